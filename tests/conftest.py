@@ -1,0 +1,85 @@
+"""Corpora, fixtures and helpers that several test modules share."""
+
+import random
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+CORPUS_C = ["the cat sat", "the dog sat", "the cat ran", "a dog ran"]
+
+needs_lmplz = pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on PATH")
+needs_build_binary = pytest.mark.skipif(
+    not shutil.which("build_binary"), reason="build_binary is not on PATH"
+)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of outside data beside the repository."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("outside data is not available")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def kenlm():
+    return pytest.importorskip("kenlm")
+
+
+@pytest.fixture(scope="session")
+def model_c():
+    """The default trigram model of corpus C."""
+    from ngramc import Model
+
+    return Model.train(CORPUS_C, order=3)
+
+
+def random_corpus(seed, sentences=60, words=12, max_length=8):
+    """Non-empty token lists over "w0", "w1", ..., whose frequencies follow Zipf's law."""
+    rng = random.Random(seed)
+    vocabulary = [f"w{rank}" for rank in range(words)]
+    weights = [1 / (rank + 1) for rank in range(words)]
+    return [
+        rng.choices(vocabulary, weights, k=rng.randint(1, max_length)) for _ in range(sentences)
+    ]
+
+
+def as_lines(sentences):
+    return [" ".join(tokens) for tokens in sentences]
+
+
+def write_lines(path, lines):
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return path
+
+
+def run_lmplz(lines, arpa, order, *options):
+    """Have lmplz write the model of `lines` to the path `arpa`."""
+    command = ["lmplz", "-o", str(order), "-S", "40M", "--vocab_estimate", "1000"]
+    command += ["-T", str(arpa.parent), "--arpa", str(arpa), "--discount_fallback", *options]
+    text = "".join(f"{line}\n" for line in lines)
+    subprocess.run(command, input=text.encode(), capture_output=True, check=True)
+    return arpa
+
+
+def run_python(program, *arguments):
+    """What `program` prints in a fresh interpreter, which must end normally."""
+    command = [sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert result.returncode == 0, f"exit status {result.returncode}\n{result.stderr}"
+    return result.stdout.strip()
+
+
+def assert_same_model(actual, expected):
+    """Both models hold the same tokens, n-grams, probabilities and backoffs."""
+    assert list(actual.vocab) == list(expected.vocab)
+    assert actual.ngram_counts == expected.ngram_counts
+    for n in range(1, expected.order + 1):
+        assert {ngram: values for ngram, *values in actual.entries(n)} == {
+            ngram: values for ngram, *values in expected.entries(n)
+        }
