@@ -1,5 +1,7 @@
 """Corpora, fixtures and helpers that several test modules share."""
 
+import math
+import os
 import random
 import shutil
 import subprocess
@@ -11,6 +13,8 @@ import pytest
 
 CORPUS_C = ["the cat sat", "the dog sat", "the cat ran", "a dog ran"]
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
 needs_lmplz = pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on PATH")
 needs_build_binary = pytest.mark.skipif(
     not shutil.which("build_binary"), reason="build_binary is not on PATH"
@@ -83,3 +87,33 @@ def assert_same_model(actual, expected):
         assert {ngram: values for ngram, *values in actual.entries(n)} == {
             ngram: values for ngram, *values in expected.entries(n)
         }
+
+
+def sample_contexts(reference, seed=0):
+    """Contexts of every length: seen ones, then random ones that are mostly unseen."""
+    rng = random.Random(seed)
+    seen = sorted(reference.followers)
+    tokens = [*reference.vocab, "zz"]
+    unseen = [tuple(rng.choices(tokens, k=rng.randint(1, reference.order))) for _ in range(25)]
+    return [(), ("<s>",), ("zz", "<s>"), *rng.sample(seen, min(25, len(seen))), *unseen]
+
+
+def assert_sums_to_one(model, contexts):
+    for context in contexts:
+        total = math.fsum(model.prob(token, context) for token in model.vocab)
+        assert total == pytest.approx(1, abs=1e-5), context
+        assert model.prob("<s>", context) == 0
+
+
+def assert_matches_reference(model, reference, sentences):
+    """The same n-grams, probabilities in many contexts, and scores of `sentences`."""
+    assert list(model.vocab) == reference.vocab
+    assert model.ngram_counts == reference.ngram_counts
+    for context in sample_contexts(reference):
+        actual = {token: model.prob(token, context) for token in reference.predictable}
+        assert actual == pytest.approx(reference.distribution(context), rel=5e-5), context
+    for sentence in sentences:
+        expected = [pytest.approx(row, abs=2e-5) for row in reference.token_scores(sentence)]
+        assert [tuple(row) for row in model.token_scores(sentence)] == expected
+    totals = [reference.score(sentence) for sentence in sentences]
+    assert model.score_batch(sentences).tolist() == pytest.approx(totals, abs=1e-4)
