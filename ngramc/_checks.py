@@ -1,0 +1,13 @@
+"""Checks on the numbers that callers pass."""
+
+from numbers import Integral
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """The value as an int, or a ValueError that says what is allowed."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number and (most is None or number <= most):
+            return number
+    allowed = f"of {least} or more" if most is None else f"from {least} to {most}"
+    raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}")

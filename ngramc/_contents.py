@@ -1,0 +1,41 @@
+"""Everything that a model is. Training and the file formats make these, and `Model` wraps one."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._core.block import TextRules
+from ._core.counts import Counts
+from ._core.lexicon import Lexicon
+from ._core.store import Store
+from ._core.trie import Trie
+from .smoothing import Smoothing
+
+# "closed": training was given a word list. "trimmed": rare words were counted as <unk>.
+VocabularyKind = Literal["open", "closed", "trimmed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    store: Store
+    lexicon: Lexicon
+    rules: TextRules
+    ngram_counts: tuple[int, ...]
+    counts: tuple[Counts, ...] | None = None  # by depth; only with a Trie
+    smoothing: Smoothing | None = None  # with the fitted parameters
+    requested_smoothing: Smoothing | None = None  # what to fit again when counts are merged
+    vocabulary_kind: VocabularyKind = "open"
+    # Data that queries derive on first use. `dataclasses.replace` starts it afresh.
+    cache: dict[str, object] = field(default_factory=dict, init=False, repr=False)
+
+    def trie(self) -> Trie:
+        """The n-grams in the plain layout, checked so that they are safe to walk."""
+        self.lexicon.check()
+        return self.store.as_trie()
+
+    def require_counts(self, purpose: str) -> tuple[Counts, ...]:
+        if self.counts is None:
+            raise ValueError(
+                f"{purpose} needs counts, and a model that was imported, pruned, mixed or saved as compact "
+                "has none; train it again from the text, or list its n-grams with entries()"
+            )
+        return self.counts

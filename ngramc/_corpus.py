@@ -1,0 +1,66 @@
+"""Cut every form of corpus into blocks."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+from ._core.block import Block, TextRules, tokens_of
+from ._core.lexicon import Lexicon, is_id
+from ._files import READ_SIZE, line_chunks
+from ._types import Corpus, Sentence
+
+
+def corpus_blocks(
+    corpus: Corpus, rules: TextRules, lexicon: Lexicon | None = None, encoding: str = "utf-8"
+) -> Iterator[Block]:
+    """A corpus, for a model's `lexicon` or else for training."""
+    if _is_file(corpus):
+        return _file_blocks([corpus], rules, lexicon, encoding)
+    if isinstance(corpus, bytes | Mapping) or not isinstance(corpus, Iterable):
+        raise TypeError(
+            "a corpus is a path, an open file, or an iterable of sentences or of Paths, "
+            f"not {type(corpus).__name__}; for n-gram counts, use Model.from_counts"
+        )
+    if isinstance(corpus, list | tuple) and corpus and all(map(_names_a_file, corpus)):
+        raise TypeError("this list of str names files, but a str in a list is a sentence; pass pathlib.Paths")
+    items: Iterator[Any] = iter(corpus)
+    for first in items:
+        if isinstance(first, os.PathLike):
+            return _file_blocks(chain([first], items), rules, lexicon, encoding)
+        first = first.removeprefix("\ufeff") if isinstance(first, str) else tokens_of(first)
+        if first.strip() if isinstance(first, str) else first:
+            holds_ids = not isinstance(first, str) and any(map(is_id, first))
+            return sentence_blocks(chain([first], items), rules, lexicon, holds_ids)
+    return iter(())
+
+
+def sentence_blocks(
+    sentences: Iterable[Sentence], rules: TextRules, lexicon: Lexicon | None, holds_ids: bool = False
+) -> Iterator[Block]:
+    remaining, more = iter(sentences), True
+    while more:
+        block = Block(rules, lexicon, holds_ids)
+        more = block.fill(remaining, READ_SIZE)
+        if block.sentences:
+            yield block
+
+
+def _file_blocks(
+    files: Iterable[Any], rules: TextRules, lexicon: Lexicon | None, encoding: str
+) -> Iterator[Block]:
+    for file in files:
+        if not _is_file(file):
+            raise TypeError(f"a corpus holds either paths or sentences, but {file!r} follows a path")
+        for _, text in line_chunks(file, encoding):
+            block = Block(rules, lexicon)
+            block.add_lines(text)
+            yield block
+
+
+def _is_file(corpus: object) -> bool:
+    return isinstance(corpus, str | os.PathLike) or hasattr(corpus, "read")
+
+
+def _names_a_file(sentence: object) -> bool:
+    return isinstance(sentence, str) and os.path.isfile(sentence)

@@ -1,0 +1,93 @@
+"""Write a model as ARPA."""
+
+import json
+import re
+from collections import deque
+from typing import BinaryIO
+
+import numpy as np
+
+from .._contents import Contents
+from .._core.arpa_lines import LineWriter
+from .._core.store import Fallback
+from .._core.trie import NO_SLOT
+from .._core.vocabulary import join_spellings
+from .._types import Words
+from .._workers import Workers
+from ..smoothing import MLE
+
+HEADER_PREFIX = "# ngramc "
+
+_TASK_NODES = 1 << 15
+# What would split a token, end it early, or be read as <unk> by other tools.
+_UNSAFE = re.compile(r"[\0\t-\r ]|^<(?=UNK>\Z)")
+_ESCAPED = re.compile(rf"%|{_UNSAFE.pattern}")
+
+
+def require_expressible(contents: Contents, purpose: str) -> None:
+    """Refuse a model that is not an ordinary backoff model."""
+    if contents.store.fallback != Fallback.BACKOFF or isinstance(contents.smoothing, MLE):
+        name = contents.smoothing.name if contents.smoothing else "this estimator"
+        raise ValueError(
+            f"{purpose} needs a backoff model, and ARPA cannot express {name} exactly; "
+            'keep it in the native format, or use model.smoothed("modified-kneser-ney") first'
+        )
+
+
+def write(file: BinaryIO, contents: Contents) -> None:
+    require_expressible(contents, "an ARPA file")
+    trie = contents.trie()
+    settings, spellings = _spellings(contents)
+    text, offsets = join_spellings(spelling.encode("utf-8", "surrogateescape") for spelling in spellings)
+    # Ids outside the vocabulary have a node, but are no entry.
+    unigrams = np.flatnonzero(np.isfinite(trie.logprobs(0)) | (not contents.lexicon.holds_ids)).astype(
+        np.uint32
+    )
+    tasks = [
+        (depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)
+    ]
+    idle: deque[LineWriter] = deque()
+
+    def nodes_of(depth: int, start: int) -> Words:
+        stop = start + _TASK_NODES
+        return trie.nodes(depth, start, stop) if depth else unigrams[start:stop]
+
+    def count(task: tuple[int, int]) -> int:
+        depth, start = task
+        if depth == 0:
+            return len(nodes_of(*task))
+        return int(np.count_nonzero(trie.words(depth)[start : start + _TASK_NODES] != NO_SLOT))
+
+    def format_lines(task: tuple[int, int]) -> tuple[LineWriter, memoryview]:
+        try:
+            writer = idle.pop()
+        except IndexError:
+            writer = LineWriter(trie, text, offsets)
+        return writer, writer.format(task[0], nodes_of(*task))
+
+    with Workers() as workers:
+        sizes = np.bincount([depth for depth, _ in tasks], workers.run(count, tasks))
+        header = [HEADER_PREFIX + json.dumps(settings)] if settings else []
+        header += ["\\data\\", *(f"ngram {n}={int(size)}" for n, size in enumerate(sizes, 1))]
+        file.write("".join(line + "\n" for line in header).encode())
+        for (depth, start), (writer, lines) in zip(tasks, workers.stream(format_lines, tasks), strict=True):
+            if start == 0:
+                file.write(b"\n\\%d-grams:\n" % (depth + 1))
+            file.write(lines)
+            idle.append(writer)
+    file.write(b"\n\\end\\\n")
+
+
+def _spellings(contents: Contents) -> tuple[dict[str, object], list[str]]:
+    """What a reader must be told, beyond plain ARPA, and each token as it is written."""
+    lexicon, rules = contents.lexicon, contents.rules
+    spellings = list(map(str, lexicon.tokens(0, lexicon.size)))
+    settings: dict[str, object] = {}
+    if lexicon.holds_ids:
+        settings["ids"] = True
+    if rules.tokenizer not in ("whitespace", "ascii") or rules.lowercase:
+        settings |= {"tokenizer": rules.tokenizer, "lowercase": rules.lowercase}
+    if "<UNK>" in spellings or _UNSAFE.search("|".join(spellings)):
+        settings["escaped"] = True
+        spellings = [_ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", each) for each in spellings]
+    return settings, spellings

@@ -1,0 +1,37 @@
+"""Map a file into memory, read-only and shared between processes."""
+
+import mmap
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._types import Array, FilePath
+from .._workspace import prefer_huge_pages
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Which file was mapped, so that another process can map the same one."""
+
+    path: str
+    identity: tuple[int, ...]
+
+    def is_unchanged(self) -> bool:
+        try:
+            return _identity(os.stat(self.path)) == self.identity
+        except OSError:
+            return False
+
+
+def map_file(path: FilePath) -> tuple[Array, Origin]:
+    with open(path, "rb") as file:
+        origin = Origin(os.path.realpath(path), _identity(os.fstat(file.fileno())))
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    prefer_huge_pages(mapping)
+    return np.frombuffer(mapping, np.uint8), origin
+
+
+def _identity(status: os.stat_result) -> tuple[int, ...]:
+    # No device number: it differs between machines that share a file system.
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,0 +1,143 @@
+"""What a model puts in the native file. See docs/file-format.md."""
+
+from dataclasses import fields
+from typing import Any, BinaryIO, get_args
+
+import numpy as np
+
+from .._contents import Contents, VocabularyKind
+from .._core.block import TextRules
+from .._core.counts import Counts
+from .._core.lexicon import IdVocabulary, Lexicon
+from .._core.store import Fallback
+from .._core.trie import Trie
+from .._core.vocabulary import Vocabulary
+from .._types import Array
+from .._workers import Workers
+from ..smoothing import Smoothing, resolve
+from . import container
+
+_CHECK_NODES = 1 << 19
+_COUNT_ARRAYS = {"small": np.uint8, "large_nodes": np.uint32, "large_values": np.uint64}
+
+
+def write(file: BinaryIO, contents: Contents) -> None:
+    trie = contents.trie()
+    arrays = _lexicon_arrays(contents.lexicon)
+    arrays |= {f"nodes.{n}": array for n, array in enumerate(trie.arrays, 1)}
+    for n, counts in enumerate(contents.counts or (), 1):
+        arrays |= {f"counts.{n}.{name}": getattr(counts, name) for name in _COUNT_ARRAYS}
+    container.write(file, _description(contents), arrays)
+
+
+def read(image: Array, name: str, verify: bool) -> Contents:
+    """The model in a file's bytes, which it goes on using."""
+    try:
+        envelope = container.Container.read(image)
+        with Workers() as workers:
+            if verify:
+                envelope.verify(workers)
+            contents = _contents(envelope.description, envelope.arrays)
+            if verify:
+                _check_structure(contents, workers)
+    except container.NewerFormatError as error:
+        raise ValueError(f"cannot load {name}: {error}") from None
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        cause = str(error).partition(";")[0] if isinstance(error, ValueError) else "its header makes no sense"
+        raise ValueError(f"{name} is damaged: {cause}; save or copy the file again") from error
+    return contents
+
+
+def _description(contents: Contents) -> dict[str, Any]:
+    return {
+        "layout": "trie",
+        "ngram_counts": contents.ngram_counts,
+        "tokenizer": contents.rules.tokenizer,
+        "lowercase": contents.rules.lowercase,
+        "vocabulary_kind": contents.vocabulary_kind,
+        "smoothing": _smoothing_fields(contents.smoothing),
+        "requested_smoothing": _smoothing_fields(contents.requested_smoothing),
+        "fallback": Fallback(contents.store.fallback).name.lower(),
+        "fallback_value": contents.store.fallback_value,
+    }
+
+
+def _smoothing_fields(smoothing: Smoothing | None) -> dict[str, Any] | None:
+    if smoothing is None:
+        return None
+    parameters = {each.name: getattr(smoothing, each.name) for each in fields(smoothing) if each.repr}
+    return {"name": smoothing.name, "parameters": parameters}
+
+
+def _smoothing(stored: dict[str, Any] | None) -> Smoothing | None:
+    if stored is not None and "heldout" in stored["parameters"]:
+        raise ValueError("it names a corpus")
+    return None if stored is None else resolve(stored["name"], **stored["parameters"])
+
+
+def _lexicon_arrays(lexicon: Lexicon) -> dict[str, Array]:
+    if isinstance(lexicon, IdVocabulary):
+        return {"vocabulary.known": lexicon.known}
+    assert isinstance(lexicon, Vocabulary)
+    return {f"vocabulary.{name}": getattr(lexicon, name) for name in ("text", "offsets", "table")}
+
+
+def _lexicon(arrays: dict[str, Array]) -> Lexicon:
+    if "vocabulary.known" in arrays:
+        return IdVocabulary(_vector(arrays, "vocabulary.known", np.uint8))
+    text, offsets = (
+        _vector(arrays, "vocabulary.text", np.uint8),
+        _vector(arrays, "vocabulary.offsets", np.uint32),
+    )
+    return Vocabulary(text, offsets, arrays.get("vocabulary.table"))
+
+
+def _vector(arrays: dict[str, Array], name: str, dtype: type) -> Array:
+    if arrays[name].dtype != dtype or arrays[name].ndim != 1:
+        raise ValueError(f"{name} has the wrong type")
+    return arrays[name]
+
+
+def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
+    ngram_counts = tuple(map(int, description["ngram_counts"]))
+    orders = range(1, len(ngram_counts) + 1)
+    fallback = Fallback[description["fallback"].upper()], description["fallback_value"]
+    trie = Trie([arrays[f"nodes.{n}"] for n in orders], *fallback, is_checked=False)
+    lexicon = _lexicon(arrays)
+    counts = None
+    if "counts.1.small" in arrays:
+        counts = tuple(
+            Counts(*(_vector(arrays, f"counts.{n}.{name}", dtype) for name, dtype in _COUNT_ARRAYS.items()))
+            for n in orders
+        )
+    if (
+        trie.size(0) != lexicon.size
+        or any(len(level) != trie.size(depth) for depth, level in enumerate(counts or ()))
+        or (lexicon.unk, lexicon.bos, lexicon.eos) != tuple(range(lexicon.size - 3, lexicon.size))
+        or description["vocabulary_kind"] not in get_args(VocabularyKind)
+    ):
+        raise ValueError("its parts do not match")
+    return Contents(
+        trie,
+        lexicon,
+        TextRules(description["tokenizer"], description["lowercase"]),
+        ngram_counts,
+        counts,
+        _smoothing(description["smoothing"]),
+        _smoothing(description["requested_smoothing"]),
+        description["vocabulary_kind"],
+    )
+
+
+def _check_structure(contents: Contents, workers: Workers) -> None:
+    trie = contents.store
+    if isinstance(trie, Trie):
+        ranges = [
+            (depth, start, start + _CHECK_NODES)
+            for depth in range(trie.order)
+            for start in range(0, trie.size(depth) + 1, _CHECK_NODES)
+        ]
+        workers.run(lambda task: trie.check_range(*task), ranges if len(ranges) > trie.order else ())
+        trie.is_checked = len(ranges) > trie.order
+    contents.lexicon.check()
+    contents.store.check()

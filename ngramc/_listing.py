@@ -1,0 +1,118 @@
+"""List a model's tokens and n-grams."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import overload
+
+import numpy as np
+
+from ._checks import whole_number
+from ._contents import Contents
+from ._core.counts import LARGE
+from ._core.lexicon import Lexicon
+from ._types import Token, Words
+
+NGram = tuple[Token, ...]
+
+_PAGE = 1 << 14
+
+
+class Vocab(Sequence[Token]):
+    """A model's tokens, with <unk>, <s> and </s> among them."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+
+    def __len__(self) -> int:
+        return self._lexicon.size
+
+    @overload
+    def __getitem__(self, index: int) -> Token: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Token]: ...
+    def __getitem__(self, index: int | slice) -> Token | list[Token]:
+        words = range(len(self))[index]
+        return self._lexicon.token(words) if isinstance(words, int) else list(map(self._lexicon.token, words))
+
+    def __iter__(self) -> Iterator[Token]:
+        for start in range(0, len(self), _PAGE):
+            yield from self._lexicon.tokens(start, start + _PAGE)
+
+    def __contains__(self, token: object) -> bool:
+        return self._lexicon.find(token) is not None
+
+    def index(self, value: object, start: int = 0, stop: int | None = None) -> int:
+        word = self._lexicon.find(value)
+        if word is None or word not in range(len(self))[start:stop]:
+            raise ValueError(f"{value!r} is not in the vocabulary")
+        return word
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Vocab | list | tuple):
+            return NotImplemented
+        return len(self) == len(other) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"<vocabulary of {len(self):,} tokens>"
+
+
+def count(contents: Contents, words: list[int], tokens: list[Token]) -> int:
+    counts, lexicon = contents.require_counts("count"), contents.lexicon
+    if not 1 <= len(words) <= len(counts):
+        raise ValueError(f"this model counts n-grams of 1 to {len(counts)} tokens, not {len(words)}")
+    if any(word == lexicon.unk and token != "<unk>" for word, token in zip(words, tokens, strict=True)):
+        return 0
+    return int(counts[len(words) - 1].take(contents.trie().find([words]))[0])
+
+
+def counted_ngrams(contents: Contents, n: int) -> Iterator[tuple[NGram, int]]:
+    depth = _depth(contents, n)
+    counts, spell = contents.require_counts("ngrams")[depth], _speller(contents, depth)
+    return (
+        (ngram, count)
+        for nodes in _pages(contents, depth)
+        for ngram, count in zip(spell(nodes), counts.take(nodes).tolist(), strict=True)
+        if count
+    )
+
+
+def most_common(contents: Contents, n: int, k: int) -> list[tuple[NGram, int]]:
+    depth, k = _depth(contents, n), whole_number("k", k, 0)
+    counts = contents.require_counts("most_common")[depth]
+    # Only nodes at or above the kth count are gathered, which spares sorting the level.
+    at_least = np.cumsum([len(counts.large_nodes), *counts.histogram()[:0:-1]])
+    lowest = max(LARGE - int(np.searchsorted(at_least, k)), 1)
+    ties = np.flatnonzero(counts.small == lowest)
+    nodes = np.concatenate([np.flatnonzero(counts.small > lowest), ties if lowest == LARGE else ties[:k]])
+    nodes = nodes[np.argsort(~counts.take(nodes), kind="stable")[:k]].astype(np.uint32)
+    return list(zip(_speller(contents, depth)(nodes), counts.take(nodes).tolist(), strict=True))
+
+
+def entries(contents: Contents, n: int) -> Iterator[tuple[NGram, float, float]]:
+    depth, trie = _depth(contents, n), contents.trie()
+    spell, logprobs = _speller(contents, depth), trie.logprobs(depth)
+    backoffs = trie.backoffs(depth) if n < trie.order else np.broadcast_to(0.0, logprobs.shape)
+    return (
+        entry
+        for nodes in _pages(contents, depth)
+        for entry in zip(spell(nodes), logprobs[nodes].tolist(), backoffs[nodes].tolist(), strict=True)
+    )
+
+
+def _depth(contents: Contents, n: int) -> int:
+    return whole_number("n", n, 1, contents.store.order) - 1
+
+
+def _pages(contents: Contents, depth: int) -> Iterator[Words]:
+    trie = contents.trie()
+    return (trie.nodes(depth, start, start + _PAGE) for start in range(0, trie.size(depth), _PAGE))
+
+
+def _speller(contents: Contents, depth: int) -> Callable[[Words], Iterator[NGram]]:
+    trie = contents.trie()
+
+    def spell(nodes: Words) -> Iterator[NGram]:
+        words, places = np.unique(trie.rows(depth, nodes).T, return_inverse=True)
+        tokens = np.array([contents.lexicon.token(word) for word in words.tolist()], object)
+        return zip(*tokens[places.reshape(depth + 1, -1)].tolist(), strict=True)
+
+    return spell

@@ -1,0 +1,1 @@
+"""From text or counts to a model: read, choose the vocabulary, count, estimate."""

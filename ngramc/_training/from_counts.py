@@ -1,0 +1,138 @@
+"""Take counts that were made elsewhere."""
+
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any
+
+import numpy as np
+
+from .._contents import Contents
+from .._core.base import ORDER_LIMIT
+from .._core.block import Block, TextRules
+from .._core.counts import Counts
+from .._core.encoder import LITERAL
+from .._core.lexicon import Lexicon, is_id
+from .._core.sources import PAYLOAD_CELLS, renumber
+from .._core.trie import NO_SLOT, Trie
+from .._corpus import sentence_blocks
+from .._files import line_chunks, name_of
+from .._types import Array, FilePath, Words
+from .._workspace import Workspace
+from .building import Built
+from .linking import build_closed
+from .options import VocabularyLimits
+from .reading import read
+from .vocabulary import choose_vocabulary
+
+_COUNT_LIMIT = 2**63
+
+
+def take_counts(
+    given: Mapping[Any, int] | FilePath | IO[Any],
+    order: int | None,
+    rules: TextRules,
+    encoding: str,
+    workspace: Workspace,
+) -> Contents:
+    """A model with counts, and no probabilities yet."""
+    lexicon, tables = _read_tables(given, rules, encoding, workspace)
+    longest = max((table.shape[1] - PAYLOAD_CELLS for table in tables), default=0)
+    if not longest:
+        raise ValueError("there are no counts above 0")
+    if order is not None and order > longest:
+        raise ValueError(f"order is {order}, but the longest n-grams have {longest} tokens; leave order out")
+    built, suffixes = build_closed(tables, longest, lexicon.size, workspace, counted=True, absent=0)
+    counts = _with_derived_counts(built, suffixes)[:order]
+    if not np.delete(counts[0].small, lexicon.bos).any():
+        raise ValueError("there are no counts but that of <s>")
+    *lower, top = built.trie.arrays[:order]
+    trie = Trie([*lower, np.ascontiguousarray(top[:, :2])])
+    return Contents(trie, lexicon, rules, built.ngram_counts[:order], tuple(counts))
+
+
+def _read_tables(
+    given: Mapping[Any, int] | FilePath | IO[Any], rules: TextRules, encoding: str, workspace: Workspace
+) -> tuple[Lexicon, list[Words]]:
+    numbers: list[Array] = []
+
+    def blocks() -> Iterator[Block]:
+        pieces = _mapping_pieces(given) if isinstance(given, Mapping) else _file_pieces(given, encoding)
+        for ngrams, counts in pieces:
+            numbers.append(np.array(counts, np.uint64))
+            holds_ids = bool(ngrams) and not isinstance(ngrams[0], str) and any(map(is_id, ngrams[0]))
+            yield from sentence_blocks(ngrams, rules, None, holds_ids)
+
+    parts = list(read(blocks(), LITERAL, workspace))
+    if not parts:
+        raise ValueError("there are no counts above 0")
+    counts = np.concatenate(numbers)
+    if counts.sum(dtype=np.float64) >= _COUNT_LIMIT:
+        raise ValueError("the counts add up to 2**63 or more; scale them down")
+    readings = list(dict.fromkeys(reading for reading, _ in parts))
+    lexicon, mappings = choose_vocabulary(readings, VocabularyLimits(), rules)
+    for reading, stream in parts:
+        renumber(stream, 1, mappings[readings.index(reading)], stream)
+    return lexicon, _tables(np.concatenate([stream for _, stream in parts]), counts, lexicon)
+
+
+def _mapping_pieces(given: Mapping[Any, int]) -> Iterator[tuple[list[Any], list[int]]]:
+    for ngram, count in given.items():
+        is_whole = type(count) is int or is_id(count) or (isinstance(count, float) and count.is_integer())
+        if not is_whole or not 0 <= count < _COUNT_LIMIT:
+            raise ValueError(f"the count of {ngram!r} is {count!r}; counts are whole numbers from 0 to 2**63")
+    ngrams = [ngram if hasattr(ngram, "__len__") else (ngram,) for ngram, count in given.items() if count]
+    yield ngrams, [count for count in given.values() if count]
+
+
+def _file_pieces(source: FilePath | IO[Any], encoding: str) -> Iterator[tuple[list[Any], list[int]]]:
+    if not isinstance(source, str) and not hasattr(source, "__fspath__") and not hasattr(source, "read"):
+        raise TypeError(f"counts are a mapping, a path or an open file, not {type(source).__name__}")
+    for first_line, text in line_chunks(source, encoding):
+        ngrams, counts = [], []
+        for number, line in enumerate(text.split("\n"), first_line):
+            ngram, _, digits = line.rstrip().rpartition("\t")
+            digits = digits.lstrip()
+            if ngram and digits.isdecimal() and len(digits) < 20:
+                if count := int(digits):
+                    ngrams.append(ngram)
+                    counts.append(count)
+            elif line.strip():
+                raise ValueError(
+                    f"{name_of(source)}, line {number}: expected an n-gram, a tab and a whole number, "
+                    f"not {reprlib.repr(line)}"
+                )
+        yield ngrams, counts
+
+
+def _tables(stream: Words, counts: Array, lexicon: Lexicon) -> list[Words]:
+    starts = np.flatnonzero(stream == NO_SLOT) + 1
+    lengths = np.diff(starts, append=len(stream) + 1) - 1
+    if lengths.min() < 1 or lengths.max() > ORDER_LIMIT:
+        found = lengths.min() if lengths.min() < 1 else lengths.max()
+        raise ValueError(f"an n-gram has {found} tokens; orders go from 1 to {ORDER_LIMIT}")
+    tables = []
+    for length in np.unique(lengths).tolist():
+        chosen = lengths == length
+        words = np.lib.stride_tricks.sliding_window_view(stream, length)[starts[chosen]]
+        misplaced = (words[:, 1:] == lexicon.bos).any(axis=1) | (words[:, :-1] == lexicon.eos).any(axis=1)
+        if misplaced.any():
+            ngram = tuple(map(lexicon.token, words[misplaced][0].tolist()))
+            raise ValueError(
+                f"in {ngram!r}, <s> is not first or </s> is not last; "
+                "count with one marker at each end, as ngramc.ngrams(tokens, n, pad=True) does"
+            )
+        tables.append(np.hstack([words, counts[chosen].view(np.uint32).reshape(-1, PAYLOAD_CELLS)]))
+    return tables
+
+
+def _with_derived_counts(built: Built, suffixes: Sequence[Words]) -> list[Counts]:
+    """An n-gram that was not given occurs as often as its extensions to the right, or left, if more."""
+    counts = list(built.counts)
+    for depth in reversed(range(built.trie.order - 1)):
+        values, longer = counts[depth].to_array(), counts[depth + 1]
+        bounds, children = built.trie.first_children(depth), built.trie.nodes(depth + 1)
+        leftwards = np.zeros_like(values)
+        np.add.at(leftwards, suffixes[depth + 1][children], longer.take(children))
+        derived = np.maximum(leftwards, longer.sums(bounds[:-1], bounds[1:]))
+        counts[depth] = Counts.from_array(np.where(values, values, derived))
+    return counts

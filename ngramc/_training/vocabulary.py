@@ -1,0 +1,105 @@
+"""Choose a model's vocabulary from those of the readings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._core.block import Block, TextRules
+from .._core.encoder import LITERAL, Encoder
+from .._core.lexicon import MARKERS, IdVocabulary, Lexicon
+from .._core.sources import tally_first_words
+from .._core.trie import NO_SLOT
+from .._core.vocabulary import Vocabulary, VocabularyBuilder
+from .._types import Array, Token, Words
+from .options import VocabularyLimits
+from .reading import Reading
+
+
+def choose_vocabulary(
+    readings: Sequence[Reading], limits: VocabularyLimits, rules: TextRules
+) -> tuple[Lexicon, list[Words]]:
+    """The vocabulary, and for each reading the mapping from its numbers."""
+    lexicons: list[Lexicon] = [reading.lexicon for reading in readings]
+    listed = None
+    if limits.listed is not None:
+        listed_lexicon, listed = _read_listed(limits.listed, rules, lexicons[0].holds_ids)
+        lexicons.append(listed_lexicon)
+    pooled, order, mappings = pool(lexicons)
+
+    chosen = np.ones(len(order), np.bool_)
+    if listed is not None:
+        chosen[:] = False
+        chosen[mappings[-1][listed]] = True
+    mappings = mappings[: len(readings)]
+    if limits.needs_frequencies:
+        _keep_frequent(chosen, _frequencies(readings, mappings, len(order)), order, limits)
+    lexicon, renumbering = restricted(pooled, order, chosen)
+    renumbering[renumbering == NO_SLOT] = lexicon.unk
+    return lexicon, [renumbering[mapping] for mapping in mappings]
+
+
+def pool(lexicons: Sequence[Lexicon]) -> tuple[Vocabulary | None, Words, list[Words]]:
+    """The words of all (None for ids), their numbers in the standard order, and each lexicon's mapping."""
+    if lexicons[0].holds_ids:
+        size = max(lexicon.size for lexicon in lexicons)
+        return None, np.arange(size, dtype=np.uint32), [_id_mapping(lexicon, size) for lexicon in lexicons]
+    pooled = VocabularyBuilder()
+    mappings = [pooled.add(lexicon) for lexicon in lexicons]
+    return pooled, pooled.standard_order(), mappings
+
+
+def restricted(words: Vocabulary | None, order: Words, chosen: Array) -> tuple[Lexicon, Words]:
+    """The chosen words and the markers, in `order`, and the mapping to them: NO_SLOT for the others."""
+    chosen[order[-len(MARKERS) :]] = True
+    kept = order[chosen[order]]
+    mapping = np.full(len(order), NO_SLOT, np.uint32)
+    if words is None:
+        mapping[kept] = kept
+        return IdVocabulary(chosen[: -len(MARKERS)].astype(np.uint8)), mapping
+    mapping[kept] = np.arange(len(kept))
+    return words.select(kept), mapping
+
+
+def predictable(lexicon: Lexicon) -> Array:
+    """Which words have probability."""
+    mask = np.ones(lexicon.size, np.bool_)
+    if isinstance(lexicon, IdVocabulary):
+        mask[: lexicon.unk] = lexicon.known
+    mask[lexicon.bos] = False
+    return mask
+
+
+def _id_mapping(lexicon: Lexicon, size: int) -> Words:
+    markers = [lexicon.unk, lexicon.bos, lexicon.eos]
+    mapping = np.empty(lexicon.size, np.uint32)
+    mapping[np.delete(np.arange(lexicon.size), markers)] = np.arange(lexicon.size - len(markers))
+    mapping[markers] = range(size - len(markers), size)
+    return mapping
+
+
+def _read_listed(tokens: Sequence[Token], rules: TextRules, holds_ids: bool) -> tuple[Lexicon, Words]:
+    block, lexicon = Block(rules, None, holds_ids), Reading.begin(holds_ids).lexicon
+    block.fill(iter([tokens]), 0)
+    return lexicon, Encoder(lexicon).encode(block, LITERAL)[1:]
+
+
+def _frequencies(readings: Sequence[Reading], mappings: Sequence[Words], size: int) -> Array:
+    frequencies = np.zeros(size, np.int64)
+    for reading, mapping in zip(readings, mappings, strict=True):
+        tallies, tallied = np.zeros(len(mapping), np.uint32), 0
+        for stream in reading.streams:
+            tally_first_words(stream, tallies)
+            tallied += len(stream)
+            if tallied >= 2**31 or stream is reading.streams[-1]:
+                frequencies[mapping] += tallies
+                tallies[:], tallied = 0, 0
+    return frequencies
+
+
+def _keep_frequent(chosen: Array, frequencies: Array, order: Words, limits: VocabularyLimits) -> None:
+    words = order[: -len(MARKERS)]
+    if limits.min_count > 1:
+        chosen &= frequencies >= limits.min_count
+    candidates = words[chosen[words]]
+    if limits.max_size is not None:
+        chosen[candidates[np.argsort(-frequencies[candidates], kind="stable")[limits.max_size :]]] = False

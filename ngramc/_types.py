@@ -1,0 +1,17 @@
+"""The shapes that callers may pass."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Token: TypeAlias = str | int
+Sentence: TypeAlias = str | Sequence[str] | Sequence[int] | Sequence[Token] | NDArray[Any]
+FilePath: TypeAlias = str | os.PathLike[str]
+Corpus: TypeAlias = FilePath | IO[str] | IO[bytes] | Iterable[Sentence] | Iterable[os.PathLike[str]]
+
+Array: TypeAlias = NDArray[Any]
+Words: TypeAlias = NDArray[np.uint32]
+Floats: TypeAlias = NDArray[np.float64]

@@ -1,0 +1,80 @@
+"""Python threads over calls that release the GIL. A pool lasts for one job, so fork finds none."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import Generic, TypeVar
+
+from ._checks import whole_number
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is not None:
+        return whole_number("threads", threads, 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """Runs tasks in threads, while the calling thread produces them and stays open to Ctrl-C."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = thread_count(threads)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def stream(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], ahead: int | None = None
+    ) -> Iterator[Result]:
+        """The results in order, with no more than `ahead` tasks begun and not yet taken."""
+        tasks = iter(tasks)
+        first_two = list(islice(tasks, 2 if self.threads > 1 else 0))
+        if len(first_two) < 2:
+            yield from map(function, chain(first_two, tasks))
+            return
+        pending: deque[Future[Result]] = deque()
+        for task in chain(first_two, tasks):
+            pending.append(self._submit(function, task))
+            if len(pending) >= (ahead or 4 * self.threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+        return list(self.stream(function, tasks, len(tasks) if isinstance(tasks, Sized) else None))
+
+    def _submit(self, function: Callable[[Task], Result], task: Task) -> "Future[Result]":
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.threads, "ngramc")
+        try:
+            return self._pool.submit(function, task)
+        except RuntimeError as error:
+            if "start new thread" not in str(error):
+                raise
+            raise MemoryError("there is no room for another thread; pass threads=1") from error
+
+
+class PerThread(Generic[Result]):
+    """One object for each thread that asks."""
+
+    def __init__(self, make: Callable[[], Result]) -> None:
+        self._make = make
+        self.made: dict[int, Result] = {}
+
+    def get(self) -> Result:
+        thread = threading.get_ident()
+        if thread not in self.made:
+            self.made[thread] = self._make()
+        return self.made[thread]
