@@ -36,9 +36,7 @@ def _timed(work: Callable, arguments: Sequence, answer: Callable) -> Measurement
     return Measurement(seconds, answer(result))
 
 
-def in_process(
-    work: Callable, prepare: Callable | None = None, *, answer: Callable = _unchanged
-) -> Trial:
+def in_process(work: Callable, prepare: Callable | None = None, *, answer: Callable = _unchanged) -> Trial:
     """Time `work()` or `work(prepare())`; `prepare` and `answer(result)` are off the clock."""
     return lambda: _timed(work, [prepare()] if prepare else [], answer)
 
@@ -84,9 +82,7 @@ def program(*command: object) -> Trial:
     return in_fresh_process(_output_of, [str(part) for part in command])
 
 
-def interleaved(
-    *trials: Trial | None, repeat: int, patience: float = 5.0
-) -> list[Measurement | None]:
+def interleaved(*trials: Trial | None, repeat: int, patience: float = 5.0) -> list[Measurement | None]:
     """Run the trials in turn for `repeat` rounds; give the median time and highest peak of each.
 
     A trial that has taken `patience` seconds in all sits out the remaining rounds. An absent
@@ -103,6 +99,4 @@ def interleaved(
 
 def _summary(runs: list[Measurement]) -> Measurement:
     peak = max(run.peak_bytes or 0 for run in runs)
-    return Measurement(
-        statistics.median(run.seconds for run in runs), runs[-1].answer, peak or None
-    )
+    return Measurement(statistics.median(run.seconds for run in runs), runs[-1].answer, peak or None)

@@ -55,9 +55,7 @@ def run(workload: Workload) -> None:
             one_after_another(lmplz, build_binary) if has_kenlm else None,
             target=workload.target(large=12, small=12),
         )
-        table.speed(
-            "Text to an ARPA file", to_arpa, lmplz, target=workload.target(large=4, small=4)
-        )
+        table.speed("Text to an ARPA file", to_arpa, lmplz, target=workload.target(large=4, small=4))
         if workload.large:
             peak = to_model.peak_bytes
             target = verdict("under 1,200 MB", peak < 1.2e9)
