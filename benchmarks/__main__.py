@@ -31,9 +31,9 @@ def parse_arguments() -> argparse.Namespace:
     add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(names)} (default: all)")
     corpus = parser.add_mutually_exclusive_group().add_argument
     corpus("--corpus", type=Path, metavar="FOLDER", help="from make_corpus.py (default: built)")
-    corpus("--train", type=Path, metavar="FILE", help="UTF-8 text, a sentence a line")
+    corpus("--train", type=Path, metavar="FILE", help="UTF-8 text in NFC, a sentence a line")
     add("--test", type=Path, metavar="FILE", help="held-out text to go with --train")
-    add("--size", choices=TRAINING_FILES, help="default: both; with --train, small's targets")
+    add("--size", choices=TRAINING_FILES, help="small.txt or train.txt (default: both)")
     add("--cache", type=Path, metavar="FOLDER", help=f"for peers' files (default: in {HOME})")
     add("--repeat", type=int, default=5, metavar="N", help="rounds of each timing (default: 5)")
     arguments = parser.parse_args()
@@ -107,7 +107,8 @@ def main() -> int:
             print(
                 f"The {size} model is the {workload.order}-gram of {train.name} "
                 f"({train.stat().st_size / 1e6:.1f} MB), "
-                f"scored on {test.name} ({workload.tokens:,} tokens).\n"
+                f"scored on {test.name} ({workload.tokens:,} tokens). "
+                f"Targets are those for a {'large' if workload.large else 'small'} model.\n"
             )
             passed += [run_suite(name, workload) for name in arguments.suites]
     return 0 if all(passed) else 1

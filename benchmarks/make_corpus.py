@@ -12,6 +12,7 @@ import random
 import re
 import subprocess
 import tempfile
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -148,7 +149,8 @@ def lines_of(language: Language) -> Iterator[str]:
                 tokens = token.findall(sentence.lower())
                 in_script = sum(map(bool, map(script.match, tokens)))
                 if 3 <= len(tokens) <= min(200, 2 * in_script):
-                    yield " ".join(tokens) + "\n"
+                    # ngramc merges a word's Unicode spellings, which KenLM would count apart.
+                    yield unicodedata.normalize("NFC", " ".join(tokens)) + "\n"
 
 
 def make_corpus(folder: Path, language: str = "en") -> None:

@@ -12,6 +12,8 @@ from benchmarks import peers
 from benchmarks.measure import Measurement, program
 from ngramc import Model
 
+LARGE_BYTES = 50_000_000
+
 
 def fingerprint(*files: Path) -> str:
     digests = b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
@@ -43,7 +45,8 @@ class Workload:
 
     @property
     def large(self) -> bool:
-        return self.size == "large"
+        """Whether the large model's targets apply: they are for one far beyond the CPU's caches."""
+        return self.train.stat().st_size >= LARGE_BYTES
 
     def target(self, *, large: float, small: float) -> float:
         """The ratio wanted at this size; three quarters of it for text in a non-Latin script."""
