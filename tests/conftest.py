@@ -48,9 +48,7 @@ def random_corpus(seed, sentences=60, words=12, max_length=8):
     rng = random.Random(seed)
     vocabulary = [f"w{rank}" for rank in range(words)]
     weights = [1 / (rank + 1) for rank in range(words)]
-    return [
-        rng.choices(vocabulary, weights, k=rng.randint(1, max_length)) for _ in range(sentences)
-    ]
+    return [rng.choices(vocabulary, weights, k=rng.randint(1, max_length)) for _ in range(sentences)]
 
 
 def as_lines(sentences):

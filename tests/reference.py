@@ -206,13 +206,11 @@ class Reference:
 
     def _katz_shares(self, context, followers):
         ratios = self.ratios[len(context)]
-        discounted = {
-            t: ratios.get(c, 1) * c for t, c in self._unpruned(context, followers).items()
-        }
+        discounted = {token: ratios.get(count, 1) * count for token, count in followers.items()}
         total = sum(followers.values())
         if total and 1 - sum(discounted.values()) / total < KATZ_EPSILON:
             total += 1
-        return {token: count / total for token, count in discounted.items()}
+        return {token: count / total for token, count in self._unpruned(context, discounted).items()}
 
     def _katz_unigrams(self, context, followers):
         shares = self._katz_shares(context, followers)

@@ -53,9 +53,7 @@ def test_reference_equals_nltk(smoothing, parameters, peer_name, peer_parameters
     reference = Reference(corpus, 3, smoothing, **parameters)
     words = reference.vocab[:-3]
     # nltk counts <s> in V, so for add-k it is left out and stands as nltk's own unknown word.
-    peer = getattr(lm, peer_name)(
-        order=3, vocabulary=lm.Vocabulary([*words, EOS]), **peer_parameters
-    )
+    peer = getattr(lm, peer_name)(order=3, vocabulary=lm.Vocabulary([*words, EOS]), **peer_parameters)
     peer.fit([[ngram for ngram in count_ngrams(corpus, 3).elements() if ngram != (BOS,)]])
     if smoothing == "witten-bell":  # nltk leaves unigrams unsmoothed
         reference._distributions[()] = Reference(corpus, 1, "mle").distribution()
