@@ -1,4 +1,5 @@
 cimport cython
+from cpython.ref cimport PyObject
 
 from .base cimport Scratch, word_t
 from .lexicon cimport Lexicon
@@ -29,9 +30,11 @@ cdef enum PieceKind:
 cdef struct Piece:
     Text text
     PieceKind kind
+    PyObject* owner  # of the text: a counted reference, or NULL
 
 
 @cython.final
+@cython.no_gc
 cdef class Block:
     cdef readonly TextRules rules
     cdef readonly Py_ssize_t weight     # about the characters held
@@ -40,7 +43,6 @@ cdef class Block:
     cdef Lexicon model_lexicon
     cdef Scratch pieces, ids
     cdef Py_ssize_t piece_count, id_count
-    cdef list strings  # keeps the pieces' text alive
 
     cdef void clear(self) noexcept
     cdef int add(self, object sentence) except -1

@@ -8,6 +8,7 @@ from cpython.buffer cimport (
     PyObject_GetBuffer,
 )
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_FindChar
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
@@ -47,6 +48,7 @@ cdef class TextRules:
 
 
 @cython.final
+@cython.no_gc
 cdef class Block:
     """Some sentences. Later changes to the objects that they came from do not reach them.
 
@@ -59,11 +61,15 @@ cdef class Block:
         self.model_lexicon = lexicon
         self.holds_ids = holds_ids if lexicon is None else lexicon.holds_ids
         self.pieces, self.ids = Scratch(), Scratch()
-        self.strings = []
+
+    def __dealloc__(self):
+        self.clear()
 
     cdef void clear(self) noexcept:
-        self.piece_count = self.id_count = self.weight = self.sentences = 0
-        del self.strings[:]
+        while self.piece_count:
+            self.piece_count -= 1
+            Py_XDECREF((<Piece*>self.pieces.data)[self.piece_count].owner)
+        self.id_count = self.weight = self.sentences = 0
 
     def fill(self, sentences, Py_ssize_t weight):
         """Draw from an iterator until the block weighs `weight`. Returns whether any may be left."""
@@ -102,14 +108,15 @@ cdef class Block:
     cdef Piece* _new_piece(self, PieceKind kind) except NULL:
         cdef Piece* piece = <Piece*>reserve(self.pieces, (self.piece_count + 1) * sizeof(Piece))
         piece += self.piece_count
-        piece.kind = kind
+        piece.kind, piece.owner = kind, NULL
         self.piece_count += 1
         self.weight += 2
         return piece
 
     cdef int _add_text(self, str text, PieceKind kind) except -1:
-        self.strings.append(text)
         cdef Piece* piece = self._new_piece(kind)
+        Py_INCREF(text)
+        piece.owner = <PyObject*>text
         view_text(text, &piece.text)
         self.weight += piece.text.length
         return 0

@@ -25,9 +25,14 @@ static inline int ngramc_lowest_bit(uint64_t bits) {
 #define ngramc_lowest_bit(bits) __builtin_ctzll(bits)
 #endif
 
-/* Bit i is set if byte i of 64 is 9 to 13, or `lowest_space` to 32. */
+/* equal_mask: bit i is set if the ith of four numbers equals `word`.
+   space_mask: bit i is set if byte i of 64 is 9 to 13, or `lowest_space` to 32. */
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
+static inline uint32_t ngramc_equal_mask(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t word) {
+    __m128i equal = _mm_cmpeq_epi32(_mm_setr_epi32(a, b, c, d), _mm_set1_epi32(word));
+    return _mm_movemask_ps(_mm_castsi128_ps(equal));
+}
 static inline __m128i ngramc_within(__m128i bytes, int low, int high) {
     __m128i above = _mm_sub_epi8(bytes, _mm_set1_epi8((char)low));
     return _mm_cmpeq_epi8(above, _mm_min_epu8(above, _mm_set1_epi8((char)(high - low))));
@@ -43,6 +48,9 @@ static inline uint64_t ngramc_space_mask(const uint8_t *text, int lowest_space) 
 }
 #else
 #include <string.h>
+static inline uint32_t ngramc_equal_mask(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t word) {
+    return (a == word) | (b == word) << 1 | (c == word) << 2 | (d == word) << 3;
+}
 static inline uint64_t ngramc_space_mask(const uint8_t *text, int lowest_space) {
     uint8_t spaces[64];
     uint64_t eight, mask = 0;

@@ -12,7 +12,7 @@ cdef struct Context:
     Match matches[MAX_ORDER]  # by depth; only the first `order` are ever touched
 
 
-# Score every word of a stream. What is written for a lead slot means nothing.
+# Score every word of a stream. What is written for a lead slot means nothing. The outputs need SPARE more entries.
 cdef void score_stream(
     Store store, const word_t* words, Py_ssize_t count, float* logprobs, uint8_t* lengths
 ) noexcept nogil

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from .base cimport address
+from .base cimport NO_WORD, address
 
 from numbers import Integral
 
@@ -24,6 +24,9 @@ cdef class Lexicon:
 
     cdef int look_up_ids(self, const word_t* ids, Py_ssize_t count, word_t* words) except -1 nogil:
         raise NotImplementedError
+
+    cdef word_t find_quickly(self, str token) except? 0:
+        return NO_WORD
 
     cpdef object token(self, word_t word):
         raise NotImplementedError

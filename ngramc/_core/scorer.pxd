@@ -34,7 +34,8 @@ cdef class Scorer:
     cdef readonly Store _store
     cdef readonly Lexicon _lexicon
     cdef readonly TextRules _rules
-    cdef list desks
+    cdef Desk desk   # None while it is in use
+    cdef list desks  # more, for other threads
     cdef uint64_t serial, fingerprint
 
     cdef Desk take_desk(self)

@@ -123,13 +123,21 @@ cdef class Scorer:
         self.serial = scorers_made
 
     cdef Desk take_desk(self):
+        cdef Desk desk = self.desk
+        if desk is not None:
+            self.desk = None
+            return desk
         if self._store is None:
             raise TypeError("a model comes from Model.train() or Model.load()")
         return <Desk>self.desks.pop() if self.desks else Desk(self._rules, self._lexicon)
 
     cdef int return_desk(self, Desk desk) except -1:
         desk.block.clear()
-        if desk.encoder.text.capacity + desk.logprob_scratch.capacity < DESK_BYTES:
+        if desk.encoder.text.capacity + desk.logprob_scratch.capacity > DESK_BYTES:
+            return 0
+        if self.desk is None:
+            self.desk = desk
+        else:
             self.desks.append(desk)
         return 0
 
@@ -150,10 +158,16 @@ cdef class Scorer:
         return total
 
     cdef word_t word_of(self, object token) except? 0:
+        cdef word_t word
+        if type(token) is str and self._store is not None:
+            # What the vocabulary holds is already in normal form, so a hit needs nothing more.
+            word = self._lexicon.find_quickly(<str>token)
+            if word != NO_WORD:
+                return word
         cdef Desk desk = self.take_desk()
         desk.block.add_token(token)
         desk.encoder.run(desk.block, LITERAL)
-        cdef word_t word = desk.encoder.words[1]
+        word = desk.encoder.words[1]
         self.return_desk(desk)
         return word
 
@@ -280,7 +294,8 @@ cdef uint64_t _fingerprint(Store store, Lexicon lexicon) except 0:
     cdef word_t word
     for word in range(0, lexicon.size, lexicon.size // FINGERPRINT_WORDS + 1):
         match.position = 0
-        store.extend(0, &word, &match, 1)
+        store.aim(0, &word, &match)
+        store.resolve(0, &word, &match)
         mixed = (mixed ^ mixed >> 32 ^ (<word_t*>&match.logprob)[0]) * 0x9E3779B97F4A7C15ULL
         if store.order > 1:
             mixed += (<word_t*>&match.backoff)[0] + (<uint64_t>match.begin << 32)

@@ -185,10 +185,12 @@ cdef class RowSource(Source):
     cdef int extend(self, int depth, Frontier frontier) except -1 nogil:
         cdef uint64_t* items = <uint64_t*>frontier.items.data
         cdef size_t i, length, count = frontier.item_count
+        cdef const word_t* row
         cdef word_t word
         for i in range(count):
             prefetch(self._row(<uint32_t>items[min(i + AHEAD, count - 1)], &length) + depth)
-            word = self._row(<uint32_t>items[i], &length)[min(<size_t>depth, length)]
+            row = self._row(<uint32_t>items[i], &length)
+            word = row[min(<size_t>depth, length)]
             items[i] = _item(word if <size_t>depth < length else NO_WORD, <uint32_t>items[i])
         return 0
 

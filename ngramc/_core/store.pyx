@@ -9,16 +9,25 @@ cdef class Store:
         """The n-grams as a checked Trie, for work on a whole model."""
         raise NotImplementedError
 
-    cdef Py_ssize_t extend(
-        self, int depth, const word_t* words, Match* matches, Py_ssize_t count
-    ) noexcept nogil:
-        return 0
-
-    cdef void hint(self, int depth, const word_t* words, const Match* match) noexcept nogil:
+    cdef void aim(self, int depth, const word_t* words, Match* match) noexcept nogil:
         pass
+
+    cdef bint resolve(self, int depth, const word_t* words, Match* match) noexcept nogil:
+        return False
+
+    cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
+        walk_levels(<void*>self, _aim, NULL, _resolve, self.order, stream, count, scores)
 
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil:
         pass
 
     cdef void fetch(self, int depth, node_t node, Match* match) noexcept nogil:
         pass
+
+
+cdef void _aim(void* store, int depth, const word_t* words, Match* match) noexcept nogil:
+    (<Store>store).aim(depth, words, match)
+
+
+cdef bint _resolve(void* store, int depth, const word_t* words, Match* match) noexcept nogil:
+    return (<Store>store).resolve(depth, words, match)

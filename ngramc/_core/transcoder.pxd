@@ -1,7 +1,11 @@
 cimport cython
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
 from libc.stdint cimport uint8_t, uint64_t
 
 from .base cimport Scratch
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object string)
 
 
 cdef struct Text:
@@ -29,4 +33,9 @@ cdef class Transcoder:
     cdef int _learn_cluster(self, uint64_t cluster, uint64_t* slot) except -1 with gil
 
 
-cdef int view_text(str string, Text* text) except -1
+cdef inline int view_text(str string, Text* text) except -1:
+    text.length = len(string)  # before Python 3.12, this also readies a legacy string
+    text.data = PyUnicode_DATA(string)
+    text.width = PyUnicode_KIND(string)
+    text.is_ascii = PyUnicode_IS_ASCII(string)
+    return 0

@@ -1,12 +1,7 @@
 """Turn a str into normalised UTF-8 in which only ASCII whitespace separates tokens."""
 
 cimport cython
-from cpython.unicode cimport (
-    PyUnicode_DATA,
-    PyUnicode_FromKindAndData,
-    PyUnicode_GET_LENGTH,
-    PyUnicode_KIND,
-)
+from cpython.unicode cimport PyUnicode_FromKindAndData
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
@@ -18,7 +13,6 @@ from functools import cache
 from .characters import describe, normalise
 
 cdef extern from "Python.h":
-    bint PyUnicode_IS_ASCII(object string)
     bint Py_UNICODE_ISSPACE(Py_UCS4 character) nogil
 
 ctypedef fused character_t:
@@ -54,14 +48,6 @@ cdef enum:  # characters.Trait
 @cache
 def transcoder_for(str rules, bint lowercase):
     return Transcoder(rules, lowercase)
-
-
-cdef int view_text(str string, Text* text) except -1:
-    text.length = len(string)  # before Python 3.12, this also readies a legacy string
-    text.data = PyUnicode_DATA(string)
-    text.width = PyUnicode_KIND(string)
-    text.is_ascii = PyUnicode_IS_ASCII(string)
-    return 0
 
 
 @cython.final
@@ -106,7 +92,7 @@ cdef class Transcoder:
         string = PyUnicode_FromKindAndData(text.width, text.data, text.length)
         string = normalise(string, self.rules, self.lowercase)
         view_text(string, &normal)
-        reserve(out, start + PyUnicode_GET_LENGTH(string) * LONGEST_SPELLING)
+        reserve(out, start + normal.length * LONGEST_SPELLING)
         return start + self._write(&normal, <uint8_t*>out.data + start, True)
 
     cdef uint64_t _learn(self, Py_UCS4 character) except 0 with gil:

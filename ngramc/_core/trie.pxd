@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
 from .base cimport MAX_ORDER, node_t, word_t
-from .store cimport Store
+from .store cimport Match, Store
 
 # A forward trie with one array a level. Unigrams are indexed by word. Deeper, a node's children are a
 # run that ends where the next node's begins. A run is ordered by key, a hash of the word. A long run has
@@ -36,6 +36,9 @@ cdef class Trie(Store):
     cdef public bint is_checked
 
     cdef const Level* level(self, int depth) except NULL
+    cdef Py_ssize_t extend(
+        self, int depth, const word_t* words, Match* matches, Py_ssize_t count
+    ) noexcept nogil
 
 
 cdef inline Node* node_at(const Level* level, size_t node) noexcept nogil:

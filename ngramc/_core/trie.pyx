@@ -2,8 +2,8 @@
 
 cimport cython
 
-from .base cimport AHEAD, NO_WORD, address, lowest_bit, prefetch, writable_address
-from .store cimport BACKOFF, Fallback, Match
+from .base cimport AHEAD, NO_WORD, address, equal_mask, lowest_bit, prefetch, writable_address
+from .store cimport BACKOFF, Fallback, Scores, walk_levels
 
 import numpy as np
 
@@ -16,31 +16,6 @@ def level_shape(size, bint is_top):
     return size + END_NODES, TOP_CELLS if is_top else NODE_CELLS
 
 
-cdef inline void _aim(const Level* level, const word_t* words, Match* match) noexcept nogil:
-    # Clamping here is what makes scoring safe on a file that was not verified.
-    match.end = min(match.end, level.size)
-    cdef node_t begin = min(match.begin, match.end)
-    match.node = begin + home_of(key_of(words[match.position]), match.end - begin)
-    prefetch(node_at(level, match.node))
-    prefetch(node_at(level, match.node + WINDOW))
-
-
-cdef inline size_t _search(const Level* level, word_t word, size_t slot, size_t end) noexcept nogil:
-    """The word's slot, or a number that is not below `end`."""
-    cdef size_t width = level.width
-    cdef const uint32_t* cells
-    cdef uint32_t equal
-    while True:
-        cells = level.cells + slot * width
-        equal = (
-            (cells[0] == word) | (cells[width] == word) << 1
-            | (cells[2 * width] == word) << 2 | (cells[3 * width] == word) << 3
-        )
-        if not ((key_of(cells[3 * width]) < key_of(word)) & (slot + WINDOW < end)):
-            return (slot + lowest_bit(equal | 1 << WINDOW)) | -<size_t>(equal == 0)
-        slot += WINDOW
-
-
 cdef inline void _describe(const Level* level, size_t slot, Match* match) noexcept nogil:
     # At the top level the last three fields come from the nodes that follow, and mean nothing.
     cdef const Node* node = node_at(level, slot)
@@ -49,6 +24,40 @@ cdef inline void _describe(const Level* level, size_t slot, Match* match) noexce
     match.backoff = node.backoff
     match.begin = node.first_child
     match.end = node_at(level, slot + 1).first_child
+
+
+cdef inline void _aim(void* levels, int depth, const word_t* words, Match* match) noexcept nogil:
+    cdef const Level* level = <const Level*>levels + depth
+    if depth == 0:
+        prefetch(node_at(level, words[match.position]))
+        return
+    # Clamping here is what makes scoring safe on a file that was not verified.
+    match.end = min(match.end, level.size)
+    cdef node_t begin = min(match.begin, match.end)
+    match.node = begin + home_of(key_of(words[match.position]), match.end - begin)
+    cdef const char* home = <const char*>node_at(level, match.node)
+    prefetch(home)
+    prefetch(home + WINDOW * sizeof(uint32_t) * level.width)
+    prefetch(node_at(level, min(match.node + 2 * WINDOW, match.end)))
+
+
+cdef inline bint _resolve(void* levels, int depth, const word_t* words, Match* match) noexcept nogil:
+    cdef const Level* level = <const Level*>levels + depth
+    cdef word_t word = words[match.position]
+    if depth == 0:
+        _describe(level, word, match)
+        return True
+    cdef size_t width = level.width, slot = match.node
+    cdef const uint32_t* cells = level.cells + slot * width
+    while (key_of(cells[3 * width]) < key_of(word)) & (slot + WINDOW < match.end):
+        slot += WINDOW
+        cells += WINDOW * width
+    cdef uint32_t equal = equal_mask(cells[0], cells[width], cells[2 * width], cells[3 * width], word)
+    slot += lowest_bit(equal | 1 << WINDOW)
+    if not ((equal != 0) & (slot < match.end)):
+        return False
+    _describe(level, slot, match)
+    return True
 
 
 @cython.final
@@ -73,33 +82,31 @@ cdef class Trie(Store):
             raise IndexError(f"the trie has no depth {depth}")
         return &self.levels[depth]
 
+    cdef void aim(self, int depth, const word_t* words, Match* match) noexcept nogil:
+        _aim(self.levels, depth, words, match)
+
+    cdef bint resolve(self, int depth, const word_t* words, Match* match) noexcept nogil:
+        return _resolve(self.levels, depth, words, match)
+
+    cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
+        walk_levels(self.levels, _aim, NULL, _resolve, self.order, stream, count, scores)
+
     cdef Py_ssize_t extend(
         self, int depth, const word_t* words, Match* matches, Py_ssize_t count
     ) noexcept nogil:
-        cdef Level level = self.levels[depth]
+        """Many look-ups in one level. Those that are found move to the front; returns how many."""
         cdef Py_ssize_t i, kept = 0
-        cdef size_t slot, end
-        cdef uint32_t position
-        if depth == 0:
-            for i in range(count):
-                _describe(&level, words[matches[i].position], matches + i)
-            return count
+        cdef Match match
         for i in range(min(count, <Py_ssize_t>AHEAD)):
-            _aim(&level, words, matches + i)
+            _aim(self.levels, depth, words, matches + i)
         for i in range(count):
             if i + AHEAD < count:
-                _aim(&level, words, matches + i + AHEAD)
-            position, end = matches[i].position, matches[i].end
-            slot = _search(&level, words[position], matches[i].node, end)
-            # Hit or miss is a coin toss, so write either way, from a line that is at hand.
-            _describe(&level, slot if slot < end else matches[i].node, matches + kept)
-            matches[kept].position = position
-            kept += slot < end
+                _aim(self.levels, depth, words, matches + i + AHEAD)
+            match = matches[i]
+            if _resolve(self.levels, depth, words, &match):
+                matches[kept] = match
+                kept += 1
         return kept
-
-    cdef void hint(self, int depth, const word_t* words, const Match* match) noexcept nogil:
-        cdef Match copy = match[0]
-        _aim(&self.levels[depth], words, &copy)
 
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil:
         cdef const Node* node

@@ -7,11 +7,15 @@ from libc.string cimport memcmp, memcpy, memset
 
 from .base cimport NO_WORD, address, load64, prefetch, reserve, writable_address
 from .lexicon cimport Span
+from .transcoder cimport Text, view_text
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from .lexicon import MARKERS
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object string)
 
 cdef enum:
     LONGEST_INLINE = 11
@@ -28,14 +32,18 @@ HEAD_MASKS[:] = [256 ** min(length, 8) - 1 for length in list(range(LONGEST_INLI
 TAIL_MASKS[:] = [256 ** max(length - 8, 0) - 1 for length in list(range(LONGEST_INLINE + 1))]
 
 
+cdef inline void _make_short_key(uint64_t head, uint32_t tail, size_t length, Key* key) noexcept nogil:
+    key.head = head & HEAD_MASKS[length]
+    key.tail = tail & TAIL_MASKS[length] | <uint32_t>(length + 1) << 24
+    cdef uint64_t mixed = key.head * MIX + key.tail * MIX_TAIL
+    key.hash = (mixed ^ mixed >> 32) * MIX >> 32
+
+
 cdef inline void _make_key(const uint8_t* text, size_t length, Key* key) noexcept nogil:
     cdef uint64_t mixed
     cdef size_t i = 0
     if length <= LONGEST_INLINE:
-        key.head = load64(text) & HEAD_MASKS[length]
-        key.tail = <uint32_t>load64(text + 8) & TAIL_MASKS[length] | <uint32_t>(length + 1) << 24
-        mixed = key.head * MIX + key.tail * MIX_TAIL
-        key.hash = (mixed ^ mixed >> 32) * MIX >> 32
+        _make_short_key(load64(text), <uint32_t>load64(text + 8), length, key)
         return
     mixed = length
     while i + 8 < length:
@@ -166,6 +174,25 @@ cdef class Vocabulary(Lexicon):
 
     cdef word_t _missing(self, const Key* key, const uint8_t* text, size_t length) except? 0 nogil:
         return self.unk
+
+    cdef word_t find_quickly(self, str token) except? 0:
+        cdef Text text
+        cdef Key key
+        view_text(token, &text)
+        if not PyUnicode_IS_COMPACT_ASCII(token) or text.length > LONGEST_INLINE:
+            return NO_WORD
+        # Read backwards from the end, into the object's header: a str has no padding after its text.
+        cdef const uint8_t* end = <const uint8_t*>text.data + text.length
+        cdef uint64_t head = load64(end - max(text.length, <Py_ssize_t>8))
+        cdef uint64_t tail = load64(end - 8)
+        _make_short_key(
+            head >> 8 * (8 - min(max(text.length, <Py_ssize_t>1), <Py_ssize_t>8)),
+            tail >> 8 * (16 - max(text.length, <Py_ssize_t>9)),
+            text.length,
+            &key,
+        )
+        cdef word_t word = _find(self, &key, NULL, text.length)
+        return word if word < self.size else NO_WORD
 
     def find(self, token):
         cdef Key key

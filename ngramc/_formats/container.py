@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
-from xxhash import xxh3_64, xxh3_64_digest, xxh3_64_intdigest
+from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from .._types import Array
 from .._workers import Workers
@@ -24,20 +24,28 @@ _DTYPES = ("|u1", "<u2", "<u4", "<u8", "<f4")
 
 
 def write(file: BinaryIO, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    digests, block, filled = [], xxh3_64(), 0
-    for piece in _pieces(description, arrays):
-        while len(piece):
-            # Writes that fill whole blocks also let the system cache the file in huge pages.
-            part, piece = piece[: _BLOCK - filled], piece[_BLOCK - filled :]
-            file.write(part)
-            block.update(part)
-            filled += len(part)
-            if filled == _BLOCK:
-                digests.append(block.digest())
-                block, filled = xxh3_64(), 0
-    if filled:
-        digests.append(block.digest())
+    digests = []
+    for block in _blocks(_pieces(description, arrays)):
+        file.write(block)
+        digests.append(xxh3_64_digest(block))
     file.write(xxh3_64_digest(b"".join(digests)))
+
+
+def _blocks(pieces: Iterator[memoryview]) -> Iterator[memoryview | bytearray]:
+    """Only a write that covers a whole huge page lets the system cache it as one, which scoring needs."""
+    begun = bytearray()
+    for piece in pieces:
+        while len(piece):
+            part, piece = piece[: _BLOCK - len(begun)], piece[_BLOCK - len(begun) :]
+            if len(part) == _BLOCK:
+                yield part
+                continue
+            begun += part
+            if len(begun) == _BLOCK:
+                yield begun
+                begun = bytearray()
+    if begun:
+        yield begun
 
 
 def _pieces(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Iterator[memoryview]:
