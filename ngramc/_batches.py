@@ -11,7 +11,7 @@ from ._core import batches
 from ._core.block import Block
 from ._core.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from ._core.scorer import Scorer
-from ._corpus import corpus_blocks, sentence_blocks
+from ._corpus import corpus_blocks, refuse_table, sentence_blocks
 from ._types import Array, Corpus, Sentence
 from ._workers import Workers
 from .results import Evaluation, TokenScores
@@ -36,7 +36,9 @@ def token_scores(
     return TokenScores(logprob, length, oov, np.concatenate([[0], np.cumsum(counts)]))
 
 
-def evaluate(scorer: Scorer, corpus: Corpus, encoding: str, threads: int | None) -> Evaluation:
+def evaluate(
+    scorer: Scorer, corpus: Corpus, top_k: int | None, encoding: str, threads: int | None
+) -> Evaluation:
     known_logprob = oov_logprob = 0.0
     oov = sentences = 0
     matches = np.zeros(scorer._store.order, np.int64)
@@ -66,6 +68,7 @@ def _columns(
             f"a batch is an iterable of sentences, not one {type(sentences).__name__}; "
             "use score, perplexity or token_scores for one sentence, and evaluate for a file"
         )
+    refuse_table(sentences)
     blocks = sentence_blocks(sentences, scorer._rules, scorer._lexicon)
     with Workers(threads) as workers:
         parts = workers.run(lambda block: query(scorer, block, framing), blocks)

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from ._core.block import TextRules
 from ._core.counts import Counts
-from ._core.lexicon import Lexicon
+from ._core.lexicon import IdVocabulary, Lexicon
 from ._core.store import Store
 from ._core.trie import Trie
+from ._types import Words
 from .smoothing import Smoothing
 
 # "closed": training was given a word list. "trimmed": rare words were counted as <unk>.
@@ -31,6 +34,13 @@ class Contents:
         """The n-grams in the plain layout, checked so that they are safe to walk."""
         self.lexicon.check()
         return self.store.as_trie()
+
+    def nodes(self, depth: int, start: int, stop: int) -> Words:
+        """The slots in a range that hold n-grams: not holes, nor ids outside the vocabulary."""
+        nodes = self.trie().nodes(depth, start, stop)
+        if depth == 0 and isinstance(self.lexicon, IdVocabulary):
+            return np.delete(nodes, np.flatnonzero(self.lexicon.known[start:stop] == 0))
+        return nodes
 
     def require_counts(self, purpose: str) -> tuple[Counts, ...]:
         if self.counts is None:

@@ -1,6 +1,7 @@
 """Cut every form of corpus into blocks."""
 
 import os
+import string
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
@@ -22,17 +23,30 @@ def corpus_blocks(
             "a corpus is a path, an open file, or an iterable of sentences or of Paths, "
             f"not {type(corpus).__name__}; for n-gram counts, use Model.from_counts"
         )
-    if isinstance(corpus, list | tuple) and corpus and all(map(_names_a_file, corpus)):
-        raise TypeError("this list of str names files, but a str in a list is a sentence; pass pathlib.Paths")
+    refuse_table(corpus)
     items: Iterator[Any] = iter(corpus)
+    names, other = [], []
+    for item in items:
+        if not _names_a_file(item):
+            other.append(item)
+            break
+        names.append(item)
+    if names and not other:
+        raise TypeError("these str all name files, but a str among many is a sentence; pass pathlib.Paths")
+    items = chain(names, other, items)
     for first in items:
         if isinstance(first, os.PathLike):
             return _file_blocks(chain([first], items), rules, lexicon, encoding)
-        first = first.removeprefix("\ufeff") if isinstance(first, str) else tokens_of(first)
-        if first.strip() if isinstance(first, str) else first:
+        first = first if isinstance(first, str) else tokens_of(first)
+        if first.strip(string.whitespace) if isinstance(first, str) else first:
             holds_ids = not isinstance(first, str) and any(map(is_id, first))
             return sentence_blocks(chain([first], items), rules, lexicon, holds_ids)
     return iter(())
+
+
+def refuse_table(sentences: object) -> None:
+    if hasattr(sentences, "columns"):
+        raise TypeError('a table is not a list of sentences; pass its column of text, such as table["text"]')
 
 
 def sentence_blocks(

@@ -51,6 +51,9 @@ class Vocab(Sequence[Token]):
             return NotImplemented
         return len(self) == len(other) and list(self) == list(other)
 
+    def __reduce__(self) -> tuple[type, tuple[list[Token]]]:
+        return tuple, (list(self),)
+
     def __repr__(self) -> str:
         return f"<vocabulary of {len(self):,} tokens>"
 
@@ -103,8 +106,9 @@ def _depth(contents: Contents, n: int) -> int:
 
 
 def _pages(contents: Contents, depth: int) -> Iterator[Words]:
-    trie = contents.trie()
-    return (trie.nodes(depth, start, start + _PAGE) for start in range(0, trie.size(depth), _PAGE))
+    return (
+        contents.nodes(depth, start, start + _PAGE) for start in range(0, contents.trie().size(depth), _PAGE)
+    )
 
 
 def _speller(contents: Contents, depth: int) -> Callable[[Words], Iterator[NGram]]:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Generic, TypeVar
@@ -25,12 +25,14 @@ class Workers:
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
+        self.stop_flag = bytearray(1)  # set on leaving, for long tasks to poll
         self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> "Workers":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop_flag[0] = 1
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
@@ -54,6 +56,12 @@ class Workers:
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
         return list(self.stream(function, tasks, len(tasks) if isinstance(tasks, Sized) else None))
+
+    def in_background(self, function: Callable[[Task], Result], tasks: Collection[Task]) -> Iterator[Result]:
+        """The results of tasks that may be long. None runs in this thread, which Ctrl-C must reach."""
+        futures = deque(self._submit(function, task) for task in tasks)
+        while futures:
+            yield futures.popleft().result()
 
     def _submit(self, function: Callable[[Task], Result], task: Task) -> "Future[Result]":
         if self._pool is None:

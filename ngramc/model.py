@@ -1,42 +1,34 @@
 """The model. Each method checks its arguments and delegates."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import IO, Any
 
-from . import _batches, _listing
+from . import _batches, _listing, _making
 from ._contents import Contents
 from ._core.block import TextRules
-from ._core.scorer import Scorer
 from ._formats import loading, saving
 from ._formats.mapping import Origin
+from ._generating import Generating
 from ._listing import NGram, Vocab
-from ._training.copying import writable_copy
-from ._training.estimating import estimate
-from ._training.from_counts import take_counts
-from ._training.from_text import count_text
-from ._training.options import VocabularyLimits, checked_order, prune_thresholds
-from ._training.recipes import check_fits_order
+from ._training.options import VocabularyLimits
 from ._types import Corpus, FilePath, Floats, Sentence, Token
-from ._workspace import Workspace
 from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
 
 
-class Model(Scorer):
+class Model(Generating):
     """An n-gram language model. It never changes, so threads can share it.
 
     Every log is base 10. `score`, `perplexity`, `token_scores`, `prob`, `logprob`, `start`, `advance` and
     `in` are inherited from the compiled core.
     """
 
-    __slots__ = ("__weakref__", "_contents", "_origin")
+    __slots__ = ("__weakref__", "_origin")
 
     def __init__(self, contents: Contents, origin: Origin | None = None) -> None:
         if not isinstance(contents, Contents):
             raise TypeError("a model comes from Model.train(corpus) or Model.load(path)")
-        super().__init__(contents.store, contents.lexicon, contents.rules)
-        self._contents = contents
+        super().__init__(contents)
         self._origin = origin
 
     # Making a model
@@ -56,24 +48,32 @@ class Model(Scorer):
         prune: int | Iterable[int] | None = None,
         encoding: str = "utf-8",
         threads: int | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
+        output: FilePath | None = None,
         progress: bool = False,
     ) -> "Model":
         """Train on a path, an open file, an iterable of sentences, or an iterable of Paths.
 
         Words outside `vocab`, seen fewer than `min_count` times, or past the `max_vocab` commonest are
         counted as <unk>. `prune` drops the n-grams whose count is at most their order's threshold.
+        Past `memory`, such as "2G", the work moves to files in `temp_dir`. `output` saves the model there.
         """
-        order, smoothing, rules = checked_order(order), resolve(smoothing), TextRules(tokenizer, lowercase)
-        check_fits_order(smoothing, order)
-        limits, thresholds = (
+        contents, origin = _making.train(
+            corpus,
+            order,
+            resolve(smoothing),
+            TextRules(tokenizer, lowercase),
             VocabularyLimits.checked(vocab, min_count, max_vocab),
-            prune_thresholds(prune, order),
+            prune=prune,
+            encoding=encoding,
+            threads=threads,
+            memory=memory,
+            temp_dir=temp_dir,
+            output=output,
+            progress=progress,
         )
-        with Workspace(threads) as workspace:
-            counted = count_text(corpus, order, rules, limits, encoding, workspace, progress)
-            return cls(
-                estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)
-            )
+        return cls(contents, origin)
 
     @classmethod
     def from_counts(
@@ -93,20 +93,56 @@ class Model(Scorer):
         Shorter n-grams that are not given are counted from the longer ones.
         """
         smoothing, rules = resolve(smoothing), TextRules(tokenizer, lowercase)
-        with Workspace(threads) as workspace:
-            counted = take_counts(
-                counts, order if order is None else checked_order(order), rules, encoding, workspace
+        return cls(
+            _making.from_counts(
+                counts, order, smoothing, rules, prune=prune, encoding=encoding, threads=threads
             )
-            thresholds = prune_thresholds(prune, counted.store.order)
-            return cls(estimate(counted, smoothing, thresholds, workspace, encoding=encoding))
+        )
+
+    @classmethod
+    def merge(
+        cls,
+        models: Iterable["Model"],
+        *,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
+        output: FilePath | None = None,
+    ) -> "Model":
+        """The model of all the models' corpora together, from their counts, with the first one's estimator."""
+        parts = [model._contents for model in _several(models, "merge")]
+        return cls(*_making.merge(parts, threads=threads, memory=memory, temp_dir=temp_dir, output=output))
+
+    @classmethod
+    def mix(
+        cls,
+        models: Iterable["Model"],
+        weights: Iterable[float] | None = None,
+        *,
+        heldout: Corpus | None = None,
+        encoding: str = "utf-8",
+        threads: int | None = None,
+    ) -> "Model":
+        """One backoff model that interpolates the models: by `weights`, fitted on `heldout`, or equally."""
+        from ._reshaping.mixing import mix
+
+        parts = [model._contents for model in _several(models, "mix")]
+        return cls(mix(parts, weights, heldout, encoding, threads))
 
     def smoothed(self, smoothing: str | Smoothing, *, threads: int | None = None) -> "Model":
         """The model of the same counts under another estimator."""
-        smoothing = resolve(smoothing)
-        self._contents.require_counts("smoothed")
-        with Workspace(threads) as workspace:
-            counted = replace(self._contents, store=writable_copy(self._contents.trie(), workspace))
-            return type(self)(estimate(counted, smoothing, (0,) * self.order, workspace))
+        return type(self)(_making.smoothed(self._contents, resolve(smoothing), threads))
+
+    def pruned(
+        self, *, threshold: float | None = None, max_ngrams: int | None = None, threads: int | None = None
+    ) -> "Model":
+        """A smaller model, without the n-grams that change perplexity by less than a relative `threshold`.
+
+        `max_ngrams` finds the threshold for a size instead.
+        """
+        from ._reshaping.pruning import pruned
+
+        return type(self)(pruned(self._contents, threshold, max_ngrams, threads))
 
     # Files
 
@@ -121,9 +157,12 @@ class Model(Scorer):
         """
         return cls(*loading.load(path, verify, tokenizer, encoding))
 
-    def save(self, path: FilePath) -> None:
-        """Save atomically: as ARPA if the name ends in .arpa, compressed or not, else in the native format."""
-        saving.save(self._contents, path)
+    def save(self, path: FilePath, *, compact: bool = False) -> None:
+        """Save atomically: as ARPA if the name ends in .arpa, compressed or not, else in the native format.
+
+        `compact` quantises and packs the native file, and leaves out the counts.
+        """
+        saving.save(self._contents, path, compact)
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
         if self._origin is not None and self._origin.is_unchanged():
@@ -222,7 +261,21 @@ class Model(Scorer):
         """The token scores of all the sentences, as flat arrays with sentence offsets."""
         return _batches.token_scores(self, sentences, _batches.framing(bos, eos), threads)
 
-    def evaluate(self, corpus: Corpus, *, encoding: str = "utf-8", threads: int | None = None) -> Evaluation:
-        """Perplexity and its companions over a corpus, which is streamed in constant memory."""
+    def evaluate(
+        self, corpus: Corpus, *, top_k: int | None = None, encoding: str = "utf-8", threads: int | None = None
+    ) -> Evaluation:
+        """Perplexity and its companions over a corpus, which is streamed in constant memory.
+
+        With `top_k`, also how often the next token is the first, or among the first k, that `predict` offers.
+        """
         self._require_probabilities()
-        return _batches.evaluate(self, corpus, encoding, threads)
+        return _batches.evaluate(self, corpus, top_k, encoding, threads)
+
+
+def _several(models: Iterable[Model], call: str) -> list[Model]:
+    parts = list(models) if isinstance(models, Iterable) else [models]
+    if isinstance(models, Model) or not all(isinstance(part, Model) for part in parts):
+        raise TypeError(f"{call} takes a list of Models; open files with Model.load first")
+    if not parts:
+        raise ValueError(f"{call} needs at least one model")
+    return parts

@@ -57,7 +57,13 @@ def _fence(line: str) -> str | None:
 def _unwrapped(lines: Iterable[str]) -> str:
     pieces: list[str] = []
     for line in lines:
-        if pieces and not (is_unspaced(pieces[-1][-1]) and is_unspaced(line[0])):
+        if pieces and not _continues(pieces[-1], line):
             pieces.append(" ")
         pieces.append(line)
     return "".join(pieces)
+
+
+def _continues(line: str, following: str) -> bool:
+    """Whether a line was wrapped where the text has no space."""
+    is_hyphenated = line.endswith("-") and line[-2:-1].isalpha() and following[0].isalpha()
+    return is_hyphenated or (is_unspaced(line[-1]) and is_unspaced(following[0]))

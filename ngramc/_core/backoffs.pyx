@@ -45,11 +45,11 @@ def fit_backoffs(
         for parent in range(start, stop):
             inherited = shorter[0]
             if parent_links:
-                prefetch(shorter + parent_links[min(parent + AHEAD, stop - 1)])
+                prefetch(shorter + min(<size_t>parent_links[min(parent + AHEAD, stop - 1)], shorter_size))
                 inherited = shorter[min(<size_t>parent_links[parent], shorter_size - 1)]
             own = lower = 0
             for child in range(parents[parent].first_child, parents[parent + 1].first_child):
-                prefetch(parents + links[min(child + AHEAD, <size_t>level.size - 1)])
+                prefetch(parents + min(links[min(child + AHEAD, <size_t>level.size - 1)], above.size))
                 node = node_at(&level, child)
                 if node.word != NO_WORD and not isnan(node.logprob):
                     own += from_log(node.logprob)

@@ -21,7 +21,7 @@ cdef extern from *:
 
 cdef enum:
     MAX_ORDER = 32
-    AHEAD = 24           # iterations between a prefetch and its use
+    AHEAD = 48           # iterations between a prefetch and its use
     SCRATCH_SLACK = 128  # bytes that may be touched past a Scratch's capacity
 
 

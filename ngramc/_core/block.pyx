@@ -9,7 +9,6 @@ from cpython.buffer cimport (
 )
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from cpython.unicode cimport PyUnicode_FindChar
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -108,7 +107,7 @@ cdef class Block:
     cdef Piece* _new_piece(self, PieceKind kind) except NULL:
         cdef Piece* piece = <Piece*>reserve(self.pieces, (self.piece_count + 1) * sizeof(Piece))
         piece += self.piece_count
-        piece.kind, piece.owner = kind, NULL
+        piece.kind, piece.owner, piece.text.data = kind, NULL, piece
         self.piece_count += 1
         self.weight += 2
         return piece
@@ -131,17 +130,19 @@ cdef class Block:
         return 0
 
     cdef int _check_is_one_token(self, str token) except -1:
-        cdef Py_ssize_t length = len(token)
         if self.rules.splitting == INTO_CHARACTERS:
-            if length <= 1 or token in MARKERS:
+            if len(token) <= 1 or token in MARKERS:
                 return 0
-        elif self.model_lexicon is None or PyUnicode_FindChar(token, 32, 0, length, 1) < 0:
+        elif not _has_space(token, self.rules.lowest_space):
             return 0
-        elif self.model_lexicon.has_spaced_tokens():
+        elif self.model_lexicon is None:
+            if not token.endswith(("\n", "\r")):
+                return 0
+        elif self.model_lexicon.has_spaced_tokens() or self.model_lexicon.find(token) is not None:
             return 0
         raise TypeError(
-            f"{reprlib.repr(token)} is not one token. Pass a sentence as one str or as a list of tokens; "
-            "for many sentences, use score_batch, perplexity_batch or evaluate"
+            f"{reprlib.repr(token)} is not one token. Pass a sentence as one str, or as a list of tokens "
+            "without spaces or line ends; for many sentences, use score_batch, perplexity_batch or evaluate"
         )
 
     cdef word_t* _new_ids(self, Py_ssize_t count) except NULL:
@@ -200,6 +201,17 @@ cdef class Block:
             return True
         finally:
             PyBuffer_Release(&view)
+
+
+cdef inline bint _has_space(str token, int lowest_space) except -1:
+    cdef Py_UCS4 character
+    for character in token:
+        if character <= 32:
+            if 9 <= character <= 13 or character >= lowest_space:
+                return True
+        elif character > 127 and lowest_space < 32 and character.isspace():
+            return True
+    return False
 
 
 cdef inline word_t _checked_id(int64_t value) except? 0:

@@ -24,13 +24,16 @@ cdef class Builder:
     """Working memory for one thread."""
 
     cdef Source source
+    cdef object stop_flag
+    cdef const uint8_t* must_stop  # one word's part can take seconds, which is too long after Ctrl-C
     cdef Frontier frontier
     cdef Scratch nodes, child_groups, children
     cdef size_t level_starts[MAX_ORDER + 1]
     cdef size_t ngram_counts[MAX_ORDER]
 
-    def __cinit__(self, Source source not None, allocate):
-        self.source = source
+    def __cinit__(self, Source source not None, allocate, stop_flag):
+        self.source, self.stop_flag = source, stop_flag
+        self.must_stop = <const uint8_t*>address(stop_flag, 1)
         self.frontier = Frontier(allocate)
         self.nodes, self.child_groups, self.children = Scratch(allocate), Scratch(allocate), Scratch(allocate)
 
@@ -86,6 +89,9 @@ cdef class Builder:
                 child_groups[size] = group
                 size += group.size & (word != NO_WORD)
                 continue
+            if self.must_stop[0]:
+                with gil:
+                    raise InterruptedError
             sort_items(
                 items + group.start,
                 <uint64_t*>reserve(self.frontier.spare_items, group.size * sizeof(uint64_t)),
@@ -135,7 +141,7 @@ cdef inline size_t _place(Child* children, size_t count) noexcept nogil:
     """Give each child a slot at or after its home, and return the length of the run."""
     if count <= WINDOW:
         return count
-    cdef size_t i, slots = count + count // 3
+    cdef size_t i, slots = count + 2 * count // 5
     cdef node_t free
     while True:
         free = 0

@@ -35,7 +35,7 @@ cdef class Counts:
         reserve(carries, 0)
         with nogil:
             for i in range(count):
-                prefetch(tallies + source[min(i + AHEAD, count - 1)])
+                prefetch(tallies + min(<size_t>source[min(i + 2 * AHEAD, count - 1)], size))
                 node = source[i]
                 if node >= size:
                     continue

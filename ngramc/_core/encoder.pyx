@@ -3,11 +3,12 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memchr, memcpy
+from libc.string cimport memchr, memcmp, memcpy
 
-from .base cimport LEAD, NO_WORD, lowest_bit, reserve, space_mask, writable_address
+from .base cimport LEAD, NO_WORD, lowest_bit, prefetch, reserve, space_mask, writable_address
 from .block cimport END, IDS, INTO_CHARACTERS, LINES, SENTENCE, TOKEN, Piece
 from .lexicon cimport ID_LIMIT, Span
+from .transcoder cimport Text
 
 import numpy as np
 
@@ -40,14 +41,16 @@ cdef class Encoder:
     cdef int run(self, Block block, int framing) except -1 nogil:
         cdef const Piece* piece = <const Piece*>block.pieces.data
         cdef const word_t* ids = <const word_t*>block.ids.data
-        cdef Py_ssize_t start, end, _
+        cdef Py_ssize_t start, end, left
         cdef const uint8_t* newline
         self.framing = framing
         self.word_count = self.sentence_count = self.text_size = self.span_count = self.waiting = 0
         self.words = <word_t*>reserve(self.word_scratch, 0)
         self.starts = <Py_ssize_t*>reserve(self.start_scratch, sizeof(Py_ssize_t))
         self.starts[0] = 0
-        for _ in range(block.piece_count):
+        for left in range(block.piece_count, 0, -1):
+            if left > 4:
+                _prefetch_text(&piece[4].text)
             if piece.kind == IDS:
                 reserve(self.found, piece.text.length * sizeof(word_t))
                 self.lexicon.look_up_ids(ids, piece.text.length, <word_t*>self.found.data)
@@ -81,6 +84,8 @@ cdef class Encoder:
         cdef Span* spans
         cdef size_t i
         cdef bint blank = True
+        if end - start >= 3 and memcmp(text + start, b"\xef\xbb\xbf", 3) == 0:
+            start += 3  # a BOM: from a file read line by line, or from files joined end to end
         if rules.splitting != INTO_CHARACTERS:
             spans = <Span*>reserve(self.spans, (self.span_count + (end - start) // 2 + 1) * sizeof(Span))
             self.span_count += _split_at_spaces(text, start, end, rules.lowest_space, spans + self.span_count)
@@ -167,6 +172,12 @@ cdef class Encoder:
             else:
                 tokens.append(ids[source] if ids[source] < ID_LIMIT else MARKERS[(ids[source] - ID_LIMIT) % 3])
         return tokens
+
+
+cdef inline void _prefetch_text(const Text* text) noexcept nogil:
+    cdef int line
+    for line in range(4):
+        prefetch(<const char*>text.data + 64 * line)
 
 
 cdef inline Py_ssize_t _split_at_spaces(

@@ -131,7 +131,7 @@ cdef class TextSource(Source):
         cdef size_t i, count = frontier.item_count
         cdef word_t word
         for i in range(count):
-            prefetch(words + <uint32_t>items[min(i + 2 * AHEAD, count - 1)])
+            prefetch(words + <uint32_t>items[min(i + AHEAD, count - 1)])
             word = words[<uint32_t>items[i]]
             items[i] = _item(word if word < LEAD else NO_WORD, <uint32_t>items[i])
         return 0

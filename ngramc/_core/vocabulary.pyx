@@ -9,6 +9,8 @@ from .base cimport NO_WORD, address, load64, prefetch, reserve, writable_address
 from .lexicon cimport Span
 from .transcoder cimport Text, view_text
 
+import re
+
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
@@ -108,7 +110,7 @@ cdef class Vocabulary(Lexicon):
         self.starts = <uint32_t*>address(offsets, 4 * len(offsets))
         if table is None:
             self.check()
-            self._index(2 * self.size + 1)
+            self._index(min(<size_t>5 * self.size // 2, <size_t>1 << 31))
         else:
             self.slot_count = len(table)
             self.slots = <Slot*>address(table, max(len(table), 1) * sizeof(Slot))
@@ -216,7 +218,7 @@ cdef class Vocabulary(Lexicon):
 
     def has_spaced_tokens(self):
         if self.spaced is None:
-            self.spaced = bool(np.any(self.text == ord(" ")))
+            self.spaced = re.search(rb"[\t-\r ]", self.text.data) is not None
         return self.spaced
 
     def digest(self):

@@ -21,7 +21,8 @@ HEADER_PREFIX = "# ngramc "
 _TASK_NODES = 1 << 15
 # What would split a token, end it early, or be read as <unk> by other tools.
 _UNSAFE = re.compile(r"[\0\t-\r ]|^<(?=UNK>\Z)")
-_ESCAPED = re.compile(rf"%|{_UNSAFE.pattern}")
+# A percent sign is escaped only where it would read as an escape, so other tools still know "%".
+_ESCAPED = re.compile(rf"%(?=0[09A-D]|2[05]|3C)|{_UNSAFE.pattern}")
 
 
 def require_expressible(contents: Contents, purpose: str) -> None:
@@ -39,23 +40,18 @@ def write(file: BinaryIO, contents: Contents) -> None:
     trie = contents.trie()
     settings, spellings = _spellings(contents)
     text, offsets = join_spellings(spelling.encode("utf-8", "surrogateescape") for spelling in spellings)
-    # Ids outside the vocabulary have a node, but are no entry.
-    unigrams = np.flatnonzero(np.isfinite(trie.logprobs(0)) | (not contents.lexicon.holds_ids)).astype(
-        np.uint32
-    )
     tasks = [
         (depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)
     ]
     idle: deque[LineWriter] = deque()
 
     def nodes_of(depth: int, start: int) -> Words:
-        stop = start + _TASK_NODES
-        return trie.nodes(depth, start, stop) if depth else unigrams[start:stop]
+        return contents.nodes(depth, start, start + _TASK_NODES)
 
     def count(task: tuple[int, int]) -> int:
         depth, start = task
         if depth == 0:
-            return len(nodes_of(*task))
+            return len(nodes_of(depth, start))
         return int(np.count_nonzero(trie.words(depth)[start : start + _TASK_NODES] != NO_SLOT))
 
     def format_lines(task: tuple[int, int]) -> tuple[LineWriter, memoryview]:

@@ -1,5 +1,6 @@
 """Map a file into memory, read-only and shared between processes."""
 
+import errno
 import mmap
 import os
 from dataclasses import dataclass
@@ -27,7 +28,12 @@ class Origin:
 def map_file(path: FilePath) -> tuple[Array, Origin]:
     with open(path, "rb") as file:
         origin = Origin(os.path.realpath(path), _identity(os.fstat(file.fileno())))
-        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        try:
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            if error.errno != errno.ENOMEM:
+                raise
+            raise MemoryError(f"there is no room to map {os.fspath(path)}") from error
     prefer_huge_pages(mapping)
     return np.frombuffer(mapping, np.uint8), origin
 

@@ -13,7 +13,7 @@ from .atomic import replacing
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
 
-def save(contents: Contents, path: FilePath) -> None:
+def save(contents: Contents, path: FilePath, compact: bool = False) -> None:
     name = Path(path).name.lower()
     compression = Path(name).suffix if name.endswith(_COMPRESSIONS) else ""
     write = arpa_writer.write if name.removesuffix(compression).endswith(".arpa") else native.write

@@ -15,6 +15,7 @@ from .._workers import PerThread
 from .._workspace import Workspace
 
 _PART_WORK = 1 << 16  # items built at once, which then stay in cache
+_BRIEF_WORK = 1 << 20
 _MOST_SCATTERERS = 8  # each needs a cursor for every word
 
 
@@ -36,16 +37,19 @@ def build(
     """The trie of the one source in the list, which is emptied so that its memory goes early."""
     source = sources.pop()
     _group_by_first_word(source, vocabulary_size, workspace)
-    ranges = _word_ranges(source.work())
-    builders = PerThread(lambda: Builder(source, workspace.allocate))
+    work = source.work()
+    ranges = _word_ranges(work)
+    builders = PerThread(lambda: Builder(source, workspace.allocate, workspace.stop_flag))
 
     def build_part(words: tuple[int, int]) -> tuple[list[Words], list[int]]:
         levels, ngram_counts = builders.get().build(*words)
         return [workspace.keep(level) for level in levels], ngram_counts
 
-    results = list(
-        tracked(workspace.stream(build_part, ranges, len(ranges)), progress, "counting", len(ranges))
+    is_brief = int(work[-1]) * source.order < _BRIEF_WORK
+    built_parts = (
+        workspace.stream(build_part, ranges) if is_brief else workspace.in_background(build_part, ranges)
     )
+    results = list(tracked(built_parts, progress, "counting", len(ranges)))
     parts = [levels for levels, _ in results]
     ngram_counts = tuple(np.sum([sizes for _, sizes in results], axis=0).tolist())
     builders.made.clear()

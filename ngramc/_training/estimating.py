@@ -7,7 +7,7 @@ import numpy as np
 
 from .._contents import Contents
 from .._core.lexicon import MARKERS
-from .._core.probabilities import Leftover, assign_probabilities
+from .._core.probabilities import Leftover, assign_probabilities, unigram_shares
 from .._core.sources import TrieSource
 from .._core.trie import Trie
 from .._core.vocabulary import Vocabulary
@@ -46,7 +46,7 @@ def estimate(
     trie.logprobs(0)[lexicon.bos] = BOS_LOGPROB
     for depth in tracked(range(1, trie.order), progress, "estimating", trie.order - 1):
         suffixes = statistics.suffixes[depth] if recipe.leftover == Leftover.INTERPOLATED else None
-        estimator = recipe.counts[depth], recipe.discounters[depth], recipe.leftover, suffixes
+        estimator = recipe.counts[depth], recipe.discounting[depth], recipe.leftover, suffixes
         pruning = raw[depth], thresholds[depth]
         over_parents(
             trie, depth, workspace, assign_probabilities, *estimator, statistics.vocabulary_size, *pruning
@@ -60,6 +60,8 @@ def estimate(
     )
     fallback = recipe.fallback, recipe.fallback_value
     del statistics, recipe
+    if lexicon.holds_ids and not any(thresholds):
+        model = replace(model, ngram_counts=(int(kept.sum()) + 1, *model.ngram_counts[1:]))
     if any(thresholds):
         model = without_pruned(model, kept, workspace)
     return replace(model, store=Trie(model.trie().arrays, *fallback))
@@ -73,12 +75,13 @@ def without_pruned(contents: Contents, kept_words: Array, workspace: Workspace) 
     dropped_ids = ~predictable(lexicon)
     dropped_ids[lexicon.bos] = False
     built.trie.logprobs(0)[dropped_ids] = -np.inf
-    return replace(contents, store=built.trie, lexicon=lexicon, ngram_counts=built.ngram_counts, counts=None)
+    ngram_counts = (lexicon.size - int(dropped_ids.sum()), *built.ngram_counts[1:])
+    return replace(contents, store=built.trie, lexicon=lexicon, ngram_counts=ngram_counts, counts=None)
 
 
 def _unigram_probabilities(recipe: Recipe, kept: Array) -> Floats:
     counts = recipe.counts[0].to_array()
-    shares, leftover = recipe.discounters[0].shares(counts)
+    shares, leftover = unigram_shares(recipe.counts[0], recipe.discounting[0])
     leftover += shares[~kept].sum()
     shares[~kept] = 0
     unseen = kept & (counts == 0)

@@ -56,7 +56,9 @@ def _read_tables(
     numbers: list[Array] = []
 
     def blocks() -> Iterator[Block]:
-        pieces = _mapping_pieces(given) if isinstance(given, Mapping) else _file_pieces(given, encoding)
+        pieces = (
+            _mapping_pieces(given) if isinstance(given, Mapping) else _file_pieces(given, rules, encoding)
+        )
         for ngrams, counts in pieces:
             numbers.append(np.array(counts, np.uint64))
             holds_ids = bool(ngrams) and not isinstance(ngrams[0], str) and any(map(is_id, ngrams[0]))
@@ -84,7 +86,9 @@ def _mapping_pieces(given: Mapping[Any, int]) -> Iterator[tuple[list[Any], list[
     yield ngrams, [count for count in given.values() if count]
 
 
-def _file_pieces(source: FilePath | IO[Any], encoding: str) -> Iterator[tuple[list[Any], list[int]]]:
+def _file_pieces(
+    source: FilePath | IO[Any], rules: TextRules, encoding: str
+) -> Iterator[tuple[list[Any], list[int]]]:
     if not isinstance(source, str) and not hasattr(source, "__fspath__") and not hasattr(source, "read"):
         raise TypeError(f"counts are a mapping, a path or an open file, not {type(source).__name__}")
     for first_line, text in line_chunks(source, encoding):
@@ -92,7 +96,8 @@ def _file_pieces(source: FilePath | IO[Any], encoding: str) -> Iterator[tuple[li
         for number, line in enumerate(text.split("\n"), first_line):
             ngram, _, digits = line.rstrip().rpartition("\t")
             digits = digits.lstrip()
-            if ngram and digits.isdecimal() and len(digits) < 20:
+            is_ngram = ngram if rules.tokenizer == "chars" else ngram.strip() and "\t" not in ngram.strip()
+            if is_ngram and digits.isdecimal() and len(digits) < 20:
                 if count := int(digits):
                     ngrams.append(ngram)
                     counts.append(count)

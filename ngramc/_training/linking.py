@@ -26,17 +26,17 @@ def over_parents(
     return workspace.run(lambda span: function(trie, depth, *span, *arguments), spans)
 
 
-def find_suffixes(trie: Trie, workspace: Workspace) -> tuple[list[Words], int]:
+def find_suffixes(trie: Trie, workspace: Workspace, *, is_closed: bool) -> tuple[list[Words], int]:
     """By depth, each node's suffix in the level above; and how many n-grams have none."""
     suffixes, missing = [np.empty(0, np.uint32)], 0
     for depth in range(1, trie.order):
         suffixes.append(workspace.allocate(trie.size(depth), np.uint32))
-        missing += sum(over_parents(trie, depth, workspace, link_suffixes, *suffixes[-2:]))
+        missing += sum(over_parents(trie, depth, workspace, link_suffixes, *suffixes[-2:], is_closed))
     return suffixes, missing
 
 
 def suffixes_of(trie: Trie, workspace: Workspace) -> list[Words]:
-    suffixes, missing = find_suffixes(trie, workspace)
+    suffixes, missing = find_suffixes(trie, workspace, is_closed=True)
     if missing:
         raise ValueError("the model is damaged: some n-grams have no suffix; save or copy the file again")
     return suffixes
@@ -58,7 +58,7 @@ def build_closed(
 
     def attempt(rows: Sequence[Words]) -> tuple[Built, list[Words], int]:
         built = build([RowSource(rows, order, counted, absent)], vocabulary_size, workspace, counted=counted)
-        return built, *find_suffixes(built.trie, workspace)
+        return built, *find_suffixes(built.trie, workspace, is_closed=False)
 
     built, suffixes, missing = attempt(tables)
     if missing:

@@ -1,4 +1,7 @@
-"""How each estimator is put together from counts, a discounter for each order, and a rule for leftovers."""
+"""How each estimator is put together from counts, a discounting for each order, and a rule for leftovers.
+
+Formulas follow Chen and Goodman, "An Empirical Study of Smoothing Techniques for Language Modeling".
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import smoothing as methods
-from .._core import discounters
 from .._core.counts import Counts
+from .._core.discounting import Discounting
 from .._core.probabilities import Leftover
 from .._core.store import Fallback
 from .jelinek_mercer import fit_weights
@@ -16,14 +19,14 @@ from .statistics import Statistics
 _FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # those of lmplz --discount_fallback
 _FALLBACK_DISCOUNT = 0.75
 _LEAST_DISCOUNT = 1e-6
-_LEAST_KATZ_RATIO = 3e-6
+_KATZ_EPSILON = 3e-6  # SRILM's
 
 
 @dataclass(frozen=True)
 class Recipe:
     fitted: methods.Smoothing
     counts: Sequence[Counts]
-    discounters: Sequence[discounters.Discounter]
+    discounting: Sequence[Discounting]  # by depth
     leftover: Leftover = Leftover.INTERPOLATED
     fallback: Fallback = Fallback.BACKOFF
     fallback_value: float = 0.0
@@ -57,9 +60,7 @@ def _modified_kneser_ney(smoothing: methods.ModifiedKneserNey, statistics: Stati
     triples = _by_order(smoothing, "discounts", len(counts)) or tuple(
         map(_three_discounts, statistics.histograms(counts))
     )
-    return Recipe(
-        methods.ModifiedKneserNey(triples), counts, [discounters.Subtract(*each) for each in triples]
-    )
+    return Recipe(methods.ModifiedKneserNey(triples), counts, list(map(Discounting, triples)))
 
 
 def _three_discounts(t: Sequence[int]) -> tuple[float, ...]:
@@ -81,16 +82,18 @@ def _one_discount(
         estimate if (estimate := t[1] / max(t[1] + 2 * t[2], 1)) > _LEAST_DISCOUNT else _FALLBACK_DISCOUNT
         for t in statistics.histograms(counts)
     )
-    return Recipe(type(smoothing)(discounts), counts, [discounters.Subtract(d, d, d) for d in discounts])
+    return Recipe(type(smoothing)(discounts), counts, [Discounting([each]) for each in discounts])
 
 
 def _witten_bell(smoothing: methods.WittenBell, statistics: Statistics) -> Recipe:
-    return Recipe(smoothing, statistics.counts, [discounters.WittenBell()] * statistics.order)
+    return Recipe(smoothing, statistics.counts, [Discounting(per_type=1)] * statistics.order)
 
 
 def _jelinek_mercer(smoothing: methods.JelinekMercer, statistics: Statistics) -> Recipe:
     weights = _by_order(smoothing, "weights", statistics.order) or fit_weights(statistics, smoothing.heldout)
-    return Recipe(methods.JelinekMercer(weights), statistics.counts, list(map(discounters.Weighted, weights)))
+    return Recipe(
+        methods.JelinekMercer(weights), statistics.counts, [Discounting(weight=each) for each in weights]
+    )
 
 
 def _good_turing(smoothing: methods.GoodTuring, statistics: Statistics) -> Recipe:
@@ -99,7 +102,12 @@ def _good_turing(smoothing: methods.GoodTuring, statistics: Statistics) -> Recip
         [],
         *(_katz_ratios(t, smoothing.max_count) for t in statistics.histograms(statistics.counts[1:])),
     ]
-    return Recipe(smoothing, statistics.counts, list(map(discounters.Katz, ratios)), Leftover.RESERVED)
+    return Recipe(smoothing, statistics.counts, list(map(_katz, ratios)), Leftover.RESERVED)
+
+
+def _katz(ratios: Sequence[float]) -> Discounting:
+    discounts = [(1 - ratio) * count for count, ratio in enumerate(ratios, 1)]
+    return Discounting([*discounts, 0], least_leftover=_KATZ_EPSILON)
 
 
 def _katz_ratios(t: Sequence[int], max_count: int) -> list[float]:
@@ -112,24 +120,24 @@ def _katz_ratios(t: Sequence[int], max_count: int) -> list[float]:
     for r in range(1, max_count + 1):
         turing = (r + 1) * t[r + 1] / (r * t[r]) if t[r] else math.inf
         ratio = (turing - cutoff) / (1 - cutoff)
-        ratios.append(ratio if turing <= 1 and _LEAST_KATZ_RATIO < ratio <= 1 else 1.0)
+        ratios.append(ratio if turing <= 1 and _KATZ_EPSILON < ratio <= 1 else 1.0)
     return ratios
 
 
 def _additive(smoothing: methods.AddK | methods.Laplace, statistics: Statistics) -> Recipe:
     size = statistics.vocabulary_size
-    add = discounters.Add(smoothing.k if isinstance(smoothing, methods.AddK) else 1, size)
+    k = smoothing.k if isinstance(smoothing, methods.AddK) else 1
     fallback = Fallback.ADDITIVE if statistics.order > 1 else Fallback.BACKOFF
-    adders = [add] * statistics.order
+    adders = [Discounting([-k], constant=k * size)] * statistics.order
     return Recipe(smoothing, statistics.counts, adders, Leftover.UNIFORM, fallback, -math.log10(size))
 
 
 def _maximum_likelihood(smoothing: methods.MLE, statistics: Statistics) -> Recipe:
-    return Recipe(smoothing, statistics.counts, [discounters.Weighted(1)] * statistics.order)
+    return Recipe(smoothing, statistics.counts, [Discounting()] * statistics.order)
 
 
 def _stupid_backoff(smoothing: methods.StupidBackoff, statistics: Statistics) -> Recipe:
-    relative = [discounters.Weighted(1)] * statistics.order
+    relative = [Discounting()] * statistics.order
     penalty = math.log10(smoothing.alpha)
     return Recipe(smoothing, statistics.counts, relative, Leftover.DISCARDED, Fallback.STUPID, penalty)
 

@@ -1,0 +1,1 @@
+# The kernel is reached from Cython alone.
