@@ -12,9 +12,7 @@ CORE = "ngramc/_core"
 
 # Nodes and slots are read from plain integer arrays, which strict aliasing forbids.
 FLAGS = (
-    []
-    if sys.platform == "win32"
-    else ["-O3", "-g0", "-fno-strict-aliasing", "-fno-math-errno", "-Wno-sign-compare"]
+    [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-strict-aliasing", "-fno-math-errno", "-Wno-sign-compare"]
 )
 
 extensions = [

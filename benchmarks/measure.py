@@ -41,9 +41,7 @@ def in_process(work: Callable, prepare: Callable | None = None, *, answer: Calla
     return lambda: _timed(work, [prepare()] if prepare else [], answer)
 
 
-def _timed_with_peak(
-    work: Callable, arguments: Sequence, answer: Callable, imports: Sequence[str]
-) -> Measurement:
+def _timed_with_peak(work: Callable, arguments: Sequence, answer: Callable, imports: Sequence[str]) -> Measurement:
     for module in imports:
         importlib.import_module(module)
     measurement = _timed(work, arguments, answer)

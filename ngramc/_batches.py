@@ -21,24 +21,18 @@ def framing(bos: bool, eos: bool) -> int:
     return (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0)
 
 
-def sentence_scores(
-    scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None
-) -> list[Array]:
+def sentence_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> list[Array]:
     """Each sentence's log10 probability, and its number of scored tokens."""
     return _columns(batches.sentence_scores, (np.float64, np.int64), scorer, sentences, framing, threads)
 
 
-def token_scores(
-    scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None
-) -> TokenScores:
+def token_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> TokenScores:
     dtypes = (np.float64, np.uint8, np.bool_, np.int64)
     logprob, length, oov, counts = _columns(batches.token_scores, dtypes, scorer, sentences, framing, threads)
     return TokenScores(logprob, length, oov, np.concatenate([[0], np.cumsum(counts)]))
 
 
-def evaluate(
-    scorer: Scorer, corpus: Corpus, top_k: int | None, encoding: str, threads: int | None
-) -> Evaluation:
+def evaluate(scorer: Scorer, corpus: Corpus, top_k: int | None, encoding: str, threads: int | None) -> Evaluation:
     known_logprob = oov_logprob = 0.0
     oov = sentences = 0
     matches = np.zeros(scorer._store.order, np.int64)
@@ -75,6 +69,5 @@ def _columns(
     if len(parts) == 1:
         return list(parts[0])
     return [
-        np.concatenate([np.empty(0, dtype), *(part[column] for part in parts)])
-        for column, dtype in enumerate(dtypes)
+        np.concatenate([np.empty(0, dtype), *(part[column] for part in parts)]) for column, dtype in enumerate(dtypes)
     ]

@@ -60,9 +60,7 @@ def sentence_blocks(
             yield block
 
 
-def _file_blocks(
-    files: Iterable[Any], rules: TextRules, lexicon: Lexicon | None, encoding: str
-) -> Iterator[Block]:
+def _file_blocks(files: Iterable[Any], rules: TextRules, lexicon: Lexicon | None, encoding: str) -> Iterator[Block]:
     for file in files:
         if not _is_file(file):
             raise TypeError(f"a corpus holds either paths or sentences, but {file!r} follows a path")

@@ -99,6 +99,4 @@ def _not_text(text: str, name: str, line: int, encoding: str) -> ValueError:
             f"{name}, line {line}: bytes that are not {encoding}; "
             'pass the file\'s encoding, such as encoding="cp1252" or encoding="utf-16"'
         )
-    return ValueError(
-        f'{name}, line {line}: a NUL byte; if the file is UTF-16 text, pass encoding="utf-16-le"'
-    )
+    return ValueError(f'{name}, line {line}: a NUL byte; if the file is UTF-16 text, pass encoding="utf-16-le"')

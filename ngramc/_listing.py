@@ -106,9 +106,7 @@ def _depth(contents: Contents, n: int) -> int:
 
 
 def _pages(contents: Contents, depth: int) -> Iterator[Words]:
-    return (
-        contents.nodes(depth, start, start + _PAGE) for start in range(0, contents.trie().size(depth), _PAGE)
-    )
+    return (contents.nodes(depth, start, start + _PAGE) for start in range(0, contents.trie().size(depth), _PAGE))
 
 
 def _speller(contents: Contents, depth: int) -> Callable[[Words], Iterator[NGram]]:

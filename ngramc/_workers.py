@@ -12,6 +12,9 @@ from ._checks import whole_number
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Self = TypeVar("Self", bound="Workers")
+
+_WORTH_A_THREAD = 1 << 16  # elements
 
 
 def thread_count(threads: int | None) -> int:
@@ -28,7 +31,7 @@ class Workers:
         self.stop_flag = bytearray(1)  # set on leaving, for long tasks to poll
         self._pool: ThreadPoolExecutor | None = None
 
-    def __enter__(self) -> "Workers":
+    def __enter__(self: Self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -54,7 +57,10 @@ class Workers:
         while pending:
             yield pending.popleft().result()
 
-    def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+    def run(self, function: Callable[[Task], Result], tasks: Iterable[Task], size: int | None = None) -> list[Result]:
+        """All the results. `size` is the elements that the tasks cover, where that may be few."""
+        if size is not None and size < _WORTH_A_THREAD:
+            return list(map(function, tasks))
         return list(self.stream(function, tasks, len(tasks) if isinstance(tasks, Sized) else None))
 
     def in_background(self, function: Callable[[Task], Result], tasks: Collection[Task]) -> Iterator[Result]:

@@ -94,9 +94,7 @@ class Model(Generating):
         """
         smoothing, rules = resolve(smoothing), TextRules(tokenizer, lowercase)
         return cls(
-            _making.from_counts(
-                counts, order, smoothing, rules, prune=prune, encoding=encoding, threads=threads
-            )
+            _making.from_counts(counts, order, smoothing, rules, prune=prune, encoding=encoding, threads=threads)
         )
 
     @classmethod

@@ -56,9 +56,7 @@ class Evaluation:
         )
 
 
-def perplexity_of(
-    logprob: float | NDArray[np.float64], tokens: int | NDArray[np.int64]
-) -> NDArray[np.float64]:
+def perplexity_of(logprob: float | NDArray[np.float64], tokens: int | NDArray[np.int64]) -> NDArray[np.float64]:
     """NaN where there are no tokens."""
     with np.errstate(all="ignore"):
         return np.asarray(np.power(10.0, -np.divide(logprob, tokens)))

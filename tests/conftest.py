@@ -16,9 +16,7 @@ CORPUS_C = ["the cat sat", "the dog sat", "the cat ran", "a dog ran"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
 needs_lmplz = pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on PATH")
-needs_build_binary = pytest.mark.skipif(
-    not shutil.which("build_binary"), reason="build_binary is not on PATH"
-)
+needs_build_binary = pytest.mark.skipif(not shutil.which("build_binary"), reason="build_binary is not on PATH")
 
 
 @pytest.fixture(scope="session")

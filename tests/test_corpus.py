@@ -203,9 +203,7 @@ def test_sentences_that_only_resemble_file_names_are_text(path):
     assert Model.train([".", "."]).count(".") == 2
 
 
-@pytest.mark.parametrize(
-    "corpus", [None, 3, [None], [1.5], [b"a b"], [["a", None]], [["a", 1]], [[["a"]]]], ids=repr
-)
+@pytest.mark.parametrize("corpus", [None, 3, [None], [1.5], [b"a b"], [["a", None]], [["a", 1]], [[["a"]]]], ids=repr)
 def test_corpus_of_the_wrong_shape_is_refused(corpus):
     with pytest.raises(TypeError):
         Model.train(corpus)

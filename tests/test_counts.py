@@ -149,9 +149,7 @@ def test_counts_past_32_bits(tmp_path):
     assert model.prob("b", "a") == pytest.approx(0.75)
 
 
-@pytest.mark.parametrize(
-    "counts", [{"a": 2**64}, {"a b": 2**63, "a c": 2**63}, {"a": 2**63, " a": 2**63}], ids=str
-)
+@pytest.mark.parametrize("counts", [{"a": 2**64}, {"a b": 2**63, "a c": 2**63}, {"a": 2**63, " a": 2**63}], ids=str)
 def test_counts_never_wrap_around(counts):
     with pytest.raises(ValueError, match="count"):
         Model.from_counts(counts)
@@ -180,9 +178,7 @@ def test_count_file_may_be_compressed_and_encoded(model, tmp_path):
     assert_same_model(Model.from_counts(str(path), encoding="utf-16"), model)
 
 
-@pytest.mark.parametrize(
-    "line", ["a b", "a b\t", "a b\tmany", "a b\t-3", "a b\t1.5", "\t3", "a\t1" + "0" * 20]
-)
+@pytest.mark.parametrize("line", ["a b", "a b\t", "a b\tmany", "a b\t-3", "a b\t1.5", "\t3", "a\t1" + "0" * 20])
 def test_bad_line_is_reported_with_its_file_and_number(line, tmp_path):
     path = write_lines(tmp_path / "counts.tsv", ["a\t1"] * 76 + [line, "b\t1"])
     with pytest.raises(ValueError, match=r"counts\.tsv\D+77|77\D.*counts\.tsv"):

@@ -152,9 +152,7 @@ def test_id_out_of_range_never_wraps_around_in_a_query(bad, model):
         assert score == model.score([99])
 
 
-@pytest.mark.parametrize(
-    "sentence", ["0 1", ["0", "1"], [0.0, 1.0], np.array([0.5]), [[0], [1]], np.eye(2, dtype=int)]
-)
+@pytest.mark.parametrize("sentence", ["0 1", ["0", "1"], [0.0, 1.0], np.array([0.5]), [[0], [1]], np.eye(2, dtype=int)])
 def test_id_model_refuses_anything_but_ids(sentence, model):
     with pytest.raises(TypeError):
         model.score(sentence)

@@ -150,9 +150,7 @@ def walk(model, tokens, state):
 
 @pytest.mark.parametrize("order", [1, 2, 3, 6, 32])
 @pytest.mark.parametrize("bos", [True, False])
-@pytest.mark.parametrize(
-    "smoothing", ["modified-kneser-ney", "good-turing", "add-k", "mle", "stupid-backoff"]
-)
+@pytest.mark.parametrize("smoothing", ["modified-kneser-ney", "good-turing", "add-k", "mle", "stupid-backoff"])
 def test_advancing_equals_scoring(smoothing, bos, order):
     corpus = random_corpus(order, sentences=30, words=5, max_length=40)
     model = Model.train(corpus, order, smoothing=smoothing)

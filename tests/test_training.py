@@ -170,9 +170,7 @@ def test_saved_bytes_do_not_depend_on_the_thread_count(options, megabytes_of_tex
 
 
 @needs_lmplz
-@pytest.mark.parametrize(
-    ("order", "prune"), [(2, (0,)), (3, (0,)), (4, (0, 1, 1)), (5, (1, 1, 2)), (6, (0,))]
-)
+@pytest.mark.parametrize(("order", "prune"), [(2, (0,)), (3, (0,)), (4, (0, 1, 1)), (5, (1, 1, 2)), (6, (0,))])
 def test_real_text_gives_the_model_of_lmplz(order, prune, kenlm, tmp_path):
     topics = pytest.importorskip("pydoc_data.topics").topics
     text = "\n".join(topics.values()).encode("ascii", "ignore").decode()

@@ -51,9 +51,8 @@ def describe(character: str, rules: str, lowercase: bool) -> tuple[bytes, int]:
         if unicodedata.combining(normal):
             traits |= Trait.NON_STARTER
 
-    if rules in ("whitespace", "words") and normal.isspace() and normal != "\n":
-        normal = " "
-    elif rules == "words" and normal == _ZERO_WIDTH_SPACE:
+    is_space = normal.isspace() or (rules == "words" and normal == _ZERO_WIDTH_SPACE)
+    if rules in ("whitespace", "words") and is_space and normal != "\n":
         normal = " "
     elif rules == "words" and normal != "\n":
         traits |= _word_traits(normal, category)

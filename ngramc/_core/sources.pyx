@@ -86,6 +86,10 @@ cdef class Source:
         self.reference_data = <const uint32_t*>address(references, 0)
         self.start_data = <const uint32_t*>address(starts, 0)
 
+    def release(self):
+        """Let go of the input. Nothing more can be built."""
+        self.references = self.starts = None
+
     def work(self):
         """The work that lies before each word, and in all."""
         return self.starts
@@ -120,6 +124,10 @@ cdef class TextSource(Source):
     def __cinit__(self, stream, int order):
         self.stream, self.order = stream, order
         self.words = <const word_t*>address(stream, STREAM_PADDING * sizeof(word_t))
+
+    def release(self):
+        Source.release(self)
+        self.stream = None
 
     def first_words(self):
         words, step = self.stream[:-STREAM_PADDING], 1 << 18

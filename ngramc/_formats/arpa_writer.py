@@ -40,9 +40,7 @@ def write(file: BinaryIO, contents: Contents) -> None:
     trie = contents.trie()
     settings, spellings = _spellings(contents)
     text, offsets = join_spellings(spelling.encode("utf-8", "surrogateescape") for spelling in spellings)
-    tasks = [
-        (depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)
-    ]
+    tasks = [(depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)]
     idle: deque[LineWriter] = deque()
 
     def nodes_of(depth: int, start: int) -> Words:
@@ -61,7 +59,7 @@ def write(file: BinaryIO, contents: Contents) -> None:
             writer = LineWriter(trie, text, offsets)
         return writer, writer.format(task[0], nodes_of(*task))
 
-    with Workers() as workers:
+    with Workers(None if len(tasks) > trie.order else 1) as workers:
         sizes = np.bincount([depth for depth, _ in tasks], workers.run(count, tasks))
         header = [HEADER_PREFIX + json.dumps(settings)] if settings else []
         header += ["\\data\\", *(f"ngram {n}={int(size)}" for n, size in enumerate(sizes, 1))]

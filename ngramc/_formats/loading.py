@@ -12,9 +12,7 @@ from . import container, native
 from .mapping import Origin, map_file
 
 
-def load(
-    path: FilePath, verify: bool, tokenizer: str | None, encoding: str
-) -> tuple[Contents, Origin | None]:
+def load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> tuple[Contents, Origin | None]:
     """The model and, if it goes on using the file, which file that is."""
     name = os.fspath(path)
     origin = None

@@ -27,15 +27,18 @@ class Built:
 
 
 def build(
-    sources: list[Source],
-    vocabulary_size: int,
-    workspace: Workspace,
-    *,
-    counted: bool,
-    progress: bool = False,
+    source: Source, vocabulary_size: int, workspace: Workspace, *, counted: bool, progress: bool = False
 ) -> Built:
-    """The trie of the one source in the list, which is emptied so that its memory goes early."""
-    source = sources.pop()
+    """The trie of a source, which is used up."""
+    parts, ngram_counts = _build_parts(source, vocabulary_size, workspace, progress)
+    source.release()
+    trie, counts = _join(parts, workspace, counted)
+    return Built(trie, ngram_counts, counts)
+
+
+def _build_parts(
+    source: Source, vocabulary_size: int, workspace: Workspace, progress: bool
+) -> tuple[list[list[Words]], tuple[int, ...]]:
     _group_by_first_word(source, vocabulary_size, workspace)
     work = source.work()
     ranges = _word_ranges(work)
@@ -46,16 +49,9 @@ def build(
         return [workspace.keep(level) for level in levels], ngram_counts
 
     is_brief = int(work[-1]) * source.order < _BRIEF_WORK
-    built_parts = (
-        workspace.stream(build_part, ranges) if is_brief else workspace.in_background(build_part, ranges)
-    )
-    results = list(tracked(built_parts, progress, "counting", len(ranges)))
-    parts = [levels for levels, _ in results]
-    ngram_counts = tuple(np.sum([sizes for _, sizes in results], axis=0).tolist())
-    builders.made.clear()
-    del source
-    trie, counts = _join(parts, workspace, counted)
-    return Built(trie, ngram_counts, counts)
+    built = workspace.stream(build_part, ranges) if is_brief else workspace.in_background(build_part, ranges)
+    parts, ngram_counts = zip(*tracked(built, progress, "counting", len(ranges)), strict=True)
+    return list(parts), tuple(np.sum(ngram_counts, axis=0).tolist())
 
 
 def _group_by_first_word(source: Source, vocabulary_size: int, workspace: Workspace) -> None:

@@ -15,5 +15,5 @@ def writable_copy(trie: Trie, workspace: Workspace) -> Trie:
         for copy, array in zip(copies, trie.arrays, strict=True)
         for start in range(0, len(array), _TASK_NODES)
     ]
-    workspace.run(lambda task: np.copyto(*task), tasks)
+    workspace.run(lambda task: np.copyto(*task), tasks, sum(map(len, copies)))
     return Trie(copies)

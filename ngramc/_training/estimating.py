@@ -48,16 +48,12 @@ def estimate(
         suffixes = statistics.suffixes[depth] if recipe.leftover == Leftover.INTERPOLATED else None
         estimator = recipe.counts[depth], recipe.discounting[depth], recipe.leftover, suffixes
         pruning = raw[depth], thresholds[depth]
-        over_parents(
-            trie, depth, workspace, assign_probabilities, *estimator, statistics.vocabulary_size, *pruning
-        )
+        over_parents(trie, depth, workspace, assign_probabilities, *estimator, statistics.vocabulary_size, *pruning)
     if recipe.leftover == Leftover.RESERVED:
         normalise(trie, statistics.suffixes, workspace, reserved=True)
 
     was_heldout = isinstance(smoothing, JelinekMercer) and smoothing.heldout is not None
-    model = replace(
-        counted, smoothing=recipe.fitted, requested_smoothing=recipe.fitted if was_heldout else smoothing
-    )
+    model = replace(counted, smoothing=recipe.fitted, requested_smoothing=recipe.fitted if was_heldout else smoothing)
     fallback = recipe.fallback, recipe.fallback_value
     del statistics, recipe
     if lexicon.holds_ids and not any(thresholds):
@@ -71,7 +67,7 @@ def without_pruned(contents: Contents, kept_words: Array, workspace: Workspace) 
     """A model without the other words, the n-grams whose logprob is NaN, or any counts."""
     words = contents.lexicon if isinstance(contents.lexicon, Vocabulary) else None
     lexicon, mapping = restricted(words, np.arange(contents.lexicon.size, dtype=np.uint32), kept_words.copy())
-    built = build([TrieSource([contents.trie()], [mapping])], lexicon.size, workspace, counted=False)
+    built = build(TrieSource([contents.trie()], [mapping]), lexicon.size, workspace, counted=False)
     dropped_ids = ~predictable(lexicon)
     dropped_ids[lexicon.bos] = False
     built.trie.logprobs(0)[dropped_ids] = -np.inf

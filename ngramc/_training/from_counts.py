@@ -56,9 +56,7 @@ def _read_tables(
     numbers: list[Array] = []
 
     def blocks() -> Iterator[Block]:
-        pieces = (
-            _mapping_pieces(given) if isinstance(given, Mapping) else _file_pieces(given, rules, encoding)
-        )
+        pieces = _mapping_pieces(given) if isinstance(given, Mapping) else _file_pieces(given, rules, encoding)
         for ngrams, counts in pieces:
             numbers.append(np.array(counts, np.uint64))
             holds_ids = bool(ngrams) and not isinstance(ngrams[0], str) and any(map(is_id, ngrams[0]))
@@ -77,7 +75,7 @@ def _read_tables(
     return lexicon, _tables(np.concatenate([stream for _, stream in parts]), counts, lexicon)
 
 
-def _mapping_pieces(given: Mapping[Any, int]) -> Iterator[tuple[list[Any], list[int]]]:
+def _mapping_pieces(given: Mapping[Any, Any]) -> Iterator[tuple[list[Any], list[int]]]:
     for ngram, count in given.items():
         is_whole = type(count) is int or is_id(count) or (isinstance(count, float) and count.is_integer())
         if not is_whole or not 0 <= count < _COUNT_LIMIT:
@@ -86,9 +84,7 @@ def _mapping_pieces(given: Mapping[Any, int]) -> Iterator[tuple[list[Any], list[
     yield ngrams, [count for count in given.values() if count]
 
 
-def _file_pieces(
-    source: FilePath | IO[Any], rules: TextRules, encoding: str
-) -> Iterator[tuple[list[Any], list[int]]]:
+def _file_pieces(source: FilePath | IO[Any], rules: TextRules, encoding: str) -> Iterator[tuple[list[Any], list[int]]]:
     if not isinstance(source, str) and not hasattr(source, "__fspath__") and not hasattr(source, "read"):
         raise TypeError(f"counts are a mapping, a path or an open file, not {type(source).__name__}")
     for first_line, text in line_chunks(source, encoding):

@@ -30,8 +30,8 @@ def count_text(
     lexicon, streams = _read_corpus(corpus, rules, limits, encoding, workspace, progress)
     if sum(len(stream) for stream, _ in streams) > _TOKEN_LIMIT:
         raise ValueError("the corpus has over 4 billion tokens; train on parts of it, and merge the models")
-    sources = [TextSource(joined(streams, workspace), order)]
-    built = build(sources, lexicon.size, workspace, counted=True, progress=progress)
+    source = TextSource(joined(streams, workspace), order)
+    built = build(source, lexicon.size, workspace, counted=True, progress=progress)
     return Contents(built.trie, lexicon, rules, built.ngram_counts, built.counts, vocabulary_kind=limits.kind)
 
 
@@ -44,16 +44,12 @@ def _read_corpus(
     progress: bool,
 ) -> tuple[Lexicon, list[tuple[Words, Words]]]:
     """The vocabulary, and the streams with the mappings into it."""
-    parts = tracked(
-        read(corpus_blocks(corpus, rules, None, encoding), AS_CORPUS, workspace), progress, "reading"
-    )
+    parts = tracked(read(corpus_blocks(corpus, rules, None, encoding), AS_CORPUS, workspace), progress, "reading")
     readings = list(dict.fromkeys(reading for reading, stream in parts if len(stream)))
     if not readings:
         raise ValueError("the corpus has no sentences; it is empty or blank, or an iterator that was used up")
     lexicon, mappings = choose_vocabulary(readings, limits, rules)
-    streams = [
-        (stream, mapping) for each, mapping in zip(readings, mappings, strict=True) for stream in each.streams
-    ]
+    streams = [(stream, mapping) for each, mapping in zip(readings, mappings, strict=True) for stream in each.streams]
     for reading in readings:
         reading.streams.clear()
     return lexicon, streams

@@ -57,7 +57,7 @@ def build_closed(
     """
 
     def attempt(rows: Sequence[Words]) -> tuple[Built, list[Words], int]:
-        built = build([RowSource(rows, order, counted, absent)], vocabulary_size, workspace, counted=counted)
+        built = build(RowSource(rows, order, counted, absent), vocabulary_size, workspace, counted=counted)
         return built, *find_suffixes(built.trie, workspace, is_closed=False)
 
     built, suffixes, missing = attempt(tables)

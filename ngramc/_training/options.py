@@ -21,9 +21,7 @@ def prune_thresholds(prune: int | Iterable[int] | None, order: int) -> tuple[int
     values = prune if isinstance(prune, Iterable) else [prune]
     given = [whole_number("each threshold of prune", value, 0, 2**63) for value in values]
     if not 1 <= len(given) <= order or any(later < earlier for earlier, later in pairwise(given)):
-        raise ValueError(
-            f"prune takes 1 to {order} thresholds that never decrease, such as (0, 1, 1), not {prune!r}"
-        )
+        raise ValueError(f"prune takes 1 to {order} thresholds that never decrease, such as (0, 1, 1), not {prune!r}")
     return (*given, *[given[-1]] * (order - len(given)))
 
 
@@ -34,13 +32,9 @@ class VocabularyLimits:
     max_size: int | None = None  # words, not counting the markers
 
     @classmethod
-    def checked(
-        cls, vocab: Iterable[Token] | None, min_count: int, max_vocab: int | None
-    ) -> "VocabularyLimits":
+    def checked(cls, vocab: Iterable[Token] | None, min_count: int, max_vocab: int | None) -> "VocabularyLimits":
         if vocab is not None and (isinstance(vocab, str | bytes) or not isinstance(vocab, Iterable)):
-            raise TypeError(
-                "vocab is a collection of tokens; for a file, pass Path(name).read_text().split()"
-            )
+            raise TypeError("vocab is a collection of tokens; for a file, pass Path(name).read_text().split()")
         return cls(
             None if vocab is None else tuple(vocab),
             whole_number("min_count", min_count, 1),

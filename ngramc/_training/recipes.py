@@ -49,9 +49,7 @@ def _by_order(smoothing: methods.Smoothing, name: str, order: int) -> tuple[Any,
     if not isinstance(given[0] if name == "discounts" else given, tuple):
         return (given,) * order
     if len(given) != order:
-        raise ValueError(
-            f"{name} has values for {len(given)} orders; give one for all, or one each for {order}"
-        )
+        raise ValueError(f"{name} has values for {len(given)} orders; give one for all, or one each for {order}")
     return tuple(given)
 
 
@@ -73,9 +71,7 @@ def _three_discounts(t: Sequence[int]) -> tuple[float, ...]:
     return _FALLBACK_DISCOUNTS
 
 
-def _one_discount(
-    smoothing: methods.KneserNey | methods.AbsoluteDiscounting, statistics: Statistics
-) -> Recipe:
+def _one_discount(smoothing: methods.KneserNey | methods.AbsoluteDiscounting, statistics: Statistics) -> Recipe:
     is_kneser_ney = isinstance(smoothing, methods.KneserNey)
     counts = statistics.continuation_counts() if is_kneser_ney else statistics.counts
     discounts = _by_order(smoothing, "discount", len(counts)) or tuple(
@@ -91,9 +87,7 @@ def _witten_bell(smoothing: methods.WittenBell, statistics: Statistics) -> Recip
 
 def _jelinek_mercer(smoothing: methods.JelinekMercer, statistics: Statistics) -> Recipe:
     weights = _by_order(smoothing, "weights", statistics.order) or fit_weights(statistics, smoothing.heldout)
-    return Recipe(
-        methods.JelinekMercer(weights), statistics.counts, [Discounting(weight=each) for each in weights]
-    )
+    return Recipe(methods.JelinekMercer(weights), statistics.counts, [Discounting(weight=each) for each in weights])
 
 
 def _good_turing(smoothing: methods.GoodTuring, statistics: Statistics) -> Recipe:

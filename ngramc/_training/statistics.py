@@ -37,7 +37,7 @@ class Statistics:
         return ranges
 
     def histograms(self, counts: Sequence[Counts]) -> list[list[int]]:
-        return self.workspace.run(Counts.histogram, counts)
+        return self.workspace.run(Counts.histogram, counts, sum(map(len, counts)))
 
     def continuation_counts(self) -> list[Counts]:
         """Below the top order, how many distinct words precede each n-gram; after <s>, its raw count."""
@@ -47,5 +47,7 @@ class Statistics:
             raw, small = self.counts[depth], self.workspace.allocate(self.trie.size(depth), np.uint8)
             return Counts.tally(suffixes[depth + 1], small).completed(raw, *openings[depth])
 
-        adjusted = self.workspace.run(adjust, range(self.order - 2, -1, -1))  # the largest first
+        adjusted = self.workspace.run(
+            adjust, range(self.order - 2, -1, -1), sum(map(len, suffixes))
+        )  # the largest first
         return [*reversed(adjusted), self.counts[-1]]
