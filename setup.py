@@ -1,4 +1,4 @@
-"""Compile every .pyx file. NGRAMC_CHECKED=1 turns Cython's run-time checks back on."""
+"""Compile every .pyx file. NGRAMC_CHECKED=1 adds Cython's run-time checks and the sanitizers."""
 
 import os
 import sys
@@ -10,10 +10,10 @@ from setuptools import Extension, setup
 CHECKED = os.environ.get("NGRAMC_CHECKED") == "1"
 CORE = "ngramc/_core"
 
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"] if CHECKED else []
 # Nodes and slots are read from plain integer arrays, which strict aliasing forbids.
-FLAGS = (
-    [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-strict-aliasing", "-fno-math-errno", "-Wno-sign-compare"]
-)
+FLAGS = ["-fno-strict-aliasing", "-fno-math-errno", "-Wno-sign-compare"]
+FLAGS += ["-O1", "-g1", "-fno-omit-frame-pointer", *SANITIZERS] if CHECKED else ["-O3", "-g0"]
 
 extensions = [
     Extension(
@@ -21,15 +21,18 @@ extensions = [
         [path.as_posix()],
         include_dirs=[CORE],
         depends=[f"{CORE}/intrinsics.h"],
-        extra_compile_args=FLAGS,
+        extra_compile_args=[] if sys.platform == "win32" else FLAGS,
+        extra_link_args=SANITIZERS,
     )
     for path in sorted(Path("ngramc").rglob("*.pyx"))
 ]
+build = "build/checked" if CHECKED else "build"
 
 setup(
+    options={"build": {"build_base": build}, "build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
         extensions,
-        build_dir="build/checked" if CHECKED else "build/cython",
+        build_dir=f"{build}/cython",
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,
@@ -37,5 +40,5 @@ setup(
             "nonecheck": CHECKED,
             "cdivision": True,
         },
-    )
+    ),
 )

@@ -8,7 +8,7 @@ from typing import Any
 
 from ._core.block import Block, TextRules, tokens_of
 from ._core.lexicon import Lexicon, is_id
-from ._files import READ_SIZE, line_chunks
+from ._files import line_chunks, piece_sizes
 from ._types import Corpus, Sentence
 
 
@@ -52,10 +52,10 @@ def refuse_table(sentences: object) -> None:
 def sentence_blocks(
     sentences: Iterable[Sentence], rules: TextRules, lexicon: Lexicon | None, holds_ids: bool = False
 ) -> Iterator[Block]:
-    remaining, more = iter(sentences), True
+    remaining, sizes, more = iter(sentences), piece_sizes(), True
     while more:
         block = Block(rules, lexicon, holds_ids)
-        more = block.fill(remaining, READ_SIZE)
+        more = block.fill(remaining, next(sizes))
         if block.sentences:
             yield block
 

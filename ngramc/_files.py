@@ -6,6 +6,7 @@ import os
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, repeat
 from typing import IO, Any
 
 from xopen import xopen
@@ -13,11 +14,15 @@ from xopen import xopen
 from ._core.transcoder import scan_lines
 from ._types import FilePath
 
-READ_SIZE = 1 << 18
 
 # Undecodable bytes become a NUL and a lone surrogate, so that one scan finds both faults and their line.
 _UNDECODABLE = "\0\ud800"
 codecs.register_error("ngramc-mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
+
+
+def piece_sizes() -> Iterator[int]:
+    """Small at first, so that a short input is still shared among threads."""
+    return chain(repeat(1 << 16, 16), repeat(1 << 18))
 
 
 def name_of(source: FilePath | IO[Any]) -> str:
@@ -79,9 +84,9 @@ def _decoded(source: FilePath | IO[Any], encoding: str, name: str) -> Iterator[s
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     at_start = True
     with opened(source) as file:
-        while True:
+        for size in piece_sizes():
             with reading(name):
-                piece = file.read(READ_SIZE)
+                piece = file.read(size)
                 text = piece if isinstance(piece, str) else decoder.decode(piece, not piece)
             text = newlines.decode(text, not piece)
             if at_start and text:

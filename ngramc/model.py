@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO, Any
 
+import numpy as np
+
 from . import _batches, _listing, _making
 from ._contents import Contents
 from ._core.block import TextRules
@@ -165,7 +167,9 @@ class Model(Generating):
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
         if self._origin is not None and self._origin.is_unchanged():
             return type(self)._reopen, (self._origin, self.tokenizer)
-        return type(self)._from_bytes, (saving.to_bytes(self._contents),)
+        foreign = self._contents.cache.get("image")  # a KenLM file that is scored in place
+        image = saving.to_bytes(self._contents) if foreign is None else np.asarray(foreign).tobytes()
+        return type(self)._from_bytes, (image,)
 
     def __copy__(self) -> "Model":
         return self

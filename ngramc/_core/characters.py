@@ -67,6 +67,8 @@ def _word_traits(character: str, category: str) -> Trait:
         return Trait.ATTACHES | Trait.WORD
     if category[0] in "LN" and not is_unspaced(character):
         return Trait.WORD | Trait.DIGIT if category == "Nd" else Trait.WORD
+    if "\U0001f1e6" <= character <= "\U0001f1ff":  # two of these make a flag
+        return Trait.WORD
     if character in "'’-‐‑_":
         return Trait.ALONE | Trait.JOINS_WORDS
     if character in ".,:":

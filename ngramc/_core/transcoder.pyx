@@ -29,6 +29,7 @@ cdef enum:
     CODE_POINT_BITS = 21
     CLUSTER_BITS = 16
     STRIDE = 16  # characters tested for ASCII at once
+    ZERO_WIDTH_JOINER = 0x200D  # makes one emoji of several
     NOT_NORMAL = -1
 
 cdef enum:  # characters.Trait
@@ -175,8 +176,12 @@ cdef Py_ssize_t _transcode(
             if traits & (JOINS_WORDS | JOINS_DIGITS) and _joins(self, text, length, i, traits):
                 out = _emit_unpadded(out, entry)
             elif traits & ATTACHES and _follows_lone_token(text, i, start, out):
-                out = _emit(out - 1, entry) + 1
-                out[-1] = c" "
+                out = _emit(out - 1, entry)
+                if text[i] == ZERO_WIDTH_JOINER and i + 1 < length and _is_symbol(self, text[i + 1]):
+                    i += 1
+                    out = _emit_unpadded(out, self.entries[text[i]])
+                out[0] = c" "
+                out += 1
             else:
                 out = _emit(out, entry)
             i += 1
@@ -205,6 +210,10 @@ cdef inline int _joins(
         return False
     cdef uint64_t shared = (_entry(self, text[i - 1]) & _entry(self, text[i + 1])) >> TRAIT_SHIFT
     return shared & (WORD if traits & JOINS_WORDS else DIGIT) != 0
+
+
+cdef inline int _is_symbol(Transcoder self, uint32_t character) except -1 nogil:
+    return _entry(self, character) >> TRAIT_SHIFT == ALONE
 
 
 cdef inline bint _follows_lone_token(

@@ -1,7 +1,7 @@
 """Exact vocabularies of strings."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_DecodeUTF8
+from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_READ
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy, memset
 
@@ -21,6 +21,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     LONGEST_INLINE = 11
+    LONGEST_QUICK = 32  # characters
     LONGEST_TOKEN = 1 << 20
     PADDING = 16
     GROUP = 64  # look-ups whose memory reads overlap
@@ -56,6 +57,34 @@ cdef inline void _make_key(const uint8_t* text, size_t length, Key* key) noexcep
     key.hash = (mixed ^ mixed >> 32) * MIX >> 32
     key.head = <uint64_t>key.hash << 32
     key.tail = 0xFF000000U | <uint32_t>min(length, <size_t>0xFFFFFF)
+
+
+cdef inline void _make_key_in_place(const uint8_t* end, Py_ssize_t length, Key* key) noexcept nogil:
+    # Read backwards from the end, into the object's header: a str has no padding after its text.
+    cdef uint64_t head = load64(end - max(length, <Py_ssize_t>8)), tail = load64(end - 8)
+    head >>= 8 * (8 - min(max(length, <Py_ssize_t>1), <Py_ssize_t>8))
+    _make_short_key(head, tail >> 8 * (16 - max(length, <Py_ssize_t>9)), length, key)
+
+
+cdef inline Py_ssize_t _write_utf8(const Text* text, uint8_t* out) noexcept:
+    # Python's encoder would allocate, or leave a copy on the caller's str.
+    cdef Py_ssize_t i, length = 0
+    cdef uint32_t code, spelled
+    cdef int size
+    for i in range(text.length):
+        code = PyUnicode_READ(text.width, <void*>text.data, i)
+        if code < 0x80:
+            size, spelled = 1, code
+        elif code < 0x800:
+            size, spelled = 2, 0x80C0 | code >> 6 | (code & 63) << 8
+        elif code < 0x10000:
+            size, spelled = 3, 0x8080E0 | code >> 12 | (code >> 6 & 63) << 8 | (code & 63) << 16
+        else:
+            size = 4
+            spelled = 0x808080F0U | code >> 18 | (code >> 12 & 63) << 8 | (code >> 6 & 63) << 16 | (code & 63) << 24
+        memcpy(out + length, &spelled, 4)
+        length += size
+    return length
 
 
 cdef inline bint _same_long_word(const uint8_t* left, const uint8_t* right, size_t length) noexcept nogil:
@@ -180,20 +209,18 @@ cdef class Vocabulary(Lexicon):
     cdef word_t find_quickly(self, str token) except? 0:
         cdef Text text
         cdef Key key
+        cdef uint8_t spelling[4 * LONGEST_QUICK + PADDING]
+        cdef Py_ssize_t length
         view_text(token, &text)
-        if not PyUnicode_IS_COMPACT_ASCII(token) or text.length > LONGEST_INLINE:
+        if text.length <= LONGEST_INLINE and PyUnicode_IS_COMPACT_ASCII(token):
+            length = text.length
+            _make_key_in_place(<const uint8_t*>text.data + length, length, &key)
+        elif text.length <= LONGEST_QUICK:
+            length = _write_utf8(&text, spelling)
+            _make_key(spelling, length, &key)
+        else:
             return NO_WORD
-        # Read backwards from the end, into the object's header: a str has no padding after its text.
-        cdef const uint8_t* end = <const uint8_t*>text.data + text.length
-        cdef uint64_t head = load64(end - max(text.length, <Py_ssize_t>8))
-        cdef uint64_t tail = load64(end - 8)
-        _make_short_key(
-            head >> 8 * (8 - min(max(text.length, <Py_ssize_t>1), <Py_ssize_t>8)),
-            tail >> 8 * (16 - max(text.length, <Py_ssize_t>9)),
-            text.length,
-            &key,
-        )
-        cdef word_t word = _find(self, &key, NULL, text.length)
+        cdef word_t word = _find(self, &key, spelling, length)
         return word if word < self.size else NO_WORD
 
     def find(self, token):
