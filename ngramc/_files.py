@@ -14,7 +14,6 @@ from xopen import xopen
 from ._core.transcoder import scan_lines
 from ._types import FilePath
 
-
 # Undecodable bytes become a NUL and a lone surrogate, so that one scan finds both faults and their line.
 _UNDECODABLE = "\0\ud800"
 codecs.register_error("ngramc-mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))

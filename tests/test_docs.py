@@ -10,7 +10,7 @@ from pydoc_data.topics import topics
 import pytest
 from conftest import write_lines
 
-from ngramc import Model
+import ngramc
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,8 +28,8 @@ def example_files(tmp_path, monkeypatch):
     write_lines(tmp_path / "corpus.txt", [sentence for index, sentence in enumerate(sentences) if index % 10])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    Model.train("corpus.txt").save("model.ngc")
+    monkeypatch.setenv("PYTHONPATH", str(Path(ngramc.__file__).parent.parent))
+    ngramc.Model.train("corpus.txt").save("model.ngc")
 
 
 def run_commands(block):
