@@ -1,21 +1,28 @@
 """The jobs that estimate a model from counts, from start to finish."""
 
-from collections.abc import Iterable, Mapping
+import errno
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import IO, Any
 
 from ._contents import Contents
 from ._core.block import TextRules
-from ._formats.mapping import Origin
+from ._formats import native, saving
+from ._formats.container import MAGIC
+from ._formats.mapping import Origin, map_file
+from ._spilling import check_writable
 from ._training.copying import writable_copy
 from ._training.estimating import estimate
 from ._training.from_counts import take_counts
 from ._training.from_text import count_text
+from ._training.merging import add_counts, check_mergeable
 from ._training.options import VocabularyLimits, checked_order, prune_thresholds
 from ._training.recipes import check_fits_order
 from ._types import Corpus, FilePath
 from ._workspace import Workspace
-from .smoothing import Smoothing
+from .smoothing import ModifiedKneserNey, Smoothing
 
 
 def train(
@@ -36,9 +43,49 @@ def train(
     order = checked_order(order)
     check_fits_order(smoothing, order)
     thresholds = prune_thresholds(prune, order)
-    with Workspace(threads) as workspace:
+    check_output(output)
+    with Workspace(threads, memory, temp_dir) as workspace:
         counted = count_text(corpus, order, rules, limits, encoding, workspace, progress)
-        return estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress), None
+        model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)
+    del counted
+    return delivered(model, output)
+
+
+def merge(
+    parts: Sequence[Contents],
+    *,
+    threads: int | None,
+    memory: int | str | None,
+    temp_dir: FilePath | None,
+    output: FilePath | None,
+) -> tuple[Contents, Origin | None]:
+    check_mergeable(parts)
+    check_output(output)
+    smoothing = parts[0].requested_smoothing or ModifiedKneserNey()
+    with Workspace(threads, memory, temp_dir) as workspace:
+        counted = add_counts(parts, VocabularyLimits(), workspace)
+        model = estimate(counted, smoothing, (0,) * counted.store.order, workspace)
+    return delivered(model, output)
+
+
+def check_output(output: FilePath | None) -> None:
+    if output is None:
+        return
+    if os.path.isdir(output) or not os.fspath(output):
+        raise IsADirectoryError(errno.EISDIR, "output names the model's file, not a folder", os.fspath(output))
+    if os.path.isfile(output) or not os.path.exists(output):
+        check_writable(Path(output).resolve().parent, "output")
+
+
+def delivered(model: Contents, output: FilePath | None) -> tuple[Contents, Origin | None]:
+    """Save the model if asked to. Where that file can be mapped, it takes the place of the job's memory."""
+    if output is not None:
+        saving.save(model, output)
+        if os.path.isfile(output):
+            image, origin = map_file(output)
+            if image[: len(MAGIC)].tobytes() == MAGIC:
+                return native.read(image, os.fspath(output), verify=False), origin
+    return model, None
 
 
 def from_counts(

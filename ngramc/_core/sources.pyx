@@ -263,6 +263,10 @@ cdef class TrieSource(Source):
                     raise ValueError(f"the models have over 4 billion {depth + 1}-grams between them")
                 part += 1
 
+    def release(self):
+        Source.release(self)
+        self.tries = self.counts = None
+
     def first_words(self):
         return [
             (self.mappings[i][:self.parts[i].level.size], self.parts[i].first_reference)

@@ -20,11 +20,9 @@ from .._types import Array, FilePath, Words
 from .._workspace import Workspace
 from .building import Built
 from .linking import build_closed
-from .options import VocabularyLimits
+from .options import COUNT_LIMIT, VocabularyLimits
 from .reading import read
 from .vocabulary import choose_vocabulary
-
-_COUNT_LIMIT = 2**63
 
 
 def take_counts(
@@ -66,10 +64,10 @@ def _read_tables(
     if not parts:
         raise ValueError("there are no counts above 0")
     counts = np.concatenate(numbers)
-    if counts.sum(dtype=np.float64) >= _COUNT_LIMIT:
+    if counts.sum(dtype=np.float64) >= COUNT_LIMIT:
         raise ValueError("the counts add up to 2**63 or more; scale them down")
     readings = list(dict.fromkeys(reading for reading, _ in parts))
-    lexicon, mappings = choose_vocabulary(readings, VocabularyLimits(), rules)
+    lexicon, mappings = choose_vocabulary(readings, VocabularyLimits(), rules, workspace)
     for reading, stream in parts:
         renumber(stream, 1, mappings[readings.index(reading)], stream)
     return lexicon, _tables(np.concatenate([stream for _, stream in parts]), counts, lexicon)
@@ -78,7 +76,7 @@ def _read_tables(
 def _mapping_pieces(given: Mapping[Any, Any]) -> Iterator[tuple[list[Any], list[int]]]:
     for ngram, count in given.items():
         is_whole = type(count) is int or is_id(count) or (isinstance(count, float) and count.is_integer())
-        if not is_whole or not 0 <= count < _COUNT_LIMIT:
+        if not is_whole or not 0 <= count < COUNT_LIMIT:
             raise ValueError(f"the count of {ngram!r} is {count!r}; counts are whole numbers from 0 to 2**63")
     ngrams = [ngram if hasattr(ngram, "__len__") else (ngram,) for ngram, count in given.items() if count]
     yield ngrams, [count for count in given.values() if count]

@@ -1,20 +1,30 @@
 """Count a corpus."""
 
+import numpy as np
+
 from .._contents import Contents
 from .._core.block import TextRules
 from .._core.encoder import AS_CORPUS
 from .._core.lexicon import Lexicon
-from .._core.sources import TextSource
+from .._core.sources import TextSource, TrieSource
 from .._corpus import corpus_blocks
 from .._progress import tracked
 from .._types import Corpus, Words
 from .._workspace import Workspace
-from .building import build
+from .building import Built, build
 from .options import VocabularyLimits
 from .reading import joined, read
 from .vocabulary import choose_vocabulary
 
-_TOKEN_LIMIT = 2**32 - 2**10
+_REFERENCE_LIMIT = 2**32 - 2**10
+_LONGEST_SEGMENT = 2**31  # tokens
+_SHORTEST_SEGMENT = 2**25
+_BYTES_A_TOKEN = 8  # its word and its reference, which counting visits at random
+
+
+class EmptyCorpusError(ValueError):
+    def __init__(self) -> None:
+        super().__init__("the corpus has no sentences; it is empty or blank, or an iterator that was used up")
 
 
 def count_text(
@@ -28,11 +38,13 @@ def count_text(
 ) -> Contents:
     """A model with counts, and no probabilities yet."""
     lexicon, streams = _read_corpus(corpus, rules, limits, encoding, workspace, progress)
-    if sum(len(stream) for stream, _ in streams) > _TOKEN_LIMIT:
-        raise ValueError("the corpus has over 4 billion tokens; train on parts of it, and merge the models")
-    source = TextSource(joined(streams, workspace), order)
-    built = build(source, lexicon.size, workspace, counted=True, progress=progress)
-    return Contents(built.trie, lexicon, rules, built.ngram_counts, built.counts, vocabulary_kind=limits.kind)
+    segments = _segments(streams, workspace)
+    built = [
+        build(TextSource(joined(segment, workspace), order), lexicon.size, workspace, counted=True, progress=progress)
+        for segment in segments
+    ]
+    whole = built[0] if len(built) == 1 else _added_up(built, lexicon.size, workspace, progress)
+    return Contents(whole.trie, lexicon, rules, whole.ngram_counts, whole.counts, vocabulary_kind=limits.kind)
 
 
 def _read_corpus(
@@ -47,9 +59,33 @@ def _read_corpus(
     parts = tracked(read(corpus_blocks(corpus, rules, None, encoding), AS_CORPUS, workspace), progress, "reading")
     readings = list(dict.fromkeys(reading for reading, stream in parts if len(stream)))
     if not readings:
-        raise ValueError("the corpus has no sentences; it is empty or blank, or an iterator that was used up")
-    lexicon, mappings = choose_vocabulary(readings, limits, rules)
+        raise EmptyCorpusError
+    lexicon, mappings = choose_vocabulary(readings, limits, rules, workspace)
     streams = [(stream, mapping) for each, mapping in zip(readings, mappings, strict=True) for stream in each.streams]
     for reading in readings:
         reading.streams.clear()
     return lexicon, streams
+
+
+def _segments(streams: list[tuple[Words, Words]], workspace: Workspace) -> list[list[tuple[Words, Words]]]:
+    """Share the streams out evenly, among as few segments as can each be counted in the budget."""
+    ends = np.cumsum([len(stream) for stream, _ in streams])
+    tokens = longest = int(ends[-1])
+    if tokens > _SHORTEST_SEGMENT:
+        longest = min(max(workspace.budget // _BYTES_A_TOKEN, _SHORTEST_SEGMENT), _LONGEST_SEGMENT)
+    length = -(-tokens // -(-tokens // longest))
+    segments: dict[int, list[tuple[Words, Words]]] = {}
+    for end, stream in zip(ends.tolist(), streams, strict=True):
+        segments.setdefault(max(end - 1, 0) // length, []).append(stream)
+    if any(sum(len(stream) for stream, _ in segment) > _REFERENCE_LIMIT for segment in segments.values()):
+        raise ValueError("a sentence has over 2 billion tokens; cut it into lines")
+    streams.clear()
+    return list(segments.values())
+
+
+def _added_up(segments: list[Built], vocabulary_size: int, workspace: Workspace, progress: bool) -> Built:
+    """The list is used up."""
+    unchanged = [np.arange(vocabulary_size, dtype=np.uint32)] * len(segments)
+    source = TrieSource([each.trie for each in segments], unchanged, [each.counts for each in segments])
+    segments.clear()
+    return build(source, vocabulary_size, workspace, counted=True, progress=progress)

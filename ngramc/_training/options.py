@@ -9,6 +9,8 @@ from .._contents import VocabularyKind
 from .._core.base import ORDER_LIMIT
 from .._types import Token
 
+COUNT_LIMIT = 2**63
+
 
 def checked_order(order: int) -> int:
     return whole_number("order", order, 1, ORDER_LIMIT)

@@ -1,6 +1,6 @@
 """Choose a model's vocabulary from those of the readings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,28 +11,45 @@ from .._core.sources import tally_first_words
 from .._core.trie import NO_SLOT
 from .._core.vocabulary import Vocabulary, VocabularyBuilder
 from .._types import Array, Token, Words
+from .._workspace import Workspace
 from .options import VocabularyLimits
 from .reading import Reading
 
 
 def choose_vocabulary(
-    readings: Sequence[Reading], limits: VocabularyLimits, rules: TextRules
+    readings: Sequence[Reading], limits: VocabularyLimits, rules: TextRules, workspace: Workspace
 ) -> tuple[Lexicon, list[Words]]:
     """The vocabulary, and for each reading the mapping from its numbers."""
-    lexicons: list[Lexicon] = [reading.lexicon for reading in readings]
-    listed = None
-    if limits.listed is not None:
-        listed_lexicon, listed = _read_listed(limits.listed, rules, lexicons[0].holds_ids)
-        lexicons.append(listed_lexicon)
-    pooled, order, mappings = pool(lexicons)
+    lexicons = [reading.lexicon for reading in readings]
+    return limited_vocabulary(lexicons, map(_frequencies, readings), limits, rules, workspace)
 
-    chosen = np.ones(len(order), np.bool_)
-    if listed is not None:
-        chosen[:] = False
-        chosen[mappings[-1][listed]] = True
-    mappings = mappings[: len(readings)]
+
+def limited_vocabulary(
+    lexicons: Sequence[Lexicon],
+    frequencies: Iterable[Array],
+    limits: VocabularyLimits,
+    rules: TextRules,
+    workspace: Workspace,
+) -> tuple[Lexicon, list[Words]]:
+    """The lexicons' words within the limits, and each one's mapping. `frequencies` is read only if needed."""
+    allowed: Iterable[Words]
+    if limits.listed is None:
+        pooled, order, mappings = pool(lexicons)
+        allowed = (mapping[predictable(lexicon)] for lexicon, mapping in zip(lexicons, mappings, strict=True))
+    else:
+        listed_lexicon, listed = _read_listed(limits.listed, rules, lexicons[0].holds_ids)
+        pooled, order, (*mappings, listed_mapping) = pool([*lexicons, listed_lexicon])
+        allowed = [listed_mapping[listed]]
+    workspace.expect_words(len(order))
+
+    chosen = np.zeros(len(order), np.bool_)
+    for words in allowed:
+        chosen[words] = True
     if limits.needs_frequencies:
-        _keep_frequent(chosen, _frequencies(readings, mappings, len(order)), order, limits)
+        totals = np.zeros(len(order), np.int64)
+        for mapping, counts in zip(mappings, frequencies, strict=True):
+            totals[mapping] += counts.astype(np.int64)
+        _keep_frequent(chosen, totals, order, limits)
     lexicon, renumbering = restricted(pooled, order, chosen)
     renumbering[renumbering == NO_SLOT] = lexicon.unk
     return lexicon, [renumbering[mapping] for mapping in mappings]
@@ -83,16 +100,15 @@ def _read_listed(tokens: Sequence[Token], rules: TextRules, holds_ids: bool) -> 
     return lexicon, Encoder(lexicon).encode(block, LITERAL)[1:]
 
 
-def _frequencies(readings: Sequence[Reading], mappings: Sequence[Words], size: int) -> Array:
-    frequencies = np.zeros(size, np.int64)
-    for reading, mapping in zip(readings, mappings, strict=True):
-        tallies, tallied = np.zeros(len(mapping), np.uint32), 0
-        for stream in reading.streams:
-            tally_first_words(stream, tallies)
-            tallied += len(stream)
-            if tallied >= 2**31 or stream is reading.streams[-1]:
-                frequencies[mapping] += tallies
-                tallies[:], tallied = 0, 0
+def _frequencies(reading: Reading) -> Array:
+    frequencies = np.zeros(reading.lexicon.size, np.int64)
+    tallies, tallied = np.zeros(len(frequencies), np.uint32), 0
+    for stream in reading.streams:
+        tally_first_words(stream, tallies)
+        tallied += len(stream)
+        if tallied >= 2**31 or stream is reading.streams[-1]:
+            frequencies += tallies
+            tallies[:], tallied = 0, 0
     return frequencies
 
 

@@ -1,0 +1,88 @@
+"""How much memory a job may use: what the caller says, or what the machine and its container have left."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from numbers import Real
+from pathlib import Path
+
+_PROC = Path("/proc")
+_CGROUPS = Path("/sys/fs/cgroup")
+_UNITS = "bkmgtpe"
+_SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(%|b|[kmgtpe](?:i?b)?)?")
+
+# By controller, for versions 2 and 1: the limits, the usage, and the parts of it that can be reclaimed.
+_CGROUP_FILES = {
+    "": (("memory.max", "memory.high"), "memory.current", ("active_file", "inactive_file")),
+    "memory": (("memory.limit_in_bytes",), "memory.usage_in_bytes", ("total_active_file", "total_inactive_file")),
+}
+
+
+def parse_budget(memory: int | str) -> int:
+    """Bytes, from a number of them or from lmplz's forms, in which a string with no unit is KiB."""
+    size = 0.0
+    if isinstance(memory, str) and (match := _SIZE.fullmatch(memory.strip().lower())):
+        number, unit = float(match[1]), (match[2] or "k")[0]
+        if unit != "%":
+            size = number * 1024 ** _UNITS.index(unit)
+        elif number <= 100:
+            size = number / 100 * total_memory()
+    elif isinstance(memory, Real) and not isinstance(memory, bool):
+        size = float(memory)
+    if not 1 <= size < 2**80:
+        raise ValueError(
+            f'memory is a number of bytes above 0, or a size such as "500M", "2G" or "80%", not {memory!r}'
+        )
+    return int(size)
+
+
+def total_memory() -> int:
+    return min(total for total, _ in _limits())
+
+
+def available_memory() -> int:
+    """The anonymous memory that this process can still take."""
+    return max(min(available for _, available in _limits()), 0)
+
+
+def _limits() -> Iterator[tuple[int, int]]:
+    """Each limit on this process, and how much of it is left."""
+    if sys.platform != "linux":
+        import psutil
+
+        machine = psutil.virtual_memory()
+        yield machine.total, machine.available
+        return
+    import resource
+
+    yield sys.maxsize, sys.maxsize  # for a sandbox with no /proc
+    with suppress(OSError, KeyError):
+        fields = _fields(_PROC / "meminfo")
+        yield fields["MemTotal"] << 10, fields["MemAvailable"] << 10
+    with suppress(OSError, KeyError):
+        # RLIMIT_AS is not here, because it counts mapped files too.
+        if (limit := resource.getrlimit(resource.RLIMIT_DATA)[0]) != resource.RLIM_INFINITY:
+            yield limit, limit - (_fields(_PROC / "self/status")["VmData"] << 10)
+    with suppress(OSError):
+        yield from _cgroup_limits()
+
+
+def _cgroup_limits() -> Iterator[tuple[int, int]]:
+    for line in (_PROC / "self/cgroup").read_text(errors="replace").splitlines():
+        _, controller, group = line.split(":", 2)
+        if controller not in _CGROUP_FILES:
+            continue
+        limit_names, usage_name, reclaimable = _CGROUP_FILES[controller]
+        # Any ancestor may set a limit, and a container sees its own group as the root.
+        for level in (Path(group), *Path(group).parents):
+            folder = _CGROUPS / controller / level.relative_to("/")
+            for name in limit_names:
+                with suppress(OSError, ValueError):  # no such group, or "max"
+                    limit, used = int((folder / name).read_text()), int((folder / usage_name).read_text())
+                    statistics = _fields(folder / "memory.stat")
+                    yield limit, limit - used + sum(statistics.get(part, 0) for part in reclaimable)
+
+
+def _fields(path: Path) -> dict[str, int]:
+    return {name: int(value) for name, value in re.findall(r"(?m)^(\w+):?\s+(\d+)", path.read_text(errors="replace"))}
