@@ -16,18 +16,31 @@ from .._types import Array
 from .._workers import Workers
 from ..smoothing import Smoothing, resolve
 from . import container
+from .compact import Compact, Level, packed
 
 _CHECK_NODES = 1 << 19
 _COUNT_ARRAYS = {"small": np.uint8, "large_nodes": np.uint32, "large_values": np.uint64}
+_LEVEL_ARRAYS = ("records", "logprobs", "backoffs", "bases", "escapes")
 
 
 def write(file: BinaryIO, contents: Contents) -> None:
     trie = contents.trie()
-    arrays = _lexicon_arrays(contents.lexicon)
+    arrays = _lexicon_arrays(contents.lexicon, "text", "offsets", "table")
     arrays |= {f"nodes.{n}": array for n, array in enumerate(trie.arrays, 1)}
     for n, counts in enumerate(contents.counts or (), 1):
         arrays |= {f"counts.{n}.{name}": getattr(counts, name) for name in _COUNT_ARRAYS}
-    container.write(file, _description(contents), arrays)
+    container.write(file, {"layout": "trie", **_description(contents)}, arrays)
+
+
+def write_compact(file: BinaryIO, contents: Contents) -> None:
+    store = contents.store if isinstance(contents.store, Compact) else packed(contents.trie())
+    contents.lexicon.check()
+    store.check()
+    arrays = _lexicon_arrays(contents.lexicon, "text", "offsets") | {"unigrams": store.unigrams}
+    for n, level in enumerate(store.levels, 2):
+        arrays |= {f"{name}.{n}": getattr(level, name) for name in _LEVEL_ARRAYS}
+    levels = [{"size": level.size, "offset_bits": level.offset_bits} for level in store.levels]
+    container.write(file, {"layout": "compact", "levels": levels, **_description(contents)}, arrays)
 
 
 def read(image: Array, name: str, verify: bool) -> Contents:
@@ -50,7 +63,6 @@ def read(image: Array, name: str, verify: bool) -> Contents:
 
 def _description(contents: Contents) -> dict[str, Any]:
     return {
-        "layout": "trie",
         "ngram_counts": contents.ngram_counts,
         "tokenizer": contents.rules.tokenizer,
         "lowercase": contents.rules.lowercase,
@@ -75,11 +87,11 @@ def _smoothing(stored: dict[str, Any] | None) -> Smoothing | None:
     return None if stored is None else resolve(stored["name"], **stored["parameters"])
 
 
-def _lexicon_arrays(lexicon: Lexicon) -> dict[str, Array]:
+def _lexicon_arrays(lexicon: Lexicon, *text_arrays: str) -> dict[str, Array]:
     if isinstance(lexicon, IdVocabulary):
         return {"vocabulary.known": lexicon.known}
     assert isinstance(lexicon, Vocabulary)
-    return {f"vocabulary.{name}": getattr(lexicon, name) for name in ("text", "offsets", "table")}
+    return {f"vocabulary.{name}": getattr(lexicon, name) for name in text_arrays}
 
 
 def _lexicon(arrays: dict[str, Array]) -> Lexicon:
@@ -98,27 +110,38 @@ def _vector(arrays: dict[str, Array], name: str, dtype: type) -> Array:
     return arrays[name]
 
 
+def _store(description: dict[str, Any], arrays: dict[str, Array]) -> Trie | Compact:
+    fallback = Fallback[description["fallback"].upper()], description["fallback_value"]
+    if description["layout"] == "trie":
+        orders = range(1, len(description["ngram_counts"]) + 1)
+        return Trie([arrays[f"nodes.{n}"] for n in orders], *fallback, is_checked=False)
+    levels = [
+        Level(level["size"], level["offset_bits"], **{name: arrays[f"{name}.{n}"] for name in _LEVEL_ARRAYS})
+        for n, level in enumerate(description["levels"], 2)
+    ]
+    return Compact(arrays["unigrams"], levels, *fallback, is_checked=False)
+
+
 def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
     ngram_counts = tuple(map(int, description["ngram_counts"]))
     orders = range(1, len(ngram_counts) + 1)
-    fallback = Fallback[description["fallback"].upper()], description["fallback_value"]
-    trie = Trie([arrays[f"nodes.{n}"] for n in orders], *fallback, is_checked=False)
-    lexicon = _lexicon(arrays)
+    store, lexicon = _store(description, arrays), _lexicon(arrays)
     counts = None
-    if "counts.1.small" in arrays:
+    if isinstance(store, Trie) and "counts.1.small" in arrays:
         counts = tuple(
             Counts(*(_vector(arrays, f"counts.{n}.{name}", dtype) for name, dtype in _COUNT_ARRAYS.items()))
             for n in orders
         )
     if (
-        trie.size(0) != lexicon.size
-        or any(len(level) != trie.size(depth) for depth, level in enumerate(counts or ()))
+        store.size(0) != lexicon.size
+        or store.order != len(ngram_counts)
+        or any(len(level) != store.size(depth) for depth, level in enumerate(counts or ()))
         or (lexicon.unk, lexicon.bos, lexicon.eos) != tuple(range(lexicon.size - 3, lexicon.size))
         or description["vocabulary_kind"] not in get_args(VocabularyKind)
     ):
         raise ValueError("its parts do not match")
     return Contents(
-        trie,
+        store,
         lexicon,
         TextRules(description["tokenizer"], description["lowercase"]),
         ngram_counts,
@@ -130,14 +153,14 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
 
 
 def _check_structure(contents: Contents, workers: Workers) -> None:
-    trie = contents.store
-    if isinstance(trie, Trie):
+    store = contents.store
+    if isinstance(store, Trie | Compact):
         ranges = [
             (depth, start, start + _CHECK_NODES)
-            for depth in range(trie.order)
-            for start in range(0, trie.size(depth) + 1, _CHECK_NODES)
+            for depth in range(store.order)
+            for start in range(0, store.size(depth) + 1, _CHECK_NODES)
         ]
-        workers.run(lambda task: trie.check_range(*task), ranges if len(ranges) > trie.order else ())
-        trie.is_checked = len(ranges) > trie.order
+        workers.run(lambda task: store.check_range(*task), ranges if len(ranges) > store.order else ())
+        store.is_checked = len(ranges) > store.order
     contents.lexicon.check()
-    contents.store.check()
+    store.check()
