@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._checks import whole_number
 from ._core import batches
 from ._core.block import Block
 from ._core.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from ._core.scorer import Scorer
 from ._corpus import corpus_blocks, refuse_table, sentence_blocks
+from ._generating import Generating
+from ._generation.indexes import indexes_of
 from ._types import Array, Corpus, Sentence
 from ._workers import Workers
 from .results import Evaluation, TokenScores
@@ -32,21 +35,32 @@ def token_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, th
     return TokenScores(logprob, length, oov, np.concatenate([[0], np.cumsum(counts)]))
 
 
-def evaluate(scorer: Scorer, corpus: Corpus, top_k: int | None, encoding: str, threads: int | None) -> Evaluation:
+def evaluate(model: Generating, corpus: Corpus, top_k: int | None, encoding: str, threads: int | None) -> Evaluation:
+    k = 0 if top_k is None else min(whole_number("top_k", top_k, 1), model._lexicon.size)
+    predictor = indexes_of(model._contents).predictor if k else None
+
+    def measure(block: Block) -> tuple[tuple[float, float, int, int, list[int]], tuple[int, int]]:
+        return batches.summary(model, block, AS_CORPUS), predictor.hits(model, block, k) if predictor else (0, 0)
+
     known_logprob = oov_logprob = 0.0
-    oov = sentences = 0
-    matches = np.zeros(scorer._store.order, np.int64)
-    blocks = corpus_blocks(corpus, scorer._rules, scorer._lexicon, encoding)
+    oov = sentences = hits_at_one = hits_at_k = 0
+    matches = np.zeros(model._store.order, np.int64)
+    blocks = corpus_blocks(corpus, model._rules, model._lexicon, encoding)
     with Workers(threads) as workers:
-        for part in workers.stream(partial(batches.summary, scorer, framing=AS_CORPUS), blocks):
+        for part, hits in workers.stream(measure, blocks):
             known_logprob += part[0]
             oov_logprob += part[1]
             oov += part[2]
             sentences += part[3]
             matches += part[4]
+            hits_at_one += hits[0]
+            hits_at_k += hits[1]
     if not sentences:
         raise ValueError("the corpus has no sentences; it is empty or blank, or an iterator that was used up")
-    return Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, tuple(matches.tolist()))
+    result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, tuple(matches.tolist()))
+    if not k:
+        return result
+    return replace(result, accuracy=hits_at_one / result.tokens, accuracy_at_k=hits_at_k / result.tokens)
 
 
 def _columns(

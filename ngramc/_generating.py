@@ -1,7 +1,23 @@
 """The methods of `Model` that say what comes next."""
 
+from collections.abc import Hashable
+from typing import Any
+
+from ._checks import whole_number
 from ._contents import Contents
+from ._core import beams
+from ._core.characters import WHOLE_TOKEN_RULES, normalise
+from ._core.sampler import Sampler
 from ._core.scorer import Scorer
+from ._generation.indexes import indexes_of
+from ._generation.joining import respaced
+from ._generation.options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed, finite_number
+from ._types import Floats, Sentence, Token
+from ._workers import Workers
+from .results import Continuation
+
+_SAMPLES_A_TASK = 512
+_WIDEST_BEAM = 1_000_000
 
 
 class Generating(Scorer):
@@ -10,3 +26,123 @@ class Generating(Scorer):
     def __init__(self, contents: Contents) -> None:
         super().__init__(contents.store, contents.lexicon, contents.rules)
         self._contents = contents
+
+    def distribution(self, context: Sentence = ()) -> Floats:
+        """The probability of each token of `vocab` after a context, in which markers are taken literally.
+
+        Stupid backoff's scores are normalised.
+        """
+        return indexes_of(self._contents).predictor.distribution(self, _tokens(context))
+
+    def predict(
+        self, prompt: Sentence = "", k: int = 10, *, prefix: str = "", bos: bool = True
+    ) -> list[tuple[Token, float]]:
+        """The `k` likeliest next tokens that start with `prefix`, best first, with their probabilities.
+
+        It offers </s>, but never <s>, <unk> or a token of probability 0.
+        """
+        indexes, size = indexes_of(self._contents), self._lexicon.size
+        k = min(whole_number("k", k, 1), size)
+        if not isinstance(prefix, str):
+            raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
+        first, count = 0, size
+        if prefix:
+            prefix = normalise(prefix, WHOLE_TOKEN_RULES[self._rules.tokenizer], self._rules.lowercase)
+            first, count = indexes.speller.starting_with(prefix)
+        return indexes.predictor.predict(self, _tokens(prompt), bos, k, first, count, "</s>".startswith(prefix))
+
+    def sample(
+        self,
+        prompt: Sentence = "",
+        *,
+        max_tokens: int = MAX_TOKENS,
+        min_tokens: int = 0,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seen_only: bool = False,
+        seed: int | None = None,
+        bos: bool = True,
+    ) -> Continuation:
+        """Draw the rest of a sentence: the continuation alone, as text, or as a list of ids for an id model.
+
+        It ends at </s>, which is banned for the first `min_tokens`, or at `max_tokens`. `seen_only` draws only
+        what followed the longest matching context in training. `temperature` (0 is greedy), `top_k` and `top_p`
+        then apply in that order. Markers and <unk> are never drawn.
+        """
+        sampler = self._sampler(max_tokens, min_tokens, temperature, top_k, top_p, seen_only)
+        return self._tidied(sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1))[0]
+
+    def sample_batch(
+        self,
+        n: int,
+        prompt: Sentence = "",
+        *,
+        max_tokens: int = MAX_TOKENS,
+        min_tokens: int = 0,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seen_only: bool = False,
+        seed: int | None = None,
+        bos: bool = True,
+        threads: int | None = None,
+    ) -> list[Continuation]:
+        """`n` independent samples, as `sample` draws them. A seed gives the same ones whatever `threads` is."""
+        n, entropy, prompt = whole_number("n", n, 0, LARGEST_COUNT), checked_seed(seed), _tokens(prompt)
+        sampler = self._sampler(max_tokens, min_tokens, temperature, top_k, top_p, seen_only)
+        if not isinstance(prompt, str) and hasattr(prompt, "__next__"):
+            prompt = list(prompt)  # each task reads it
+        with Workers(threads) as workers:
+
+            def draw(first: int) -> list[Continuation]:
+                count = min(n - first, _SAMPLES_A_TASK)
+                return self._tidied(sampler.sample(self, prompt, bos, entropy, first, count, workers.stop_flag))
+
+            return [each for part in workers.stream(draw, range(0, max(n, 1), _SAMPLES_A_TASK)) for each in part]
+
+    def beam_search(
+        self,
+        prompt: Sentence = "",
+        *,
+        width: int = 5,
+        max_tokens: int = MAX_TOKENS,
+        length_penalty: float = 0.0,
+        bos: bool = True,
+    ) -> list[tuple[Continuation, float]]:
+        """The best `width` continuations that a beam of that width finds, with their log10 probabilities.
+
+        These count </s>, unless `max_tokens` came first. They are ranked by logprob / length ** length_penalty,
+        so a penalty above 0 favours longer ones.
+        """
+        indexes = indexes_of(self._contents)
+        found = beams.search(
+            indexes.predictor,
+            indexes.speller,
+            self,
+            _tokens(prompt),
+            bos,
+            whole_number("width", width, 1, _WIDEST_BEAM),
+            whole_number("max_tokens", max_tokens, 0, LARGEST_COUNT),
+            finite_number("length_penalty", length_penalty),
+        )
+        texts = self._tidied([text for text, _ in found])
+        return [(text, logprob) for text, (_, logprob) in zip(texts, found, strict=True)]
+
+    def _sampler(self, *options: Any) -> Sampler:
+        try:
+            return indexes_of(self._contents).sampler(*options)
+        except TypeError:
+            if not all(isinstance(option, Hashable) for option in options):
+                SamplingOptions.checked(*options[:-1])  # names the culprit, as the cache of samplers cannot
+            raise
+
+    def _tidied(self, continuations: list[Any]) -> list[Continuation]:
+        if self._rules.tokenizer != "words" or self._lexicon.holds_ids:
+            return continuations
+        return [respaced(text, "words") for text in continuations]
+
+
+def _tokens(prompt: Sentence) -> Sentence:
+    """The empty prompt suits an id model too."""
+    return () if isinstance(prompt, str) and not prompt else prompt

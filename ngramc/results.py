@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+# Generated text, or a list of ids from an id model. Which is known only at run time, so callers need no cast.
+Continuation: TypeAlias = str | Any
 
 
 class TokenScore(NamedTuple):
@@ -38,6 +41,8 @@ class Evaluation:
     oov: int
     sentences: int
     matches: tuple[int, ...]  # tokens whose longest match is a unigram, a bigram, ...
+    accuracy: float | None = None  # the share of tokens that `predict` offers first; None without top_k
+    accuracy_at_k: float | None = None  # the share that it offers among its first top_k
 
     @classmethod
     def from_totals(

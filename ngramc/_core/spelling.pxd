@@ -1,0 +1,13 @@
+cimport cython
+
+from .base cimport word_t
+from .vocabulary cimport Vocabulary
+
+
+@cython.final
+cdef class Speller:
+    cdef Vocabulary vocabulary  # None for ids
+    cdef bint is_spaced
+
+    # The words as one str, or as a list of ids.
+    cdef object spell(self, const word_t* words, size_t count)

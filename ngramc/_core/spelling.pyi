@@ -1,0 +1,8 @@
+from typing import final
+
+from .lexicon import Lexicon
+
+@final
+class Speller:
+    def __new__(cls, lexicon: Lexicon, separator: str) -> Speller: ...
+    def starting_with(self, prefix: str) -> tuple[int, int]: ...

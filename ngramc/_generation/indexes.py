@@ -1,0 +1,49 @@
+"""The indexes that generation builds as it goes. A model that only scores has none."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import cast
+
+from .._contents import Contents
+from .._core.prediction import Predictor
+from .._core.ranking import Ranker
+from .._core.sampler import Sampler, Tempered
+from .._core.spelling import Speller
+from .._core.tiers import Runs
+from .joining import separator
+from .options import SamplingOptions
+
+_TEMPERATURES_KEPT = 4
+
+
+class Indexes:
+    def __init__(self, contents: Contents) -> None:
+        contents.store.check()
+        contents.lexicon.check()
+        runs = Runs(contents.store, contents.lexicon)
+        ranker = Ranker(runs)
+        self.predictor = Predictor(ranker)
+        self.speller = Speller(contents.lexicon, separator(contents.rules.tokenizer))
+        tempered = lru_cache(_TEMPERATURES_KEPT)(partial(Tempered, runs))
+        # Checking the options costs as much as a short sample, so the last few samplers are kept too.
+        self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tempered, self.speller))
+
+
+def indexes_of(contents: Contents) -> Indexes:
+    # Threads that race here each make an empty set, and all use the first.
+    return cast(Indexes, contents.cache.get("generation") or contents.cache.setdefault("generation", Indexes(contents)))
+
+
+def _sampler(
+    ranker: Ranker,
+    tempered: Callable[[float], Tempered],
+    speller: Speller,
+    max_tokens: int,
+    min_tokens: int,
+    temperature: float,
+    top_k: int | None,
+    top_p: float | None,
+    seen_only: bool,
+) -> Sampler:
+    options = SamplingOptions.checked(max_tokens, min_tokens, temperature, top_k, top_p)
+    return Sampler(ranker, tempered(options.temperature), speller, options, seen_only)

@@ -1,0 +1,49 @@
+"""Join tokens into text, to suit the tokenizer that split them."""
+
+import re
+from collections.abc import Iterable
+from itertools import cycle
+
+# Han and kana, then the punctuation that carries its own space.
+_UNSPACED = "\u2e80-\u2fdf\u3005-\u3007\u3040-\u30ff\u31c0-\u31ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+_UNSPACED += "\uff66-\uff9f\U0001b000-\U0001b16f\U00020000-\U0003ffff"
+_WIDE = "\u3001-\u3004\u3008-\u301f\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
+_OPENING = r"(\[{“‘„«¿¡$£#"
+_CLOSING = r")\]}”’».,;:!?%…،؛؟।"
+_NEEDLESS_SPACE = (
+    rf" (?:(?=[{_CLOSING}](?: |$))|(?<=[{_OPENING}] )(?<![^ ]. )|(?=[{_WIDE}])|(?<=[{_WIDE}] )"
+    rf"|(?<=[{_UNSPACED}] )(?=[{_UNSPACED}{_OPENING}—])|(?<=[”’)…—] )(?=[{_UNSPACED}]))"
+)
+_STRAIGHT_QUOTE = r"""(?<![^ ])["'](?![^ ])"""
+_OPENS, _CLOSES = "\n", "\t"  # stand by a quote on its inner side; no token holds either
+
+
+def separator(tokenizer: str) -> str:
+    return "" if tokenizer == "chars" else " "
+
+
+def join_tokens(tokens: Iterable[str], tokenizer: str) -> str:
+    return respaced(separator(tokenizer).join(tokens), tokenizer)
+
+
+def respaced(text: str, tokenizer: str) -> str:
+    """Tokens that `separator` has joined, without the spaces that prose would not have."""
+    if tokenizer != "words":
+        return text
+    if '"' not in text and "'" not in text:
+        return re.sub(_NEEDLESS_SPACE, "", text)
+    quotes = list(re.finditer(_STRAIGHT_QUOTE, text))
+    sides = {mark: cycle(_sides([quote for quote in quotes if quote[0] == mark], mark)) for mark in "\"'"}
+    marked = re.sub(_STRAIGHT_QUOTE, lambda quote: next(sides[quote[0]]), text)
+    return re.sub(f"{_OPENS} ?| ?{_CLOSES}", "", re.sub(_NEEDLESS_SPACE, "", marked))
+
+
+def _sides(quotes: list[re.Match[str]], mark: str) -> tuple[str, str]:
+    """Quotes open and close in turn. Of an odd number, the first may close one that the text does not hold."""
+    opening, closing = mark + _OPENS, _CLOSES + mark
+    if len(quotes) % 2:
+        before, after = quotes[0].string[: quotes[0].start()], quotes[0].string[quotes[0].end() :]
+        is_possessive = mark == "'" and before.endswith("s ")
+        if is_possessive or before.endswith((". ", "! ", "? ")) or re.match(rf"$| [{_CLOSING}]", after):
+            return closing, opening
+    return opening, closing

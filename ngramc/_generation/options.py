@@ -1,0 +1,54 @@
+"""Checks on the parameters of generation."""
+
+import math
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+
+from .._checks import whole_number
+
+MAX_TOKENS = 100  # the default
+LARGEST_COUNT = 2**31 - 1
+_SEED_BYTES = 8
+
+
+@dataclass(frozen=True)
+class SamplingOptions:
+    """Applied in Hugging Face's order: bans, `temperature`, `top_k`, then `top_p`."""
+
+    max_tokens: int
+    min_tokens: int
+    temperature: float
+    top_k: int | None
+    top_p: float
+
+    @classmethod
+    def checked(
+        cls, max_tokens: int, min_tokens: int, temperature: float, top_k: int | None, top_p: float | None
+    ) -> "SamplingOptions":
+        max_tokens = whole_number("max_tokens", max_tokens, 0, LARGEST_COUNT)
+        min_tokens = whole_number("min_tokens", min_tokens, 0)
+        if min_tokens > max_tokens:
+            raise ValueError(f"min_tokens is {min_tokens}, but max_tokens is only {max_tokens}; raise max_tokens")
+        if finite_number("temperature", temperature) < 0:
+            raise ValueError(f"temperature must be 0 (greedy) or more, not {temperature!r}")
+        if top_p is not None and not 0 < finite_number("top_p", top_p) <= 1:
+            raise ValueError(f"top_p must be above 0 and at most 1, not {top_p!r}")
+        top_k = None if top_k is None else whole_number("top_k", top_k, 1)
+        return cls(max_tokens, min_tokens, float(temperature), top_k, 1.0 if top_p is None else float(top_p))
+
+
+def finite_number(name: str, value: object) -> float:
+    with suppress(OverflowError):
+        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+            return float(value)
+    raise ValueError(f"{name} must be a finite number, not {value!r}")
+
+
+def checked_seed(seed: int | None) -> int:
+    """The seed as 64 bits, which are fresh if it is None."""
+    if seed is None:
+        return int.from_bytes(os.urandom(_SEED_BYTES), "little")
+    most = 256**_SEED_BYTES - 1
+    return seed if type(seed) is int and 0 <= seed <= most else whole_number("seed", seed, 0, most)
