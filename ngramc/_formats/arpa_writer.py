@@ -22,7 +22,13 @@ _TASK_NODES = 1 << 15
 # What would split a token, end it early, or be read as <unk> by other tools.
 _UNSAFE = re.compile(r"[\0\t-\r ]|^<(?=UNK>\Z)")
 # A percent sign is escaped only where it would read as an escape, so other tools still know "%".
-_ESCAPED = re.compile(rf"%(?=0[09A-D]|2[05]|3C)|{_UNSAFE.pattern}")
+_CODES = "0[09A-D]|2[05]|3C"
+_ESCAPED = re.compile(rf"%(?={_CODES})|{_UNSAFE.pattern}")
+_ESCAPE = re.compile(f"%({_CODES})")
+
+
+def unescaped(spelling: str) -> str:
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), spelling)
 
 
 def require_expressible(contents: Contents, purpose: str) -> None:

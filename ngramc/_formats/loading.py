@@ -1,35 +1,118 @@
 """Open a model file of any kind. Its content decides which."""
 
+import codecs
 import os
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
 
 import numpy as np
 
 from .._contents import Contents
 from .._files import opened, reading
-from .._types import FilePath
+from .._types import Array, FilePath
 from .._workspace import zeros
-from . import container, native
+from . import arpa_reader, assembling, container, native
 from .mapping import Origin, map_file
+
+_READ_SIZE = 1 << 20  # an ARPA file's \data\ line must come within this
+_CONVERT = "convert it to ARPA with the toolkit that wrote it"
+_OTHER_FILES = {
+    b"version https://git-lfs": "is a Git LFS pointer, not a model; fetch the file itself with git lfs pull",
+    b"blmt": f"is an IRSTLM binary, not a model that ngramc reads; {_CONVERT}",
+    b"Qblmt": f"is an IRSTLM binary, not a model that ngramc reads; {_CONVERT}",
+    b"SRILM_BINARY": f"is an SRILM binary, not a model that ngramc reads; {_CONVERT}",
+    b"Trie Language Model": f"is a Sphinx binary, not a model that ngramc reads; {_CONVERT}",
+}
 
 
 def load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> tuple[Contents, Origin | None]:
     """The model and, if it goes on using the file, which file that is."""
-    name = os.fspath(path)
-    origin = None
-    if os.path.isfile(path) and os.path.getsize(path):
-        image, origin = map_file(path)
-    if origin is not None and image[: len(container.MAGIC)].tobytes() == container.MAGIC:
-        contents = native.read(image, name, verify)
-    else:
-        with opened(path) as file, reading(name):
-            data = file.read()
-        contents, origin = from_bytes(data, name), None
-    if tokenizer not in (None, contents.rules.tokenizer):
-        raise ValueError(f"{name} stores its tokenizer, {contents.rules.tokenizer!r}; leave tokenizer= out")
+    contents, origin, is_native = _load(path, verify, tokenizer, encoding)
+    if not is_native:
+        assembling.silence_bos(contents)
     return contents, origin
 
 
-def from_bytes(data: bytes, name: str) -> Contents:
+def load_literally(path: FilePath) -> Contents:
+    """The model, in which <s> keeps whatever probability the file gives it."""
+    return _load(path, True, None, "utf-8")[0]
+
+
+def from_bytes(data: bytes, name: str, tokenizer: str | None = None) -> Contents:
+    return _read_image(_aligned(data), name, True, tokenizer)
+
+
+def _load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> tuple[Contents, Origin | None, bool]:
+    name = os.fspath(path)
+    image, origin = map_file(path) if os.path.isfile(path) and os.path.getsize(path) else (_aligned(b""), None)
+    if not _is_binary(image[:64].tobytes()):
+        origin = None
+        with opened(path) as file:
+            pieces = _pieces(file, name)
+            head = next(pieces, b"")
+            if not _is_binary(head):
+                contents = _read_text(chain([head], pieces), name, tokenizer, encoding)
+                return _with_tokenizer(contents, tokenizer, name), None, False
+            image = _aligned(b"".join([head, *pieces]))
+    return _with_tokenizer(_read_image(image, name, verify, tokenizer), tokenizer, name), origin, True
+
+
+def _is_binary(head: bytes) -> bool:
+    return head.startswith(container.MAGIC)
+
+
+def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None) -> Contents:
+    return native.read(image, name, verify)
+
+
+def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encoding: str) -> Contents:
+    try:
+        codec = codecs.lookup(encoding).name
+    except LookupError:
+        raise ValueError(f'unknown encoding {encoding!r}; use a name such as "utf-8" or "cp1252"') from None
+    if codec != "utf-8":
+        pieces = _as_utf8(pieces, codec, name)
+    head = next(pieces, b"")
+    if not arpa_reader.recognises(head):
+        raise ValueError(f"{name} {_what_else(head)}")
+    return arpa_reader.read(chain([head], pieces), name, tokenizer)
+
+
+def _what_else(head: bytes) -> str:
+    for start, description in _OTHER_FILES.items():
+        if head.startswith(start):
+            return description
+    if not head:
+        return "is empty, not a model; save or copy the file again"
+    if b"\\data\\" in head.replace(b"\0", b"") and b"\\\0" in head:
+        return 'is not a model in this encoding; if it is ARPA in UTF-16, pass encoding="utf-16"'
+    return (
+        "is not a model: it is no native file, no KenLM binary, and has no \\data\\ line as ARPA has; "
+        "to make a model from text, use Model.train"
+    )
+
+
+def _with_tokenizer(contents: Contents, tokenizer: str | None, name: str) -> Contents:
+    if tokenizer not in (None, contents.rules.tokenizer):
+        raise ValueError(f"{name} stores its tokenizer, {contents.rules.tokenizer!r}; leave tokenizer= out")
+    return contents
+
+
+def _pieces(file: IO[bytes], name: str) -> Iterator[bytes]:
+    with reading(name):
+        yield from iter(lambda: file.read(_READ_SIZE), b"")
+
+
+def _as_utf8(pieces: Iterator[bytes], encoding: str, name: str) -> Iterator[bytes]:
+    texts = codecs.iterdecode(pieces, encoding, "surrogateescape")
+    try:
+        yield from codecs.iterencode(texts, "utf-8", "surrogateescape")
+    except UnicodeError as error:
+        raise ValueError(f"cannot read {name}: {error}; pass the right encoding=") from error
+
+
+def _aligned(data: bytes) -> Array:
     image = zeros(len(data), np.uint8)
     image[:] = np.frombuffer(data, np.uint8)
-    return native.read(image, name, verify=True)
+    return image

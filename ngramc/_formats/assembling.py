@@ -1,0 +1,97 @@
+"""Make a trie of the n-grams that another tool's file lists, and fit its words to a tokenizer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._contents import Contents
+from .._core.block import TextRules
+from .._core.characters import normalise
+from .._core.lexicon import Lexicon
+from .._core.sources import PAYLOAD_CELLS, renumber
+from .._core.trie import Trie
+from .._core.vocabulary import Vocabulary
+from .._training.linking import build_closed
+from .._types import Words
+from .._workspace import Workspace
+
+_NO_PROBABILITY = -99
+_UNLISTED_UNK = -100  # as in KenLM
+_UNLISTED = int(np.array([np.nan, 0], np.float32).view(np.uint64)[0])
+
+
+def assemble(tables: Sequence[Words], order: int, lexicon: Lexicon, workspace: Workspace) -> Trie:
+    """The trie of tables whose rows are an n-gram's words, logprob and backoff. The last of equal rows stands."""
+    tables = _with_markers(tables, lexicon)
+    built, suffixes = build_closed(tables, order, lexicon.size, workspace, counted=False, absent=_UNLISTED)
+    trie = built.trie
+    unlisted = workspace.run(
+        lambda depth: np.flatnonzero(np.isnan(trie.logprobs(depth))), range(max(order - 1, 1)), sum(built.ngram_counts)
+    )
+    trie.logprobs(0)[unlisted[0]] = -np.inf
+    # A prefix or suffix that had to be added scores what it would by backing off.
+    for depth, nodes in enumerate(unlisted):
+        if depth and len(nodes):
+            parents = np.searchsorted(trie.first_children(depth - 1), nodes.astype(np.uint32), "right") - 1
+            shorter = trie.logprobs(depth - 1)[suffixes[depth][nodes]]
+            trie.logprobs(depth)[nodes] = shorter + trie.backoffs(depth - 1)[parents]
+    return trie
+
+
+def _with_markers(tables: Sequence[Words], lexicon: Lexicon) -> Sequence[Words]:
+    """Add <unk> if it is not listed. A sentence marker that is not listed acts as <unk>, as in KenLM."""
+    listed = np.concatenate([[], *(table[:, 0] for table in tables if table.shape[1] == 1 + PAYLOAD_CELLS)])
+    if lexicon.unk not in listed:
+        weights = np.array([_UNLISTED_UNK, 0], np.float32).view(np.uint32)
+        tables = [np.array([[lexicon.unk, *weights]], np.uint32), *tables]
+    for marker, column in ((lexicon.bos, 0), (lexicon.eos, -1 - PAYLOAD_CELLS)):
+        if marker not in listed:
+            copies = [table[table[:, column] == lexicon.unk] for table in tables]
+            for copy in copies:
+                copy[:, column] = marker
+            tables = [*copies, *tables]
+    return tables
+
+
+def silence_bos(contents: Contents) -> None:
+    """Take away whatever probability the file gave <s>, which a Model never predicts."""
+    trie = contents.store
+    if isinstance(trie, Trie):
+        for depth in range(trie.order):
+            nodes = np.flatnonzero(trie.words(depth) == contents.lexicon.bos)
+            if not len(nodes):
+                break
+            trie.logprobs(depth)[nodes] = _NO_PROBABILITY
+
+
+def normalised(tokens: list[str], rules: TextRules) -> list[str]:
+    """Each token as the tokenizer would spell it in a text, unless another token has that spelling."""
+    taken = set(tokens)
+    spellings = []
+    for token in tokens:
+        normal = normalise(token, rules.tokenizer, False)
+        spellings.append(token if normal in taken else normal)
+        taken.add(normal)
+    return spellings
+
+
+def vocabulary_of(tokens: list[str]) -> Vocabulary:
+    return Vocabulary.from_spellings(token.encode("utf-8", "surrogateescape") for token in tokens)
+
+
+def in_standard_order(vocabulary: Vocabulary, without: int | None = None) -> tuple[Vocabulary, Words]:
+    """The sorted vocabulary, and each word's number in it. The word `without` becomes <unk>."""
+    words = vocabulary.standard_order()
+    words = words[words != without]
+    standard = vocabulary.select(words)
+    numbers = np.full(vocabulary.size, standard.unk, np.uint32)
+    numbers[words] = np.arange(len(words))
+    return standard, numbers
+
+
+def renumber_tables(tables: Sequence[Words], numbers: Words, workspace: Workspace) -> None:
+    workspace.run(
+        lambda table: renumber(table, table.shape[1] - PAYLOAD_CELLS, numbers, table),
+        tables,
+        sum(table.size for table in tables),
+    )

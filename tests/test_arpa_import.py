@@ -1,0 +1,297 @@
+"""ARPA files of every dialect load, and score as their numbers say."""
+
+import gzip
+import math
+import pickle
+import random
+import shutil
+import subprocess
+import unicodedata
+
+import numpy as np
+import pytest
+from arpa_files import MODEL_A, QUERIES, assert_scores_alike, random_arpa, read_entries, reference_score
+from conftest import CORPUS_C, as_lines, assert_same_model, needs_lmplz, random_corpus, run_lmplz, write_lines
+
+from ngramc import Model
+from ngramc._formats import loading
+
+SCORES_A = {"a b": -0.75, "b a": -2.2, "zz": -1.9, "": -0.9}
+CORPUS = random_corpus(0, sentences=150, words=30, max_length=12)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.arpa"
+
+
+@pytest.fixture
+def load(path):
+    def load(text, **options):
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return Model.load(path, **options)
+
+    return load
+
+
+def with_trigrams(*entries):
+    text = MODEL_A.replace("ngram 2=3\n", f"ngram 2=3\nngram 3={len(entries)}\n")
+    return text.replace("\\end\\", "\n".join(["\\3-grams:", *entries, "", "\\end\\"]))
+
+
+DIALECTS = {
+    "plain": MODEL_A,
+    "CRLF": MODEL_A.replace("\n", "\r\n"),
+    "CR": MODEL_A.replace("\n", "\r"),
+    "BOM": "\ufeff" + MODEL_A,
+    "spaces": MODEL_A.replace("\t", "  "),
+    "tabs": MODEL_A.replace(" ", "\t"),
+    "no blank lines": MODEL_A.replace("\n\n", "\n"),
+    "no last line end": MODEL_A.rstrip(),
+    "spaces around lines": MODEL_A.replace("\n", " \n "),
+    "prose": "Data begins at \\data\\\nngram 1=nr\n\\1-grams:\np w\n\n" + MODEL_A + "Thanks.\n",
+    "padded counts": MODEL_A.replace("ngram 1=", "ngram  1=     "),
+    "empty top order": with_trigrams(),
+    "other numbers": MODEL_A.replace("-0.25", "-2.5E-01").replace("-0.5", "-.5").replace("-99", "-inf"),
+    "long numbers": MODEL_A.replace("-0.3", "-0.3" + "0" * 400).replace("-1.0", "-1" + "0" * 30 + "e-30"),
+    "<UNK>": MODEL_A.replace("<unk>", "<UNK>"),
+    "top backoff": MODEL_A.replace("a b\n", "a b\t-0.7\n"),
+}
+
+
+@pytest.mark.parametrize("read_size", [1 << 20, 67])
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_dialects_score_alike(dialect, read_size, load, monkeypatch):
+    monkeypatch.setattr(loading, "_READ_SIZE", read_size)
+    model = load(DIALECTS[dialect])
+    assert {line: model.score(line) for line in SCORES_A} == pytest.approx(SCORES_A)
+    assert list(model.vocab) == ["a", "b", "<unk>", "<s>", "</s>"]
+    assert (model.ngram_counts[:2], model.tokenizer, model.smoothing) == ((5, 3), "ascii", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "score"),
+    [
+        (MODEL_A.replace("-1.0\t<unk>\t0\n", "").replace("1=5", "1=4"), "zz", -100.9),
+        (MODEL_A.replace("</s>", "c"), "a b", -1.6),
+        (MODEL_A.replace("<s>", "c"), "a b", -1.05),
+        (MODEL_A.replace("-0.3\ta b", "0.0000002\ta b"), "a b", -0.45),
+        (MODEL_A.replace("b\t-0.1", "b\t-inf"), "b a", -101.1),
+        (with_trigrams("-0.1\tb a b"), "b a b", -1.75),
+        (with_trigrams("-0.1\t<s> a a"), "a a", -1.1),
+        (MODEL_A, "a b " * 50_000, -44999.85),
+    ],
+    ids=["no <unk>", "no </s>", "no <s>", "above 0", "-inf", "no context", "no suffix", "long sum"],
+)
+def test_incomplete_models(text, line, score, load):
+    assert load(text).score(line) == pytest.approx(score)
+
+
+def test_wrong_count_warns_and_loads(load):
+    with pytest.warns(UserWarning, match="states 7 2-grams but lists 3") as caught:
+        model = load(MODEL_A.replace("2=3", "2=7"))
+    assert caught[0].filename == __file__
+    assert (model.ngram_counts, model.score("a b")) == ((5, 3), pytest.approx(-0.75))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MODEL_A.replace("-0.3\ta b", "0.5\ta b"), "line 14: .*'0.5' is above 0"),
+        (MODEL_A.replace("-0.3\ta b", "nan\ta b"), "line 14: 'nan' is not a log prob"),
+        (MODEL_A.replace("-0.3\ta b", "-0,3\ta b"), "line 14: '-0,3' is not a log prob"),
+        (MODEL_A.replace("-0.3\ta b", "-0.3e\ta b"), "line 14: '-0.3e' is not a log prob"),
+        (MODEL_A.replace("a b\n", "a\n"), "line 14: an entry here is .* 2 words"),
+        (MODEL_A.replace("a b\n", "a b a\n"), "line 14: 'a' is one word too many"),
+        (MODEL_A.replace("a b\n", "a b" + " 0" * 99 + "\n"), "line 14: an entry here"),
+        (MODEL_A.replace("a b\n", "a c\n"), "line 14: the word 'c' is not among the 1-grams"),
+        (MODEL_A.replace("\\2-grams", "\\1-grams"), "line 12: sections must rise"),
+        (MODEL_A.replace("\\2-grams", "\\two"), "line 12: .*heading"),
+        (MODEL_A.replace("2=3", "33=3"), "line 3: orders go from 1 to 32"),
+        (MODEL_A.replace("2=3", "2=x"), "line 3: .*count"),
+        (MODEL_A.removesuffix("\n\\end\\\n"), "line 15: .*cut off"),
+        ("iARPA\n\n" + MODEL_A, "line 1: .*iARPA.*compile-lm"),
+        ("qARPA 2 256 256\n" + MODEL_A, "line 1: .*qARPA"),
+        ('# ngramc {"tokenizer": "bpe"}\n' + MODEL_A, "line 1: .*settings"),
+    ],
+    ids=lambda value: value if value.startswith("line") else "",
+)
+def test_error_names_file_line_and_cause(text, message, line_end, load, monkeypatch):
+    monkeypatch.setattr(loading, "_READ_SIZE", 41)
+    with pytest.raises(ValueError, match=f"model.arpa, {message}"):
+        load(text.replace("\n", line_end))
+
+
+def test_cut_file_never_loads(load):
+    for data in (MODEL_A.rstrip().encode(), gzip.compress(MODEL_A.encode())):
+        for size in range(len(data)):
+            with pytest.raises(ValueError, match=r"model\.arpa"):
+                load(data[:size])
+
+
+@pytest.mark.filterwarnings("ignore:.*but lists")
+def test_damaged_file_loads_or_is_refused(load):
+    rng, refused = random.Random(0), 0
+    for _ in range(300):
+        data = bytearray(with_trigrams("-0.1\tb a b").encode())
+        data[rng.randrange(len(data))] = rng.choice(b"\0\n\t \\-.e019ab\xff")
+        try:
+            assert not math.isnan(load(bytes(data)).score("b a b zz"))
+        except ValueError as error:
+            refused += "model.arpa" in str(error)
+    assert refused > 100
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "is empty"),
+        (b"the cat sat\n", "is not a model.*Model.train"),
+        (bytes(range(256)) * 9000, "is not a model"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (MODEL_A.encode("utf-16"), "encoding="),
+    ],
+    ids=["empty", "text", "binary", "pointer", "utf-16"],
+)
+def test_other_files_are_called_no_model(data, message, load):
+    with pytest.raises(ValueError, match=message):
+        load(data)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-8-sig"])
+def test_encoding(encoding, load):
+    assert load(MODEL_A.replace("b", "é").encode(encoding), encoding=encoding).score("a é") == pytest.approx(-0.75)
+
+
+@pytest.mark.parametrize("word", ["\udce9", "x\u00a0y", "\\end\\", "-0.5", "50%20", "x" * 70_000], ids=range(6))
+def test_words_are_bytes_between_ascii_spaces(word, load):
+    model = load(MODEL_A.replace("b", word).encode("utf-8", "surrogateescape"))
+    assert model.score(f"a {word}") == pytest.approx(-0.75)
+
+
+def test_form_feed_stays_inside_a_word(load):
+    assert load(MODEL_A.replace("b", "\fb")).score(["a", "\fb"]) == pytest.approx(-0.75)
+
+
+def test_tokenizer_finds_words_that_are_not_in_nfc(load):
+    composed, decomposed = "é", unicodedata.normalize("NFD", "é")
+    text = MODEL_A.replace("b", decomposed)
+    assert composed not in load(text)
+    model = load(text, tokenizer="whitespace")
+    assert model.score_batch([f"a\u00a0{composed}", f"a {decomposed}"]) == pytest.approx(-0.75)
+    both = load(text.replace("\ta", "\té").replace(" a", " é"), tokenizer="whitespace")
+    assert both.score(decomposed, eos=False) == pytest.approx(-0.2)
+    assert len(set(both.vocab)) == 5
+
+
+def test_numbers_are_the_nearest_floats(load):
+    rng = random.Random(0)
+    numbers = [f"{-(10 ** rng.uniform(-9, 2)):.{rng.randint(0, 20)}{rng.choice('fffeg')}}" for _ in range(5000)]
+    lines = "".join(f"{number}\tw{i}\n" for i, number in enumerate(numbers))
+    model = load(f"\\data\\\nngram 1={len(numbers)}\n\\1-grams:\n{lines}\\end\\\n")
+    assert [model.logprob(f"w{i}") for i in range(len(numbers))] == [np.float32(each) for each in numbers]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_set_of_ngrams_follows_the_backoff_rule(seed, load, path):
+    order = 1 + seed % 6
+    model = load(random_arpa(seed, order, with_contexts=False))
+    entries = read_entries(path.read_text())
+    expected = [reference_score(entries, order, line) for line in QUERIES]
+    assert model.score_batch(QUERIES) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_files_score_as_in_kenlm(seed, kenlm, load, path):
+    assert_scores_alike(load(random_arpa(seed, 2 + seed % 5)), kenlm.Model(str(path)), QUERIES)
+
+
+@needs_lmplz
+@pytest.mark.parametrize("options", [(), ("--prune", "0", "1")])
+def test_lmplz_files_score_as_in_kenlm(options, kenlm, path, monkeypatch):
+    monkeypatch.setattr(loading, "_READ_SIZE", 2000)
+    run_lmplz([*as_lines(CORPUS), "w0 <UNK> w1"], path, 4, *options)
+    model = Model.load(path)
+    assert_scores_alike(model, kenlm.Model(str(path)), [*QUERIES, "w0 <UNK> w1"])
+    assert {ngram: logprob for ngram, logprob, _ in model.entries(1)}["<s>",] == -99
+
+
+@pytest.mark.skipif(not shutil.which("irstlm"), reason="irstlm is not on PATH")
+@pytest.mark.parametrize("method", ["wb", "sb"])
+def test_irstlm_files(method, path):
+    text = write_lines(path.with_name("text"), [f"<s> {line} </s>" for line in as_lines(CORPUS)])
+    command = ["irstlm", "tlm", f"-tr={text}", "-n=3", f"-lm={method}", f"-o={path}"]
+    subprocess.run(command, check=True, capture_output=True, cwd=path.parent)
+    entries = read_entries(path.read_text())
+    expected = [reference_score(entries, 3, line) for line in QUERIES]
+    assert Model.load(path).score_batch(QUERIES) == pytest.approx(expected, abs=1e-4)
+
+
+def test_other_toolkits_files(shared_data):
+    paths = [path for path in shared_data.glob("arpa/*/*") if {".arpa", ".lm"} & set(path.suffixes)]
+    assert len(paths) >= 11
+    for path in paths:
+        data = path.read_bytes()
+        entries = read_entries((gzip.decompress(data) if path.suffix == ".gz" else data).decode())
+        model, rng = Model.load(path), random.Random(0)
+        phrases = [" ".join(word for word in ngram if word not in ("<s>", "</s>")) for ngram in entries]
+        lines = [" ".join(rng.choices([*phrases, "zz"], k=2)) for _ in range(200)]
+        expected = [reference_score(entries, model.order, line) for line in lines]
+        assert model.score_batch(lines) == pytest.approx(expected, abs=1e-4), path
+
+
+def test_published_values(shared_data):
+    folder = shared_data / "arpa"
+    result = Model.load(folder / "opengrm/earnest.arpa.gz").evaluate(folder / "opengrm/earnest.txt")
+    assert (result.logprob, result.perplexity) == pytest.approx((-7104.39, 2.3054), rel=1e-4)
+    scores = Model.load(folder / "kenlm/test.arpa").token_scores("also would consider higher looking", False, False)
+    assert [each.length for each in scores] == [1, 2, 3, 4, 5]
+    assert [each.logprob for each in scores] == pytest.approx([-1.687872, -2, -3, -4, -5])
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zst"])
+def test_saving_and_loading_keeps_every_entry(suffix, tmp_path):
+    model = Model.train(CORPUS, 4)
+    model.save(tmp_path / f"model.arpa{suffix}")
+    renamed = (tmp_path / f"model.arpa{suffix}").rename(tmp_path / "lm")
+    assert_same_model(Model.load(renamed), model)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "options"),
+    [
+        (["The cat, 100%20 sure.", "a\tb %"], {"tokenizer": "chars"}),
+        (["Don't, Cat!", "<UNK> cat"], {"tokenizer": "words", "lowercase": True}),
+        ([["New York", "<UNK>", "%20", "%", "%3CUNK>", "a\nb", "%2 "]], {}),
+        ([[5, 10, 0], [10, 200]], {}),
+        (CORPUS, {"order": 1}),
+        (CORPUS, {"order": 20}),
+    ],
+    ids=["chars", "words", "escapes", "ids", "order 1", "order 20"],
+)
+def test_every_kind_of_model_survives(corpus, options, path):
+    model = Model.train(corpus, **options)
+    model.save(path)
+    loaded = Model.load(path)
+    for n in range(1, model.order + 1):
+        assert set(loaded.entries(n)) == set(model.entries(n))
+    assert list(loaded.vocab) == list(model.vocab)
+    assert loaded.score_batch(corpus).tolist() == model.score_batch(corpus).tolist()
+
+
+def test_stored_tokenizer_cannot_be_overridden(path):
+    Model.train(CORPUS_C, tokenizer="chars").save(path)
+    with pytest.raises(ValueError, match="stores its tokenizer"):
+        Model.load(path, tokenizer="whitespace")
+
+
+def test_imported_model_is_saved_and_pickled_but_has_no_counts(load, path):
+    model = load(with_trigrams("-0.1\tb a b"))
+    path.unlink()
+    model.save(path.with_suffix(".ngc"))
+    assert_same_model(Model.load(path.with_suffix(".ngc")), model)
+    assert_same_model(pickle.loads(pickle.dumps(model)), model)
+    for call in (lambda: model.count("a"), lambda: model.most_common(1), lambda: model.smoothed("mle")):
+        with pytest.raises(ValueError, match="needs counts"):
+            call()
