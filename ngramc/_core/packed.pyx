@@ -65,8 +65,8 @@ cdef inline void _describe(const Layout* layout, int depth, size_t node, Match* 
         match.begin, match.end = _first_child(level, node), _first_child(level, node + 1)
 
 
-cdef inline void _prefetch_around(const PackedLevel* level, const Match* match) noexcept nogil:
-    cdef size_t node = match.node
+cdef inline void _guess(const PackedLevel* level, size_t node, Match* match) noexcept nogil:
+    match.node = node  # without some such effect, GCC drops the calls, prefetches and all
     prefetch(level.records + (max(node, <size_t>match.begin + SEARCHED) - SEARCHED) * level.bits // 8)
     prefetch(level.records + node * level.bits // 8)
     prefetch(level.records + (min(node + SEARCHED, <size_t>match.end) + 2) * level.bits // 8)
@@ -85,23 +85,22 @@ cdef inline void _aim(void* layout, int depth, const word_t* words, Match* match
     # Clamping here, and in `_escape`, is what makes scoring safe on a file that was not verified.
     match.end = min(match.end, level.size)
     match.begin = min(match.begin, match.end)
-    match.node = match.begin + (<uint64_t>key_of(word) * (match.end - match.begin) >> 32)
-    _prefetch_around(level, match)
+    _guess(level, match.begin + (<uint64_t>key_of(word) * (match.end - match.begin) >> 32), match)
 
 
-cdef inline void _interpolate(const PackedLevel* level, word_t word, Match* match) noexcept nogil:
-    """Improve the guess in `node`. Keys are spread evenly, so its error falls to about its square root."""
+cdef inline size_t _interpolate(const PackedLevel* level, word_t word, const Match* match) noexcept nogil:
+    """A better guess than `node`. Keys are spread evenly, so the error falls to about its square root."""
     cdef int64_t gap = <int64_t>(key_of(word) >> 1) - <int64_t>(key_of(_word(level, match.node)) >> 1)
     cdef int64_t node = match.node + ((gap * <int64_t>(match.end - match.begin) + (1 << 30)) >> 31)
-    match.node = min(max(node, <int64_t>match.begin), <int64_t>match.end - 1)
+    return min(max(node, <int64_t>match.begin), <int64_t>match.end - 1)
 
 
 cdef inline node_t _locate(const PackedLevel* level, word_t word, Match* match) noexcept nogil:
     """The word's node in an aimed run, or NO_NODE."""
     cdef size_t first = match.begin, end = match.end
     if end - first > SEARCHED:
-        _interpolate(level, word, match)
-        _interpolate(level, word, match)
+        match.node = _interpolate(level, word, match)
+        match.node = _interpolate(level, word, match)
         first = min(max(<size_t>match.node, first + SEARCHED // 2) - SEARCHED // 2, end - SEARCHED)
         if (first > match.begin) & (key_of(word) < key_of(_word(level, first))):
             first = _gallop_down(level, key_of(word), match.begin, first)
@@ -155,8 +154,7 @@ cdef inline void _refine(void* layout, int depth, const word_t* words, Match* ma
     for i in range(count):
         match = matches + i
         if match.end - match.begin > SHORT_RUN:
-            _interpolate(level, words[match.position], match)
-            _prefetch_around(level, match)
+            _guess(level, _interpolate(level, words[match.position], match), match)
     for i in range(count):
         match = matches + i
         match.node = _locate(level, words[match.position], match)

@@ -1,5 +1,7 @@
 """What a model puts in the native file. See docs/file-format.md."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, BinaryIO, get_args
 
@@ -25,7 +27,7 @@ _LEVEL_ARRAYS = ("records", "logprobs", "backoffs", "bases", "escapes")
 
 def write(file: BinaryIO, contents: Contents) -> None:
     trie = contents.trie()
-    arrays = _lexicon_arrays(contents.lexicon, "text", "offsets", "table")
+    arrays = lexicon_arrays(contents.lexicon)
     arrays |= {f"nodes.{n}": array for n, array in enumerate(trie.arrays, 1)}
     for n, counts in enumerate(contents.counts or (), 1):
         arrays |= {f"counts.{n}.{name}": getattr(counts, name) for name in _COUNT_ARRAYS}
@@ -36,7 +38,8 @@ def write_compact(file: BinaryIO, contents: Contents) -> None:
     store = contents.store if isinstance(contents.store, Compact) else packed(contents.trie())
     contents.lexicon.check()
     store.check()
-    arrays = _lexicon_arrays(contents.lexicon, "text", "offsets") | {"unigrams": store.unigrams}
+    arrays = lexicon_arrays(contents.lexicon) | {"unigrams": store.unigrams}
+    arrays.pop("vocabulary.table", None)  # loading builds it again
     for n, level in enumerate(store.levels, 2):
         arrays |= {f"{name}.{n}": getattr(level, name) for name in _LEVEL_ARRAYS}
     levels = [{"size": level.size, "offset_bits": level.offset_bits} for level in store.levels]
@@ -45,20 +48,30 @@ def write_compact(file: BinaryIO, contents: Contents) -> None:
 
 def read(image: Array, name: str, verify: bool) -> Contents:
     """The model in a file's bytes, which it goes on using."""
-    try:
+    with reporting_damage(name):
         envelope = container.Container.read(image)
-        with Workers() as workers:
-            if verify:
-                envelope.verify(workers)
-            contents = _contents(envelope.description, envelope.arrays)
-            if verify:
-                _check_structure(contents, workers)
+        layout = envelope.description["layout"]
+    if layout == "lstm":
+        raise ValueError(f"{name} holds an LSTM; open it with ngramc.neural.LSTMModel.load")
+    with reporting_damage(name), Workers() as workers:
+        if verify:
+            envelope.verify(workers)
+        contents = _contents(envelope.description, envelope.arrays)
+        if verify:
+            _check_structure(contents, workers)
+    return contents
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    """Turn whatever reading a bad file raises into a ValueError that names it."""
+    try:
+        yield
     except container.NewerFormatError as error:
         raise ValueError(f"cannot load {name}: {error}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         cause = str(error).partition(";")[0] if isinstance(error, ValueError) else "its header makes no sense"
         raise ValueError(f"{name} is damaged: {cause}; save or copy the file again") from error
-    return contents
 
 
 def _description(contents: Contents) -> dict[str, Any]:
@@ -87,14 +100,14 @@ def _smoothing(stored: dict[str, Any] | None) -> Smoothing | None:
     return None if stored is None else resolve(stored["name"], **stored["parameters"])
 
 
-def _lexicon_arrays(lexicon: Lexicon, *text_arrays: str) -> dict[str, Array]:
+def lexicon_arrays(lexicon: Lexicon) -> dict[str, Array]:
     if isinstance(lexicon, IdVocabulary):
         return {"vocabulary.known": lexicon.known}
     assert isinstance(lexicon, Vocabulary)
-    return {f"vocabulary.{name}": getattr(lexicon, name) for name in text_arrays}
+    return {f"vocabulary.{name}": getattr(lexicon, name) for name in ("text", "offsets", "table")}
 
 
-def _lexicon(arrays: dict[str, Array]) -> Lexicon:
+def read_lexicon(arrays: dict[str, Array]) -> Lexicon:
     if "vocabulary.known" in arrays:
         return IdVocabulary(_vector(arrays, "vocabulary.known", np.uint8))
     text, offsets = (
@@ -125,7 +138,7 @@ def _store(description: dict[str, Any], arrays: dict[str, Array]) -> Trie | Comp
 def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
     ngram_counts = tuple(map(int, description["ngram_counts"]))
     orders = range(1, len(ngram_counts) + 1)
-    store, lexicon = _store(description, arrays), _lexicon(arrays)
+    store, lexicon = _store(description, arrays), read_lexicon(arrays)
     counts = None
     if isinstance(store, Trie) and "counts.1.small" in arrays:
         counts = tuple(
