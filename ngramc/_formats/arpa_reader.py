@@ -189,7 +189,7 @@ def _respelled(written: Vocabulary, settings: dict[str, Any], rules: TextRules, 
         tokens = list(map(unescaped, tokens))
         if len(set(tokens)) < len(tokens):
             raise ValueError(f"{name} spells one token in two ways; write it again")
-    return assembling.in_standard_order(assembling.vocabulary_of(assembling.normalised(tokens, rules)))
+    return assembling.in_standard_order(assembling.normalised_vocabulary(tokens, rules))
 
 
 def _ids(tokens: list[str], name: str) -> tuple[Lexicon, Words]:

@@ -12,7 +12,7 @@ from .._core.sources import PAYLOAD_CELLS, renumber
 from .._core.trie import Trie
 from .._core.vocabulary import Vocabulary
 from .._training.linking import build_closed
-from .._types import Words
+from .._types import Token, Words
 from .._workspace import Workspace
 
 _NO_PROBABILITY = -99
@@ -53,30 +53,29 @@ def _with_markers(tables: Sequence[Words], lexicon: Lexicon) -> Sequence[Words]:
     return tables
 
 
-def silence_bos(contents: Contents) -> None:
-    """Take away whatever probability the file gave <s>, which a Model never predicts."""
+def with_bos_silenced(contents: Contents) -> Contents:
+    """Take from a new model whatever probability its file gave <s>, which a Model never predicts."""
     trie = contents.store
-    if isinstance(trie, Trie):
-        for depth in range(trie.order):
-            nodes = np.flatnonzero(trie.words(depth) == contents.lexicon.bos)
-            if not len(nodes):
-                break
-            trie.logprobs(depth)[nodes] = _NO_PROBABILITY
+    assert isinstance(trie, Trie)
+    for depth in range(trie.order):
+        nodes = np.flatnonzero(trie.words(depth) == contents.lexicon.bos)
+        if not len(nodes):
+            break
+        trie.logprobs(depth)[nodes] = _NO_PROBABILITY
+    return contents
 
 
-def normalised(tokens: list[str], rules: TextRules) -> list[str]:
+def normalised_vocabulary(tokens: Sequence[Token], rules: TextRules) -> Vocabulary:
     """Each token as the tokenizer would spell it in a text, unless another token has that spelling."""
     taken = set(tokens)
+    if len(taken) < len(tokens):
+        raise ValueError("it lists a word twice")
     spellings = []
-    for token in tokens:
+    for token in map(str, tokens):
         normal = normalise(token, rules.tokenizer, False)
         spellings.append(token if normal in taken else normal)
         taken.add(normal)
-    return spellings
-
-
-def vocabulary_of(tokens: list[str]) -> Vocabulary:
-    return Vocabulary.from_spellings(token.encode("utf-8", "surrogateescape") for token in tokens)
+    return Vocabulary.from_spellings(each.encode("utf-8", "surrogateescape") for each in spellings)
 
 
 def in_standard_order(vocabulary: Vocabulary, without: int | None = None) -> tuple[Vocabulary, Words]:

@@ -9,13 +9,15 @@ from typing import IO
 import numpy as np
 
 from .._contents import Contents
+from .._core.block import TextRules
 from .._files import opened, reading
 from .._types import Array, FilePath
 from .._workspace import zeros
-from . import arpa_reader, assembling, container, native
+from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
 from .mapping import Origin, map_file
 
 _READ_SIZE = 1 << 20  # an ARPA file's \data\ line must come within this
+_BINARY_MAGICS = (container.MAGIC, kenlm_file.MAGIC)
 _CONVERT = "convert it to ARPA with the toolkit that wrote it"
 _OTHER_FILES = {
     b"version https://git-lfs": "is a Git LFS pointer, not a model; fetch the file itself with git lfs pull",
@@ -28,42 +30,54 @@ _OTHER_FILES = {
 
 def load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> tuple[Contents, Origin | None]:
     """The model and, if it goes on using the file, which file that is."""
-    contents, origin, is_native = _load(path, verify, tokenizer, encoding)
-    if not is_native:
-        assembling.silence_bos(contents)
+    contents, origin = _load(path, verify, tokenizer, encoding, literal=False)
+    if tokenizer not in (None, contents.rules.tokenizer):
+        raise ValueError(f"{os.fspath(path)} stores its tokenizer, {contents.rules.tokenizer!r}; leave tokenizer= out")
     return contents, origin
 
 
 def load_literally(path: FilePath) -> Contents:
     """The model, in which <s> keeps whatever probability the file gives it."""
-    return _load(path, True, None, "utf-8")[0]
+    return _load(path, True, None, "utf-8", literal=True)[0]
 
 
 def from_bytes(data: bytes, name: str, tokenizer: str | None = None) -> Contents:
-    return _read_image(_aligned(data), name, True, tokenizer)
+    """The model in a native file's or a KenLM binary's bytes. `tokenizer` is for the latter."""
+    return _read_image(_aligned(data), name, True, tokenizer, literal=False)[0]
 
 
-def _load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> tuple[Contents, Origin | None, bool]:
+def _load(
+    path: FilePath, verify: bool, tokenizer: str | None, encoding: str, literal: bool
+) -> tuple[Contents, Origin | None]:
     name = os.fspath(path)
-    image, origin = map_file(path) if os.path.isfile(path) and os.path.getsize(path) else (_aligned(b""), None)
-    if not _is_binary(image[:64].tobytes()):
-        origin = None
-        with opened(path) as file:
-            pieces = _pieces(file, name)
-            head = next(pieces, b"")
-            if not _is_binary(head):
-                contents = _read_text(chain([head], pieces), name, tokenizer, encoding)
-                return _with_tokenizer(contents, tokenizer, name), None, False
-            image = _aligned(b"".join([head, *pieces]))
-    return _with_tokenizer(_read_image(image, name, verify, tokenizer), tokenizer, name), origin, True
+    if os.path.isfile(path) and os.path.getsize(path):
+        image, origin = map_file(path)
+        if image[:64].tobytes().startswith(_BINARY_MAGICS):
+            contents, is_in_place = _read_image(image, name, verify, tokenizer, literal)
+            return contents, origin if is_in_place else None
+        del image
+    with opened(path) as file:
+        pieces = _pieces(file, name)
+        head = next(pieces, b"")
+        if head.startswith(_BINARY_MAGICS):
+            return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal)[0], None
+        contents = _read_text(chain([head], pieces), name, tokenizer, encoding)
+    return contents if literal else assembling.with_bos_silenced(contents), None
 
 
-def _is_binary(head: bytes) -> bool:
-    return head.startswith(container.MAGIC)
-
-
-def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None) -> Contents:
-    return native.read(image, name, verify)
+def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None, literal: bool) -> tuple[Contents, bool]:
+    """The model, and whether it goes on using the image."""
+    if image[: len(kenlm_file.MAGIC)].tobytes() != kenlm_file.MAGIC:
+        return native.read(image, name, verify), True
+    rules = TextRules(tokenizer or "ascii")
+    try:
+        file = kenlm_file.KenlmFile(image)
+        if not file.is_trie:
+            return kenlm_probing.read(file, rules), True
+        contents = kenlm_trie.read(file, rules)
+    except ValueError as error:
+        raise ValueError(f"cannot load the KenLM binary {name}: {error}; copy or build it again") from error
+    return contents if literal else assembling.with_bos_silenced(contents), False
 
 
 def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encoding: str) -> Contents:
@@ -91,12 +105,6 @@ def _what_else(head: bytes) -> str:
         "is not a model: it is no native file, no KenLM binary, and has no \\data\\ line as ARPA has; "
         "to make a model from text, use Model.train"
     )
-
-
-def _with_tokenizer(contents: Contents, tokenizer: str | None, name: str) -> Contents:
-    if tokenizer not in (None, contents.rules.tokenizer):
-        raise ValueError(f"{name} stores its tokenizer, {contents.rules.tokenizer!r}; leave tokenizer= out")
-    return contents
 
 
 def _pieces(file: IO[bytes], name: str) -> Iterator[bytes]:

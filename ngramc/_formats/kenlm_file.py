@@ -1,0 +1,59 @@
+"""The header of a KenLM binary, and a cursor over the parts that follow it."""
+
+import struct
+
+import numpy as np
+
+from .._core.base import ORDER_LIMIT
+from .._types import Array
+
+MAGIC = b"mmap lm http://kheafield.com/code "
+
+_VERSION_LINE = MAGIC + b"format version 5\n"
+_TEST_VALUES = struct.pack("<fffIIIQ", 0, 1, -0.5, 1, 2**32 - 1, 0, 1)
+_HEADER = struct.Struct("<56s32sB3xfI?3xI")
+_PROBING, _PROBING_WITH_REST, _TRIE, _QUANTISED, _SHORT_POINTERS, _QUANTISED_SHORT_POINTERS = range(6)
+
+
+class KenlmFile:
+    """Raises ValueError, with the cause alone, where the file is broken."""
+
+    def __init__(self, image: Array) -> None:
+        self.image = image
+        self.position = 0
+        line, test_values, order, self.multiplier, kind, self._has_words, version = _HEADER.unpack(
+            self.take(_HEADER.size).tobytes()
+        )
+        if line.startswith(MAGIC + b"incomplete"):
+            raise ValueError("build_binary did not finish it")
+        if not line.startswith(_VERSION_LINE):
+            raise ValueError("it is not in version 5 of KenLM's format")
+        if test_values != _TEST_VALUES:
+            raise ValueError("it was built on a machine with another byte order or word size")
+        self.is_trie = kind >= _TRIE
+        self.has_rest_costs = kind == _PROBING_WITH_REST
+        self.is_quantised = kind in (_QUANTISED, _QUANTISED_SHORT_POINTERS)
+        self.has_short_pointers = kind in (_SHORT_POINTERS, _QUANTISED_SHORT_POINTERS)
+        if kind > _QUANTISED_SHORT_POINTERS or version != self.is_trie or not 2 <= order <= ORDER_LIMIT:
+            raise ValueError("its header names an unknown layout or an impossible order")
+        self.counts: tuple[int, ...] = tuple(self.take(8 * order).view("<u8").tolist())
+        self.take(-self.position % 8)
+
+    def take(self, size: int) -> Array:
+        """The next bytes."""
+        if self.position + size > len(self.image):
+            raise ValueError("it is cut short, or its header is wrong")
+        self.position += size
+        return self.image[self.position - size : self.position]
+
+    def take_rows(self, count: int, width: int) -> Array:
+        return self.take(count * width).reshape(count, width)
+
+    def take_words(self, count: int) -> Array | None:
+        """The rest, which spells each word and a NUL; None if the file was built without words."""
+        if not self._has_words:
+            return None
+        text = self.take(len(self.image) - self.position)
+        if len(text) - np.count_nonzero(text) < count or text[:6].tobytes() != b"<unk>\0":
+            raise ValueError("its list of words is cut short or out of place")
+        return text

@@ -1,0 +1,41 @@
+"""Open a KenLM probing file, to be scored where it lies."""
+
+import numpy as np
+
+from .._contents import Contents
+from .._core.block import TextRules
+from .._core.hashed_vocabulary import HashedVocabulary
+from .._core.lexicon import Lexicon
+from .._core.probing import Probing
+from . import assembling
+from .kenlm_file import KenlmFile
+
+_KEY = 8  # bytes
+_WEIGHT = 4
+
+
+def read(file: KenlmFile, rules: TextRules) -> Contents:
+    if not 1 <= file.multiplier < 2**32:
+        raise ValueError("its header has an impossible bucket multiplier")
+
+    def buckets(count: int) -> int:
+        return max(count + 1, int(np.float32(file.multiplier) * np.float32(count)))
+
+    unigram_count, *middle_counts, top_count = file.counts
+    weights = _WEIGHT * (3 if file.has_rest_costs else 2)
+    version, stored = file.take(8).view("<u4").tolist()
+    if version != 0 or stored > unigram_count + 1:
+        raise ValueError("its vocabulary does not match its header")
+    word_table = file.take_rows(buckets(unigram_count), _KEY + 4)
+    unigrams = file.take_rows(unigram_count + 1, weights)
+    tables = [file.take_rows(buckets(count), _KEY + weights) for count in middle_counts]
+    tables.append(file.take_rows(buckets(top_count), _KEY + _WEIGHT))
+    text = file.take_words(stored)
+
+    lexicon: Lexicon = HashedVocabulary(word_table, stored, text)
+    if text is not None and rules.tokenizer != "ascii":
+        # The tokenizer normalises text, and the file's hashes are of words that may not be normal.
+        lexicon = assembling.normalised_vocabulary(lexicon.tokens(0, lexicon.size), rules)
+    contents = Contents(Probing(unigrams[:stored], tables), lexicon, rules, file.counts)
+    contents.cache["image"] = file.image
+    return contents

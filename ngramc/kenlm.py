@@ -1,0 +1,89 @@
+"""A stand-in for the kenlm module: `import ngramc.kenlm as kenlm`. See docs/migration.md."""
+
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ._core.scorer import Scorer
+from ._core.stand_in import FullScoreReturn, StandIn, State
+from ._formats import loading
+
+__all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State", "install"]
+
+
+class LoadMethod(IntEnum):
+    LAZY = 0
+    POPULATE_OR_LAZY = 1
+    POPULATE_OR_READ = 2
+    READ = 3
+    PARALLEL_READ = 4
+
+
+class ARPALoadComplain(IntEnum):
+    ALL = 0
+    EXPENSIVE = 1
+    NONE = 2
+
+
+@dataclass
+class Config:
+    """KenLM's loading options. None of them affects a score, and all are ignored."""
+
+    load_method: int = LoadMethod.POPULATE_OR_READ
+    show_progress: bool = True
+    arpa_complain: int = ARPALoadComplain.ALL
+
+
+class Model(StandIn):
+    """The model in an ARPA file, a KenLM binary or a native file. Markers in text are taken literally."""
+
+    def __init__(self, path: str | bytes | os.PathLike[Any], config: Config | None = None) -> None:
+        self.path = os.path.abspath(os.fsencode(path))
+        try:
+            contents = loading.load_literally(os.fsdecode(self.path))
+        except ValueError as error:
+            raise OSError(str(error)) from error
+        super().__init__(Scorer(contents.store, contents.lexicon, contents.rules))
+
+    def __repr__(self) -> str:
+        return f"<Model from {os.path.basename(self.path)!r}>"
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[bytes]]:
+        return Model, (self.path,)
+
+
+class LanguageModel(Model):
+    """KenLM's older name for `Model`."""
+
+
+def install() -> None:
+    """Make `import kenlm` give this module, in this process. Call it before importing what uses kenlm."""
+    sys.modules["kenlm"] = sys.modules[__name__]
+    if not any(isinstance(finder, _KenlmFinder) for finder in sys.meta_path):
+        sys.meta_path.append(_KenlmFinder())
+
+
+class _KenlmDistribution(metadata.Distribution):
+    def read_text(self, filename: str) -> str | None:
+        return "Name: kenlm\nVersion: 0.3.0+ngramc\n" if filename == "METADATA" else None
+
+    def locate_file(self, path: str | os.PathLike[str]) -> Path:
+        return Path(__file__).parent / path
+
+
+class _KenlmFinder(metadata.DistributionFinder):
+    """Some libraries, such as datatrove, also ask whether a distribution named kenlm is installed."""
+
+    def find_spec(self, *_: object, **__: object) -> None:
+        return None
+
+    def find_distributions(
+        self, context: metadata.DistributionFinder.Context | None = None
+    ) -> Iterator[metadata.Distribution]:
+        if context is None or context.name is None or context.name.lower() == "kenlm":
+            yield _KenlmDistribution()
