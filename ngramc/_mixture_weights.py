@@ -1,7 +1,7 @@
 """The weights of a linear mixture of models: checked if given, or fitted by EM."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 
 import numpy as np
 
@@ -13,6 +13,8 @@ _TOLERANCE = 1e-6
 
 def checked_weights(weights: Iterable[float], parts: int) -> tuple[float, ...]:
     """The weights, scaled to sum to 1."""
+    if isinstance(weights, str | bytes | Mapping | Set) or not isinstance(weights, Iterable):
+        raise TypeError(f"weights is a list with a number for each model, such as [0.7, 0.3], not {weights!r}")
     given = tuple(map(float, weights))
     if len(given) != parts or not all(0 <= weight < math.inf for weight in given) or not any(given):
         raise ValueError(f"weights must be {parts} numbers, none negative and not all 0, not {given}")

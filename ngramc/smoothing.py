@@ -21,6 +21,7 @@ __all__ = [
     "JelinekMercer",
     "KneserNey",
     "Laplace",
+    "Mixture",
     "ModifiedKneserNey",
     "Smoothing",
     "StupidBackoff",
@@ -163,6 +164,18 @@ class StupidBackoff(Smoothing):
         self._check("alpha", "above 0 and at most 1", lambda alpha: 0 < alpha <= 1, by_order=False)
 
 
+@dataclass(frozen=True)
+class Mixture(Smoothing):
+    """How `Model.mix` weighted its models, in the order given. Nothing can be trained with it."""
+
+    name = "mixture"
+    weights: Sequence[float]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", tuple(self.weights))
+        self._check("weights", "from 0 to 1", lambda weight: 0 <= weight <= 1, by_order=True)
+
+
 _BY_NAME: dict[str, type[Smoothing]] = {
     kind.name: kind
     for kind in (
@@ -182,11 +195,15 @@ NAMES = tuple(_BY_NAME)
 
 
 def resolve(smoothing: str | Smoothing, **parameters: Any) -> Smoothing:
-    """The estimator that a name stands for."""
+    """The estimator that a name stands for. Only a name with parameters, as in a file, gives a Mixture."""
     if isinstance(smoothing, Smoothing) and type(smoothing) in _BY_NAME.values():
         return smoothing
     if isinstance(smoothing, str) and smoothing in _BY_NAME:
         return _BY_NAME[smoothing](**parameters)
+    if isinstance(smoothing, Mixture):
+        raise ValueError("a Mixture is not an estimator; train each model, then use Model.mix(models, weights)")
+    if parameters and smoothing == Mixture.name:
+        return Mixture(**parameters)
     raise ValueError(
         f"unknown smoothing {smoothing!r}; choose from {', '.join(NAMES)}, "
         "or pass an object from ngramc.smoothing, such as AddK(0.1)"

@@ -6,6 +6,7 @@ from .base cimport AHEAD, NO_WORD, address, from_log, node_t, prefetch, to_log, 
 from .trie cimport Level, Node, Trie, node_at
 
 cdef double LEAST_MASS = 1e-12
+cdef double ROUNDING = 1e-7  # of a sum of probabilities whose logs have 32 bits
 
 
 def fit_backoffs(
@@ -38,7 +39,7 @@ def fit_backoffs(
     cdef const float* shorter = <const float*>address(shorter_excess, shorter_size * sizeof(float))
     cdef float* out = <float*>writable_address(excess, above.size * sizeof(float))
     cdef size_t parent, child
-    cdef double own, lower, left, lower_left
+    cdef double own, lower, left, lower_left, total
     cdef float inherited
     cdef Node* node
     with nogil:
@@ -58,17 +59,24 @@ def fit_backoffs(
                 parents[parent].backoff, out[parent] = 0, inherited
                 continue
             lower_left = 1.0 + inherited - lower
-            if lower_left < LEAST_MASS:
+            if lower_left < LEAST_MASS:  # no word is left to back off to
                 parents[parent].backoff, lower_left = 0, 0
                 own = _rescale(&level, parents[parent].first_child, parents[parent + 1].first_child, own)
             else:
-                left = from_log(parents[parent].backoff) if reserved else max(1 - own, LEAST_MASS)
+                left = from_log(parents[parent].backoff) if reserved else 1 - own
+                if left < LEAST_MASS and not reserved:
+                    # The children claim it all, by rounding or in an imported model. The unseen words keep
+                    # the mass that they had, up to the size of the error, and the whole is scaled to 1.
+                    left = min(from_log(parents[parent].backoff) * lower_left, max(own - 1, ROUNDING))
+                    total = own + left
+                    left = max(left / total, LEAST_MASS)
+                    own = _rescale(&level, parents[parent].first_child, parents[parent + 1].first_child, total)
                 parents[parent].backoff = to_log(left / lower_left)
             out[parent] = own + from_log(parents[parent].backoff) * lower_left - 1
 
 
 cdef double _rescale(const Level* level, size_t begin, size_t end, double total) noexcept nogil:
-    """No word is left to back off to, so make the children sum to 1. Returns their rounded sum."""
+    """Divide the children's probabilities by `total`. Returns their rounded sum."""
     cdef double rescaled = 0
     cdef size_t child
     cdef Node* node

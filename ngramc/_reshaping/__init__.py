@@ -1,0 +1,1 @@
+"""New models from the probabilities of old ones: pruning and mixing."""

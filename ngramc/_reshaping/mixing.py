@@ -1,0 +1,144 @@
+"""Linear interpolation of models, stored as one backoff model."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._contents import Contents
+from .._core import batches
+from .._core.block import Block, TextRules
+from .._core.encoder import AS_CORPUS
+from .._core.lexicon import Lexicon
+from .._core.mixture import add_part
+from .._core.scorer import Scorer
+from .._core.sources import TrieSource
+from .._core.trie import NO_SLOT, Trie
+from .._corpus import corpus_blocks
+from .._formats.arpa_writer import require_expressible
+from .._mixture_weights import checked_weights, fit_weights
+from .._training.building import build
+from .._training.linking import normalise, over_parents, suffixes_of
+from .._training.vocabulary import pool, predictable, restricted
+from .._types import Array, Corpus, Floats, Words
+from .._workspace import Workspace
+from ..smoothing import Mixture
+from .normalising import prepare_to_normalise
+
+
+def mix(
+    parts: Sequence[Contents],
+    weights: Iterable[float] | None,
+    heldout: Corpus | None,
+    encoding: str,
+    threads: int | None,
+) -> Contents:
+    if weights is not None and heldout is not None:
+        raise ValueError("give either weights or heldout, from which they are fitted")
+    shares = checked_weights([1] * len(parts) if weights is None else weights, len(parts))
+    for part in parts:
+        require_expressible(part, "mixing")
+    rules = _common_rules(parts)
+    with Workspace(threads) as workspace:
+        parts = [replace(part, store=part.trie(), rules=rules) for part in parts]
+        lexicon, mappings = _united_vocabulary([part.lexicon for part in parts])
+        if heldout is not None:
+            blocks = corpus_blocks(heldout, rules, lexicon, encoding)
+            shares = fit_weights(_token_probabilities(parts, blocks, workspace))
+
+        built = build(TrieSource([part.trie() for part in parts], mappings), lexicon.size, workspace, counted=False)
+        suffixes = suffixes_of(built.trie, workspace)
+        weighted = [each for each in zip(parts, mappings, shares, strict=True) if each[2]]
+        for index, (part, mapping, share) in enumerate(weighted):
+            _add(built.trie, suffixes, part, mapping, math.log10(share), index == 0, workspace)
+        prepare_to_normalise(built.trie, lexicon.bos)
+        normalise(built.trie, suffixes, workspace)
+    ngram_counts = (int(predictable(lexicon).sum()) + 1, *built.ngram_counts[1:])
+    return Contents(built.trie, lexicon, rules, ngram_counts, smoothing=Mixture(shares))
+
+
+def _common_rules(parts: Sequence[Contents]) -> TextRules:
+    if len({part.lexicon.holds_ids for part in parts}) > 1:
+        raise ValueError("a model of ids cannot be mixed with a model of text; train both on the same kind of token")
+    if parts[0].lexicon.holds_ids:
+        return parts[0].rules
+    tokenizers = {part.rules.tokenizer for part in parts}
+    if len(tokenizers) > 1 and tokenizers != {"ascii", "whitespace"}:
+        raise ValueError(
+            f"the models split text differently, by the tokenizers {sorted(tokenizers)}; "
+            "train them with the same one, or pass tokenizer= to Model.load for an imported model"
+        )
+    if len({part.rules.lowercase for part in parts}) > 1:
+        raise ValueError("only some of the models lowercase their text; train them with the same lowercase=")
+    if len(tokenizers) == 1:
+        return parts[0].rules
+    needs_ascii = any(_needs_ascii(part.lexicon) for part in parts if part.rules.tokenizer == "ascii")
+    return TextRules("ascii" if needs_ascii else "whitespace", parts[0].rules.lowercase)
+
+
+def _needs_ascii(lexicon: Lexicon) -> bool:
+    """Whether the "whitespace" tokenizer would split or respell some word, and so never find it."""
+    lexicon.check()
+    tokens = lexicon.tokens(0, lexicon.size)
+    return unicodedata.normalize("NFC", " ".join(map(str, tokens))).split() != tokens
+
+
+def _united_vocabulary(lexicons: Sequence[Lexicon]) -> tuple[Lexicon, list[Words]]:
+    """The words of all, and the mapping from each: NO_SLOT for an id that it does not know."""
+    pooled, order, mappings = pool(lexicons)
+    known = [predictable(each) | (np.arange(each.size) == each.bos) for each in lexicons]
+    chosen = np.zeros(len(order), np.bool_)
+    for mapping, mask in zip(mappings, known, strict=True):
+        chosen[mapping[mask]] = True
+    lexicon, renumbering = restricted(pooled, order, chosen)
+    return lexicon, [
+        np.where(mask, renumbering[mapping], np.uint32(NO_SLOT)) for mapping, mask in zip(mappings, known, strict=True)
+    ]
+
+
+def _token_probabilities(parts: Sequence[Contents], blocks: Iterable[Block], workspace: Workspace) -> Floats:
+    """A row for each part, and a column for each token."""
+    scorers = [Scorer(part.store, part.lexicon, part.rules) for part in parts]
+
+    def score(block: Block) -> Array:
+        logprobs, _, oovs, _ = zip(*(batches.token_scores(scorer, block, AS_CORPUS) for scorer in scorers), strict=True)
+        # A token is the mixture's <unk> only if no part knows it. Otherwise those that lack it give it 0.
+        return np.where(np.array(oovs) & ~np.all(oovs, axis=0), 0, 10 ** np.array(logprobs))
+
+    probabilities = np.hstack([np.empty((len(parts), 0)), *workspace.stream(score, blocks)])
+    if not probabilities.size:
+        raise ValueError("heldout has no sentences; it is empty or blank, or an iterator that was used up")
+    return probabilities
+
+
+def _add(
+    mixed: Trie,
+    suffixes: Sequence[Words],
+    part: Contents,
+    mapping: Words,
+    log_weight: float,
+    is_first: bool,
+    workspace: Workspace,
+) -> None:
+    """Add a part's weighted probability to every n-gram. The first part overwrites what is there."""
+    trie, own_words = part.trie(), np.flatnonzero(mapping != NO_SLOT)
+    translation = np.full(mixed.size(0), part.lexicon.unk, np.uint32)
+    translation[mapping[own_words]] = own_words
+    predicted = np.zeros(mixed.size(0), np.bool_)
+    predicted[mapping[predictable(part.lexicon)]] = True
+
+    logprobs = trie.logprobs(0)[translation]
+    total = np.where(predicted, 10 ** (logprobs.astype(np.float64) + log_weight), 0)
+    if not is_first:
+        total += 10 ** mixed.logprobs(0).astype(np.float64)
+    with np.errstate(divide="ignore"):
+        mixed.logprobs(0)[:] = np.minimum(np.log10(total), 0)
+
+    findings = np.column_stack([translation, logprobs.view(np.uint32)])
+    for depth in range(1, mixed.order):
+        longer = workspace.allocate((mixed.size(depth), 2), np.uint32) if depth + 1 < mixed.order else None
+        share = trie, translation, predicted, log_weight, is_first
+        over_parents(mixed, depth, workspace, add_part, suffixes[depth], *share, findings, longer)
+        findings = findings if longer is None else longer
