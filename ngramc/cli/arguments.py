@@ -1,0 +1,127 @@
+"""The parser, and the arguments that several commands share."""
+
+import argparse
+import ast
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias
+
+from .. import smoothing
+from .._core.characters import TOKENIZERS
+from .terminal import note
+
+STANDARD_STREAM = "-"
+
+Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+
+
+class Parser(argparse.ArgumentParser):
+    """A mistake is one line, and a new flag never changes what an old script means."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        note(f"{self.prog}: error: {message} (see {self.prog} --help)")
+        sys.exit(2)
+
+    def flag(self, keyword: str) -> str | None:
+        """The flag that stands for one of the library's keywords."""
+        flags = (flag for action in self._actions if action.dest == keyword for flag in action.option_strings)
+        return next((flag for flag in flags if flag.startswith("--")), None)
+
+
+def add_command(commands: Commands, name: str, run: Callable[[argparse.Namespace], None]) -> Parser:
+    """A command whose help is the docstring of `run`."""
+    description = run.__doc__ or ""
+    parser = commands.add_parser(name, help=description.partition("\n")[0].rstrip("."), description=description)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_model(parser: Parser, several: bool = False) -> None:
+    kinds = "a native file, an ARPA file or a KenLM binary"
+    parser.add_argument("models" if several else "model", nargs="+" if several else None, metavar="MODEL", help=kinds)
+    group = parser.add_argument_group("opening a model")
+    group.add_argument("--tokenizer", choices=TOKENIZERS, help="for a file that stores none (default: ascii)")
+    group.add_argument("--model-encoding", default="utf-8", metavar="NAME", help="of such a file (default: utf-8)")
+    group.add_argument("--no-verify", dest="verify", action="store_false", help="skip a native file's checksum")
+
+
+def add_files(parser: Parser) -> None:
+    parser.add_argument(
+        "files", nargs="*", default=[], metavar="FILE", help="plain or compressed (default: standard input)"
+    )
+    add_encoding(parser)
+
+
+def add_encoding(parser: Parser) -> None:
+    parser.add_argument("--encoding", default="utf-8", metavar="NAME", help="of the text (default: utf-8)")
+
+
+def add_threads(parser: Parser) -> None:
+    parser.add_argument("--threads", type=positive, metavar="N", help="(default: one a core)")
+
+
+def add_json(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, for programs")
+
+
+def add_quiet(parser: Parser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress and no summary")
+
+
+def add_no_bos(parser: Parser) -> None:
+    parser.add_argument("--no-bos", dest="bos", action="store_false", help="do not put <s> before the text")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
+    return int(text)
+
+
+def number(text: str) -> float:
+    if math.isnan(value := float(text)):
+        raise ValueError(text)
+    return value
+
+
+def typed_text(text: str) -> str:
+    """Python leaves a UTF-8 argument undecoded in an ASCII locale."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
+
+
+def estimator(text: str) -> smoothing.Smoothing:
+    """An estimator from its name, or from NAME:PARAMETER=VALUE."""
+    name, _, setting = text.partition(":")
+    parameter, _, value = setting.partition("=")
+    if name not in smoothing.NAMES:
+        raise argparse.ArgumentTypeError(f"unknown estimator {name!r}; choose from {', '.join(smoothing.NAMES)}")
+    try:
+        return smoothing.resolve(name, **({parameter: _literal(value)} if setting else {}))
+    except TypeError:
+        raise argparse.ArgumentTypeError(f"{name} has no parameter {parameter!r}; write such as add-k:k=0.5") from None
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _literal(text: str) -> object:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+class Numbers(argparse.Action):
+    """Takes a list of numbers. What follows them, as in `--prune 0 1 corpus.txt`, goes to `more_files`."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        count = next((i for i, value in enumerate(values) if not isinstance(_literal(value), int | float)), len(values))
+        if not count and self.nargs == "+":
+            parser.error(f"argument {flag}: expected numbers with spaces between them, not {values[0]!r}")
+        setattr(namespace, self.dest, [_literal(value) for value in values[:count]])
+        namespace.more_files = [*getattr(namespace, "more_files", []), *values[count:]]

@@ -1,0 +1,111 @@
+"""Open the models and the text that a command is given."""
+
+import argparse
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
+
+from .. import Model
+from .._files import line_chunks, opened
+from .._types import Corpus
+from .arguments import STANDARD_STREAM
+from .records import RawLines, Recorder
+
+
+def load_model(path: str, arguments: argparse.Namespace) -> Model:
+    try:
+        return Model.load(
+            path, verify=arguments.verify, tokenizer=arguments.tokenizer, encoding=arguments.model_encoding
+        )
+    except ValueError as error:
+        raise ValueError(str(error).replace(" encoding=", " model_encoding=")) from error
+
+
+def load_text_model(path: str, arguments: argparse.Namespace) -> Model:
+    model = load_model(path, arguments)
+    if not isinstance(model.vocab[0], str):
+        raise ValueError(f"{path} holds integer ids, not text; query it from Python")
+    return model
+
+
+def input_names(names: Sequence[str]) -> list[str]:
+    """The files to read. A missing one is an error now, not after hours of work on the others."""
+    for name in names:
+        if name != STANDARD_STREAM:
+            os.stat(name)
+    return list(names) or [STANDARD_STREAM]
+
+
+def shown_name(name: str) -> str:
+    return "standard input" if name == STANDARD_STREAM else name
+
+
+class Chunk(NamedTuple):
+    """Whole lines of one file."""
+
+    name: str
+    first_line: int
+    text: str  # lines end in LF; the file's last may have no end
+    raw: RawLines | None
+
+    def lines(self) -> list[str]:
+        lines = self.text.split("\n")
+        return lines if lines[-1] else lines[:-1]
+
+
+class _Readable:
+    """A file, as far as the library's reader uses one."""
+
+    def __init__(self, name: str, read: Callable[[int], bytes | str]) -> None:
+        self.name, self.read = name, read
+
+
+def read_chunks(
+    names: Sequence[str], encoding: str, *, progress: bool = False, keep_raw: bool = False
+) -> Generator[Chunk, None, None]:
+    """The files' lines, as soon as they arrive. `keep_raw` adds the bytes that they were decoded from."""
+    with _progress_bar(names, progress) as advance:
+        for name in names:
+            recorder = Recorder(encoding) if keep_raw else None
+            with opened(name) as file:
+                source = _Readable(shown_name(name), partial(_read_available, file, recorder, advance))
+                for first_line, text in line_chunks(cast(IO[Any], source), encoding):
+                    yield Chunk(source.name, first_line, text, recorder.take(text) if recorder else None)
+
+
+def _read_available(file: Any, recorder: Recorder | None, advance: Callable[[int], object], size: int) -> bytes:
+    data: bytes = file.read1(size)
+    advance(len(data))
+    if recorder:
+        recorder.add(data)
+    return data
+
+
+@contextmanager
+def _progress_bar(names: Sequence[str], wanted: bool) -> Iterator[Callable[[int], object]]:
+    if not wanted or (STANDARD_STREAM in names and os.isatty(0)):
+        yield lambda _: None
+        return
+    from tqdm import tqdm  # slow to import, and most runs show no bar
+
+    # The bar counts decompressed bytes, and tqdm drops a total that they pass.
+    is_plain = all(os.path.isfile(name) and not name.endswith((".gz", ".bz2", ".xz", ".zst")) for name in names)
+    total = sum(map(os.path.getsize, names)) if is_plain else None
+    with tqdm(total=total, unit="B", unit_scale=True, delay=0.5, leave=False) as bar:
+        yield bar.update
+
+
+def as_corpus(names: Sequence[str], encoding: str, progress: bool = False) -> Corpus:
+    """The files as one corpus for the library."""
+    if STANDARD_STREAM not in names and not progress:
+        return Path(names[0]) if len(names) == 1 else list(map(Path, names))
+    return joined(chunk.text for chunk in read_chunks(names, encoding, progress=progress))
+
+
+def joined(texts: Iterator[str]) -> Corpus:
+    """Pieces of whole lines as one open file, which the library reads faster than single lines."""
+    ended = (text if text.endswith("\n") else text + "\n" for text in texts)
+    return cast(IO[Any], _Readable("the input", lambda _: next(ended, "")))

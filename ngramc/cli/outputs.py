@@ -1,0 +1,117 @@
+"""Write files, never over an input and never by halves."""
+
+import argparse
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from xopen import xopen
+
+from .. import Model
+from .._formats import arpa_writer
+from .._formats.atomic import replacing
+from .arguments import STANDARD_STREAM, Parser
+from .inputs import shown_name
+from .terminal import note
+
+_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
+
+
+def check_output(output: str, inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that is one of the inputs."""
+    if output not in _STANDARD_OUTPUT:
+        if os.path.isdir(output or ".") or output.endswith(("/", os.sep)):
+            raise ValueError(f"cannot write {output!r}: it is a folder; name a file")
+        if not Path(output).parent.is_dir():
+            raise ValueError(f"cannot write {output}: there is no folder {Path(output).parent}")
+    target = _identity(output, 1)
+    for name in filter(None, inputs):
+        if target and target == _identity(name, 0):
+            raise ValueError(f"the output is the same file as {shown_name(name)}; write to another name")
+
+
+def _identity(name: str, stream: int) -> tuple[int, int] | None:
+    try:
+        status = os.stat(stream if name == STANDARD_STREAM else name)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def is_terminal(output: str) -> bool:
+    return output in _STANDARD_OUTPUT and sys.stdout.isatty()
+
+
+@contextmanager
+def writing(output: str) -> Iterator[BinaryIO]:
+    """Standard output, or a file that is compressed if its name says so."""
+    if output in _STANDARD_OUTPUT:
+        # Buffered even under PYTHONUNBUFFERED, whose raw stream may write only part of what it is given.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            yield stream
+        return
+    suffix = Path(output).suffix.lower()
+    with replacing(output) as file:
+        if suffix not in _COMPRESSIONS:
+            yield file
+            return
+        with xopen(file, "wb", threads=0, format=suffix[1:]) as packed:
+            yield packed
+
+
+def send(output: BinaryIO, data: bytes) -> None:
+    """Write, and let a program that waits for the answer have it now."""
+    output.write(data)
+    if isinstance(output, io.BufferedWriter):  # flushing a compressor would make its file larger
+        output.flush()
+
+
+def add_model_output(parser: Parser) -> None:
+    parser.add_argument(
+        "--output",
+        metavar="FILE",
+        help="ARPA if it ends in .arpa, compressed or not, else a native file (default: ARPA on standard output)",
+    )
+    parser.add_argument("--compact", action="store_true", help="quantise and pack the native file, without counts")
+
+
+def check_model_output(output: str, compact: bool, inputs: Iterable[str | None]) -> None:
+    if is_terminal(output):
+        raise ValueError("name a file for the model with --output, or redirect standard output to get ARPA")
+    if compact and (output in _STANDARD_OUTPUT or ".arpa" in Path(output.lower()).suffixes[-2:]):
+        raise ValueError("--compact is for native files, not ARPA; name one, such as --output model.ngc")
+    check_output(output, inputs)
+
+
+def is_file(output: str | None) -> bool:
+    return output is not None and output not in _STANDARD_OUTPUT
+
+
+def save_arpa(model: Model, output: str) -> None:
+    """ARPA, whatever the name."""
+    with writing(output) as file:
+        arpa_writer.write(file, model._contents)
+
+
+def save_model(model: Model, output: str, arguments: argparse.Namespace) -> None:
+    if is_file(output):
+        model.save(output, compact=arguments.compact)
+    else:
+        save_arpa(model, output)
+    report_saved(model, output, arguments.quiet)
+
+
+def report_saved(model: Model, output: str, quiet: bool) -> None:
+    if not quiet and sys.stderr.isatty():
+        place = f"{output} ({megabytes(os.path.getsize(output))})" if is_file(output) else "standard output"
+        note(f"Wrote {sum(model.ngram_counts):,} n-grams up to order {model.order} to {place}")
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size:,} bytes"

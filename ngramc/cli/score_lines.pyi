@@ -1,0 +1,3 @@
+from ..results import TokenScores
+
+def score_lines(scores: TokenScores, has_perplexity: bool, as_json: bool) -> bytes: ...

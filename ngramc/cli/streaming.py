@@ -1,0 +1,44 @@
+"""Read, work and write at once, in order and in constant memory."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import TypeVar
+
+from .._workers import thread_count
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def streamed(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None) -> Iterator[Result]:
+    """Each task's result, as soon as it is ready.
+
+    The tasks are drawn in a thread of their own, because the other end of a pipe may be waiting for an
+    answer before it sends more.
+    """
+    threads = thread_count(threads)
+    pool = ThreadPoolExecutor(threads, "ngramc")
+    room = threading.Semaphore(4 * threads)
+    pending: SimpleQueue[Future[Result] | Exception | None] = SimpleQueue()
+
+    def draw() -> None:
+        try:
+            for task in tasks:
+                pending.put(pool.submit(work, task))
+                room.acquire()
+            pending.put(None)
+        except Exception as error:
+            pending.put(error)
+
+    threading.Thread(target=draw, daemon=True).start()
+    try:
+        while (item := pending.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item.result()
+            room.release()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        room.release()

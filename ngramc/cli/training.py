@@ -1,0 +1,129 @@
+"""`train`."""
+
+import argparse
+from itertools import chain
+from typing import Any
+
+from .. import Model, prose, smoothing
+from .._core.characters import TOKENIZERS
+from .._types import Corpus
+from . import lmplz, outputs
+from .arguments import (
+    STANDARD_STREAM,
+    Commands,
+    Numbers,
+    Parser,
+    add_command,
+    add_files,
+    add_quiet,
+    add_threads,
+    estimator,
+    positive,
+)
+from .inputs import as_corpus, input_names, joined, read_chunks
+from .terminal import shows_progress
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "train", train)
+    add_files(parser)
+    add = parser.add_argument
+    add("-o", "--order", type=_order, default=3, metavar="N", help="the longest n-gram (default: 3)")
+    outputs.add_model_output(parser)
+    add(
+        "--smoothing",
+        type=estimator,
+        default=smoothing.NAMES[0],
+        metavar="NAME",
+        help=f"{', '.join(smoothing.NAMES)}; with a parameter, as in add-k:k=0.5 (default: %(default)s)",
+    )
+    add(
+        "--prune",
+        nargs="+",
+        action=Numbers,
+        metavar="COUNT",
+        help="drop n-grams seen at most this often: a count for each order, of which the last repeats",
+    )
+    add("--prose", action="store_true", help="find the sentences of running text, instead of taking one a line")
+    add_text_options(parser)
+    add_threads(parser)
+    add_quiet(parser)
+    lmplz.add_flags(parser)
+    parser.set_defaults(more_files=[])
+
+
+def _order(text: str) -> int:
+    if not text.lstrip("-").isdecimal():
+        raise argparse.ArgumentTypeError(f"the order is a whole number, not {text!r}; --output names the model's file")
+    return int(text)
+
+
+def add_text_options(parser: Parser) -> None:
+    add = parser.add_argument_group("tokens and vocabulary").add_argument
+    add("--tokenizer", choices=TOKENIZERS, default="whitespace", help="how to split a line (default: whitespace)")
+    add("--lowercase", action="store_true", help="fold case, in training and in every later query")
+    add("--vocab", metavar="FILE", help="the words to know, with whitespace between them; the rest count as <unk>")
+    add("--min-count", type=positive, default=1, metavar="N", help="count rarer words as <unk>")
+    add("--max-vocab", type=positive, metavar="N", help="count all but the N commonest words as <unk>")
+
+
+def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `Model.train` that say how to read text."""
+    names = ("tokenizer", "lowercase", "min_count", "max_vocab", "encoding", "threads")
+    options = {name: getattr(arguments, name) for name in names}
+    if arguments.vocab:
+        texts = (chunk.text for chunk in read_chunks(input_names([arguments.vocab]), arguments.encoding))
+        if arguments.tokenizer == "ascii":
+            options["vocab"] = [word.decode() for text in texts for word in text.encode().split()]
+        else:
+            options["vocab"] = [word for text in texts for word in text.split()]
+    return options
+
+
+def train(arguments: argparse.Namespace) -> None:
+    """Train a model on text.
+
+    The text has one sentence a line. With neither --output nor --arpa, ARPA goes to standard output.
+    """
+    names = input_names([*arguments.files, *arguments.more_files, *arguments.text])
+    inputs = [*names, arguments.vocab, getattr(arguments.smoothing, "heldout", None)]
+    output = STANDARD_STREAM if arguments.output is None and arguments.arpa is None else arguments.output
+    if output is not None:
+        outputs.check_model_output(output, arguments.compact, inputs)
+    if arguments.arpa is not None:
+        outputs.check_model_output(arguments.arpa, False, inputs)
+    if arguments.compact and output is None:
+        raise ValueError("--compact is for native files, not ARPA; name one with --output")
+    fallback = lmplz.own_fallback(arguments.discount_fallback)
+    # Under a memory budget, building in the output file spares a copy.
+    builds_in_output = outputs.is_file(output) and not arguments.compact and not fallback
+    model = Model.train(
+        _corpus(names, arguments),
+        arguments.order,
+        smoothing=arguments.smoothing,
+        prune=arguments.prune,
+        memory=arguments.memory,
+        temp_dir=arguments.temp_dir,
+        output=output if builds_in_output else None,
+        progress=shows_progress(arguments.quiet),
+        **text_options(arguments),
+    )
+    if fallback:
+        model = lmplz.with_fallback(model, fallback, any(arguments.prune or ()), arguments.threads)
+    if builds_in_output:
+        outputs.report_saved(model, output, arguments.quiet)
+    elif output is not None:
+        outputs.save_model(model, output, arguments)
+    if arguments.arpa is not None:
+        outputs.save_arpa(model, arguments.arpa)
+        outputs.report_saved(model, arguments.arpa, arguments.quiet)
+
+
+def _corpus(names: list[str], arguments: argparse.Namespace) -> Corpus:
+    if arguments.prose and arguments.skip_symbols:
+        raise ValueError("--skip_symbols is for text of one sentence a line; leave out either it or --prose")
+    if arguments.prose:
+        return chain.from_iterable(prose(name, encoding=arguments.encoding) for name in names)
+    if arguments.skip_symbols:
+        return joined(lmplz.without_symbols(read_chunks(names, arguments.encoding)))
+    return as_corpus(names, arguments.encoding)
