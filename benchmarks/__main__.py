@@ -20,6 +20,7 @@ from benchmarks.workload import Workload, fingerprint
 
 HOME = Path(__file__).parent.parent / "build" / "benchmarks"
 TRAINING_FILES = {"small": "small.txt", "large": "train.txt"}
+ONLY_WHEN_NAMED = ("neural", "scale_ten")  # each takes many minutes
 PACKAGES = ("numpy", "kenlm", "nltk", "rustling", "markovify", "tokengrams", "kaldingram", "torch")
 
 
@@ -28,7 +29,12 @@ def parse_arguments() -> argparse.Namespace:
     names.sort(key=lambda name: name != "training")  # its timed runs fill the cache for the rest
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(names)} (default: all)")
+    add(
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help=f"{', '.join(names)} (default: all but {' and '.join(ONLY_WHEN_NAMED)})",
+    )
     corpus = parser.add_mutually_exclusive_group().add_argument
     corpus("--corpus", type=Path, metavar="FOLDER", help="from make_corpus.py (default: built)")
     corpus("--train", type=Path, metavar="FILE", help="UTF-8 text in NFC, a sentence a line")
@@ -43,7 +49,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--train and --test go together")
     if arguments.repeat < 1:
         parser.error("--repeat must be at least 1")
-    arguments.suites = arguments.suites or names
+    arguments.suites = arguments.suites or [name for name in names if name not in ONLY_WHEN_NAMED]
     return arguments
 
 

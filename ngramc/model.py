@@ -12,6 +12,7 @@ from ._formats import loading, saving
 from ._formats.mapping import Origin
 from ._generating import Generating
 from ._listing import NGram, Vocab
+from ._reshaping import mixing, pruning
 from ._training.options import VocabularyLimits
 from ._types import Corpus, FilePath, Floats, Sentence, Token
 from .results import Evaluation, TokenScores, perplexity_of
@@ -124,10 +125,8 @@ class Model(Generating):
         threads: int | None = None,
     ) -> "Model":
         """One backoff model that interpolates the models: by `weights`, fitted on `heldout`, or equally."""
-        from ._reshaping.mixing import mix
-
         parts = [model._contents for model in _several(models, "mix")]
-        return cls(mix(parts, weights, heldout, encoding, threads))
+        return cls(mixing.mix(parts, weights, heldout, encoding, threads))
 
     def smoothed(self, smoothing: str | Smoothing, *, threads: int | None = None) -> "Model":
         """The model of the same counts under another estimator."""
@@ -140,9 +139,7 @@ class Model(Generating):
 
         `max_ngrams` finds the threshold for a size instead.
         """
-        from ._reshaping.pruning import pruned
-
-        return type(self)(pruned(self._contents, threshold, max_ngrams, threads))
+        return type(self)(pruning.pruned(self._contents, threshold, max_ngrams, threads))
 
     # Files
 
@@ -169,7 +166,7 @@ class Model(Generating):
             return type(self)._reopen, (self._origin, self.tokenizer)
         foreign = self._contents.cache.get("image")  # a KenLM file that is scored in place
         image = saving.to_bytes(self._contents) if foreign is None else np.asarray(foreign).tobytes()
-        return type(self)._from_bytes, (image,)
+        return type(self)._from_bytes, (image, self.tokenizer)
 
     def __copy__(self) -> "Model":
         return self
@@ -188,8 +185,8 @@ class Model(Generating):
         return model
 
     @classmethod
-    def _from_bytes(cls, data: bytes) -> "Model":
-        return cls(loading.from_bytes(data, "the pickled model"))
+    def _from_bytes(cls, data: bytes, tokenizer: str) -> "Model":
+        return cls(loading.from_bytes(data, "the pickled model", tokenizer))
 
     # What it holds
 

@@ -21,7 +21,8 @@ static inline int ngramc_lowest_bit(uint64_t bits) {
     return (int)index;
 }
 #else
-#define ngramc_prefetch(address) __builtin_prefetch(address)
+/* Without the empty statement, GCC takes a function that only prefetches for pure, and drops its calls. */
+#define ngramc_prefetch(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
 #define ngramc_lowest_bit(bits) __builtin_ctzll(bits)
 #endif
 
