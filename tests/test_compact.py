@@ -3,6 +3,7 @@
 import math
 import pickle
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from conftest import assert_matches_reference, assert_same_model, random_corpus,
 from reference import ESTIMATORS, Reference
 
 from ngramc import Model
+from ngramc._formats import compact as compact_layout
 from ngramc._formats.codebooks import Codebook
 
 SMALL = random_corpus(0, sentences=25, words=8)
@@ -117,6 +119,47 @@ def test_ids_outside_the_vocabulary_stay_unknown(path):
     assert 6 not in compact
 
 
+def test_imported_model_keeps_its_odd_entries(path):
+    arpa = path.with_suffix(".arpa")
+    arpa.write_text(
+        "\\data\\\nngram 1=4\nngram 2=3\nngram 3=1\n\n\\1-grams:\n-99 <s> -0.3\n-0.6 </s>\n-0.5 a -0.2\n-0.5 b -0.1\n\n"
+        "\\2-grams:\n-0.2 <s> a 0.25\n-0.3 a b -99\n-0.25 b </s>\n\n\\3-grams:\n-0.1 b a b\n\n\\end\\\n"
+    )
+    model = Model.load(arpa)
+    compact = compacted(model, path)
+    assert compact.score_batch(["zz", "a a"]).tolist() == pytest.approx([-100.9, -1.45])
+    assert_same_scores(compact, model, ["b a b", "a b a", "a b"])
+    assert_same_model(compact, model)
+    assert (compact.tokenizer, compact.smoothing) == ("ascii", None)
+
+
+@pytest.mark.parametrize("smoothing", ESTIMATORS)
+def test_exact_model_predicts_as_its_original_does(smoothing, path):
+    model = Model.train(SMALL, smoothing=smoothing)
+    compact = compacted(model, path, verify=False)
+    for prompt in ["", "w0", "w1 w0", "zz"]:
+        np.testing.assert_allclose(compact.distribution(prompt), model.distribution(prompt), rtol=1e-6)
+        assert compact.predict(prompt) == model.predict(prompt)
+    assert compact.beam_search("w0") == model.beam_search("w0")
+
+
+def test_quantised_model_samples_what_it_scores(wide):
+    _, compact, _ = wide
+    scored = {token: compact.prob(token, "<s> w0") for token in compact.vocab}
+    assert compact.distribution("<s> w0").tolist() == pytest.approx(list(scored.values()), rel=1e-4)
+    assert sum(scored.values()) == pytest.approx(1, abs=0.02)
+    drawn = Counter(compact.sample_batch(40_000, "w0", max_tokens=1, seed=0))
+    for token, probability in compact.predict("w0", 5):
+        assert probability == pytest.approx(scored[token], rel=1e-4)
+        assert drawn["" if token == "</s>" else token] / 40_000 == pytest.approx(probability, abs=0.007)
+
+
+def test_records_are_the_same_when_packed_in_many_parts(wide, path, monkeypatch):
+    monkeypatch.setattr(compact_layout, "_PART_RECORDS", 1000)
+    wide[0].save(path, compact=True)
+    assert path.read_bytes() == wide[2].read_bytes()
+
+
 def test_plain_file_of_a_compact_model_scores_the_same(wide, path):
     _, compact, _ = wide
     compact.save(path)
@@ -184,6 +227,8 @@ def test_damaged_file_is_refused_or_if_unverified_is_safe(path):
                 model.score_batch(sentences, threads=1)
                 for sentence in sentences[::20]:
                     model.prob("w0", sentence)
+                model.predict("w0")
+                model.sample_batch(20, seed=0, threads=1)
                 walked += bool(list(model.entries(4)))
             except ValueError:
                 pass

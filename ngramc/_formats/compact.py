@@ -17,7 +17,7 @@ from .codebooks import Codebook
 
 _LOGPROB_BITS = 8
 _BACKOFF_BITS = 7
-_TASK_SLOTS = 1 << 18  # a multiple of 8, so that a task's records are whole bytes
+_PART_RECORDS = 1 << 18  # a multiple of 8, so that a part is whole bytes
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Compact(Packed):
 def packed(trie: Trie) -> Compact:
     with Workers() as workers:
         slots = sum(map(trie.size, range(trie.order)))
-        levels = workers.run(partial(_level, trie), range(trie.order - 1, 0, -1), slots)
+        levels = workers.run(partial(_level, trie, workers.stop_flag), range(trie.order - 1, 0, -1), slots)
     return Compact(_unigrams(trie), levels[::-1], trie.fallback, trie.fallback_value, is_checked=True)
 
 
@@ -68,7 +68,7 @@ def _first_children(trie: Trie, depth: int) -> Words:
     return starts
 
 
-def _level(trie: Trie, depth: int) -> Level:
+def _level(trie: Trie, stop_flag: bytearray, depth: int) -> Level:
     is_ngram, is_top = trie.words(depth) != NO_SLOT, depth == trie.order - 1
     words, logprobs = trie.words(depth)[is_ngram], trie.logprobs(depth)[is_ngram]
     backoffs = logprobs[:0] if is_top else trie.backoffs(depth)[is_ngram]
@@ -82,8 +82,10 @@ def _level(trie: Trie, depth: int) -> Level:
     )
     bits += offset_bits
     records = zeros(record_bytes(len(words), bits), np.uint8)
-    for start in range(0, len(words) + 1, _TASK_SLOTS):
-        part = slice(start, start + _TASK_SLOTS)
+    for start in range(0, len(words) + 1, _PART_RECORDS):
+        if stop_flag[0]:
+            raise InterruptedError
+        part = slice(start, start + _PART_RECORDS)
         fields = [
             (words[part], word_bits),
             (logprob_book.encode(logprobs[part]), logprob_book.bits),

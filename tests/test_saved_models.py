@@ -1,0 +1,123 @@
+"""Files saved in each version of the native format go on opening, and docs/file-format.md describes them."""
+
+import json
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import CORPUS_C, assert_matches_reference, random_corpus
+from reference import Reference
+
+from ngramc import Model
+
+MODELS = Path(__file__).parent / "models"
+
+# A long run, a large count, and tokens of each length that the vocabulary's table treats in its own way.
+NOUNS = ["owl", "猫", "crocodile", "hippopotamus", "tyrannosaurus_rex_junior", *(f"n{i}" for i in range(20))]
+TEXT = [line.split() for line in [*CORPUS_C, *["a cat sat"] * 300, *(f"the {noun} ran" for noun in NOUNS)]]
+TEXT_OPTIONS = {"order": 3, "lowercase": True}
+IDS = [[1, 2, 3], [1, 4, 3], [1, 2, 9], [0, 4, 9]]
+IDS_OPTIONS = {"order": 2, "smoothing": "witten-bell", "vocab": [0, 1, 2, 3, 4, 9]}
+# Here one block of bigrams has too many children for its offsets.
+COMPACT = TEXT + [["a", "dog", f"v{i}"] for i in range(300)]
+COMPACT_OPTIONS = {"order": 3, "tokenizer": "ascii"}
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_plain_text_model_of_version_1(verify):
+    model = Model.load(MODELS / "v1-text.ngc", verify=verify)
+    assert_matches_reference(model, Reference(TEXT, 3), [*TEXT[-30:], ["the", "fox", "sat"]])
+    assert (model.count("a cat sat"), model.count("the cat"), model.count("the hippopotamus")) == (300, 2, 1)
+    assert (model.tokenizer, model.lowercase, model.smoothing.name) == ("whitespace", True, "modified-kneser-ney")
+    assert model.smoothing == Model.train(TEXT, **TEXT_OPTIONS).smoothing
+    assert model.score("The CAT") == model.score("the cat")
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_plain_id_model_of_version_1(verify):
+    model, trained = Model.load(MODELS / "v1-ids.ngc", verify=verify), Model.train(IDS, **IDS_OPTIONS)
+    queries = [*IDS, [1, 7, 3], [50]]
+    assert model.score_batch(queries).tolist() == pytest.approx(trained.score_batch(queries).tolist(), abs=1e-5)
+    assert (model.count([1, 2]), model.count([9]), model.ngram_counts) == (2, 2, trained.ngram_counts)
+    assert (model.smoothing.name, 9 in model, 7 in model) == ("witten-bell", True, False)
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_compact_model_of_version_1(verify):
+    model = Model.load(MODELS / "v1-compact.ngc", verify=verify)
+    assert_matches_reference(model, Reference(COMPACT, 3), [*COMPACT[-330:], ["the", "fox", "sat"]])
+    assert (model.tokenizer, model.lowercase) == ("ascii", False)
+    assert model.smoothing == Model.train(COMPACT, **COMPACT_OPTIONS).smoothing
+    with pytest.raises(ValueError, match="needs counts"):
+        model.count("the")
+
+
+def read_envelope(path):
+    data = path.read_bytes()
+    _, version, header_size, size = struct.unpack_from("<8sIIQ", data)
+    assert (version, size) == (1, len(data))
+    header = json.loads(data[32 : 32 + header_size])
+    return header["model"], {
+        name: np.ndarray(at["shape"], at["dtype"], data, 32 + header_size + at["offset"])
+        for name, at in header["arrays"].items()
+    }
+
+
+def plain_levels(description, arrays):
+    """For each order, rows of the word, logprob, backoff and first child."""
+    for n in range(1, len(description["ngram_counts"]) + 1):
+        nodes = arrays[f"nodes.{n}"]
+        nodes = np.pad(nodes, [(0, 0), (0, 4 - nodes.shape[1])])
+        yield [(word, *np.uint32(values).view("<f4"), child) for word, *values, child in nodes.tolist()]
+
+
+def compact_levels(description, arrays):
+    unigrams = arrays["unigrams"].tolist()
+    yield [(word, *np.uint32(values).view("<f4"), child) for word, (*values, child) in enumerate(unigrams)]
+    for n, level in enumerate(description["levels"], 2):
+        logprobs, backoffs, bases, escapes = (
+            arrays[f"{name}.{n}"].tolist() for name in ("logprobs", "backoffs", "bases", "escapes")
+        )
+        widths = [(count - 1).bit_length() for count in (len(unigrams) - 3, len(logprobs), len(backoffs))]
+        widths.append(level["offset_bits"])
+        bits, rows = int.from_bytes(arrays[f"records.{n}"].tobytes(), "little"), []
+        for i in range(level["size"] + 1):
+            fields = []
+            for width in widths:
+                fields.append(bits & (2**width - 1))
+                bits >>= width
+            word, logprob, backoff, offset = fields
+            child = 0
+            if bases:
+                base = bases[i // 32]
+                child = escapes[32 * base + i % 32] if offset == 2 ** widths[3] - 1 else base + offset
+            rows.append((word, logprobs[logprob], backoffs[backoff], child))
+        yield rows
+
+
+def entries_by_the_manual(path):
+    description, arrays = read_envelope(path)
+    text, offsets = arrays["vocabulary.text"].tobytes(), arrays["vocabulary.offsets"]
+    levels = list({"trie": plain_levels, "compact": compact_levels}[description["layout"]](description, arrays))
+
+    def walk(context, begin, end):
+        level = levels[len(context)]
+        for node in range(begin, end):
+            word, logprob, backoff, child = level[node]
+            if word != 0xFFFFFFFF:
+                ngram = (*context, text[offsets[word] : offsets[word + 1]].decode())
+                yield ngram, logprob, backoff
+                if len(ngram) < len(levels):
+                    yield from walk(ngram, child, level[node + 1][3])
+
+    return set(walk((), 0, len(offsets) - 1))
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_reader_written_from_the_manual_finds_the_same_entries(compact, tmp_path):
+    path = tmp_path / "model.ngc"
+    Model.train(random_corpus(0, sentences=600, words=200), order=4).save(path, compact=compact)
+    for file in (path, MODELS / ("v1-compact.ngc" if compact else "v1-text.ngc")):
+        model = Model.load(file)
+        assert entries_by_the_manual(file) == {each for n in range(model.order) for each in model.entries(n + 1)}
