@@ -9,7 +9,7 @@ from .trie cimport Level, Node, Trie, key_of, node_at
 
 import numpy as np
 
-from .trie import NODE_LIMIT
+from .trie import NODE_LIMIT as _NODE_LIMIT
 
 BLOCK_RECORDS = BLOCK
 RECORD_LIMIT = LONGEST_RECORD
@@ -184,7 +184,7 @@ cdef Field _next_field(PackedLevel* level, bits) except *:
 
 
 cdef int _set_level(PackedLevel* level, parts, size_t vocabulary_size, bint is_top) except -1:
-    if not 0 <= parts.size <= NODE_LIMIT:
+    if not 0 <= parts.size <= _NODE_LIMIT:
         raise ValueError("a level of the compact layout has an impossible size")
     level.size, level.bits = parts.size, 0
     level.word_mask = _next_field(level, bits_for(vocabulary_size)).mask
