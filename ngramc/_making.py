@@ -16,7 +16,7 @@ from ._spilling import check_writable
 from ._training.copying import writable_copy
 from ._training.estimating import estimate
 from ._training.from_counts import take_counts
-from ._training.from_text import count_text
+from ._training.from_text import count_streams, read_corpus
 from ._training.merging import add_counts, check_mergeable
 from ._training.options import VocabularyLimits, checked_order, prune_thresholds
 from ._training.recipes import check_fits_order
@@ -45,9 +45,9 @@ def train(
     thresholds = prune_thresholds(prune, order)
     check_output(output)
     with Workspace(threads, memory, temp_dir) as workspace:
-        counted = count_text(corpus, order, rules, limits, encoding, workspace, progress)
+        lexicon, streams = read_corpus(corpus, rules, limits, encoding, workspace, progress)
+        counted = count_streams(lexicon, streams, order, rules, limits.kind, workspace, progress)
         model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)
-    del counted
     return delivered(model, output)
 
 

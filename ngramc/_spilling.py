@@ -10,7 +10,7 @@ import weakref
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -76,13 +76,13 @@ def _map(file: IO[bytes], size: int) -> Array:
     weakref.finalize(owner, libc.munmap, address, size).atexit = False
     if sys.platform == "linux":
         libc.madvise(address, size, mmap.MADV_HUGEPAGE)
-    return np.frombuffer(owner, np.uint8)
+    return np.frombuffer(memoryview(owner), np.uint8)
 
 
 @cache
 def _libc() -> ctypes.CDLL:
     libc = ctypes.CDLL(None, use_errno=True)
-    region = [ctypes.c_void_p, ctypes.c_size_t]
+    region: list[Any] = [ctypes.c_void_p, ctypes.c_size_t]
     libc.mmap.argtypes, libc.mmap.restype = [*region, *[ctypes.c_int] * 3, ctypes.c_int64], ctypes.c_void_p
     libc.munmap.argtypes, libc.madvise.argtypes = region, [*region, ctypes.c_int]
     return libc

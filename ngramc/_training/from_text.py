@@ -1,9 +1,11 @@
 """Count a corpus."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from .._contents import Contents
-from .._core.block import TextRules
+from .._contents import Contents, VocabularyKind
+from .._core.block import Block, TextRules
 from .._core.encoder import AS_CORPUS
 from .._core.lexicon import Lexicon
 from .._core.sources import TextSource, TrieSource
@@ -27,36 +29,36 @@ class EmptyCorpusError(ValueError):
         super().__init__("the corpus has no sentences; it is empty or blank, or an iterator that was used up")
 
 
-def count_text(
-    corpus: Corpus,
+def count_streams(
+    lexicon: Lexicon,
+    streams: list[tuple[Words, Words]],
     order: int,
     rules: TextRules,
-    limits: VocabularyLimits,
-    encoding: str,
+    kind: VocabularyKind,
     workspace: Workspace,
     progress: bool,
 ) -> Contents:
-    """A model with counts, and no probabilities yet."""
-    lexicon, streams = _read_corpus(corpus, rules, limits, encoding, workspace, progress)
+    """A model with counts, and no probabilities yet. The list is used up."""
     segments = _segments(streams, workspace)
     built = [
         build(TextSource(joined(segment, workspace), order), lexicon.size, workspace, counted=True, progress=progress)
         for segment in segments
     ]
     whole = built[0] if len(built) == 1 else _added_up(built, lexicon.size, workspace, progress)
-    return Contents(whole.trie, lexicon, rules, whole.ngram_counts, whole.counts, vocabulary_kind=limits.kind)
+    return Contents(whole.trie, lexicon, rules, whole.ngram_counts, whole.counts, vocabulary_kind=kind)
 
 
-def _read_corpus(
-    corpus: Corpus,
-    rules: TextRules,
-    limits: VocabularyLimits,
-    encoding: str,
-    workspace: Workspace,
-    progress: bool,
+def read_corpus(
+    corpus: Corpus, rules: TextRules, limits: VocabularyLimits, encoding: str, workspace: Workspace, progress: bool
+) -> tuple[Lexicon, list[tuple[Words, Words]]]:
+    return read_blocks(corpus_blocks(corpus, rules, None, encoding), rules, limits, workspace, progress)
+
+
+def read_blocks(
+    blocks: Iterable[Block], rules: TextRules, limits: VocabularyLimits, workspace: Workspace, progress: bool
 ) -> tuple[Lexicon, list[tuple[Words, Words]]]:
     """The vocabulary, and the streams with the mappings into it."""
-    parts = tracked(read(corpus_blocks(corpus, rules, None, encoding), AS_CORPUS, workspace), progress, "reading")
+    parts = tracked(read(blocks, AS_CORPUS, workspace), progress, "reading")
     readings = list(dict.fromkeys(reading for reading, stream in parts if len(stream)))
     if not readings:
         raise EmptyCorpusError
