@@ -28,6 +28,7 @@ cdef class Vocabulary(Lexicon):
     cdef uint32_t* starts
     cdef Slot* slots
     cdef uint32_t slot_count
+    cdef object allocate  # supplies the large arrays, as for a Scratch
     cdef object spaced
     cdef bint is_checked
 

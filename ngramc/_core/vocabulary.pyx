@@ -129,7 +129,7 @@ cdef inline void _insert(Vocabulary self, const Key* key, word_t word) noexcept 
 cdef class Vocabulary(Lexicon):
     """Words stored end to end, and a hash table over them, which is built if it is not given."""
 
-    def __init__(self, text, offsets, table=None):
+    def __init__(self, text, offsets, table=None, allocate=np.empty):
         if not 3 < len(offsets) <= WORD_LIMIT or len(text) < PADDING:
             raise ValueError("the vocabulary has an impossible size")
         self.text, self.offsets, self.table = text, offsets, table
@@ -139,10 +139,12 @@ cdef class Vocabulary(Lexicon):
         self.starts = <uint32_t*>address(offsets, 4 * len(offsets))
         if table is None:
             self.check()
+            self.allocate = allocate
             self._index(min(<size_t>5 * self.size // 2, <size_t>1 << 31))
         else:
             self.slot_count = len(table)
             self.slots = <Slot*>address(table, max(len(table), 1) * sizeof(Slot))
+        self.allocate = np.empty  # a model must not keep its workspace alive
         markers = [self.find(marker) for marker in MARKERS]
         if None in markers:
             raise ValueError("the vocabulary lacks <unk>, <s> or </s>")
@@ -162,7 +164,7 @@ cdef class Vocabulary(Lexicon):
     cdef int _index(self, size_t slot_count) except -1 with gil:
         cdef Key keys[GROUP]
         cdef word_t first = 0, word, stop
-        table = np.empty((slot_count, 4), np.uint32)
+        table = self.allocate((slot_count, 4), np.uint32)
         self.slots = <Slot*>writable_address(table, slot_count * sizeof(Slot))
         self.table, self.slot_count = table, slot_count
         with nogil:
@@ -262,18 +264,19 @@ cdef class Vocabulary(Lexicon):
         cdef uint32_t* starts = <uint32_t*>writable_address(offsets, 0)
         for i in range(count):
             starts[i + 1] = starts[i] + self.starts[chosen[i] + 1] - self.starts[chosen[i]]
-        text = np.zeros(<size_t>starts[count] + PADDING, np.uint8)
+        text = self.allocate(<size_t>starts[count] + PADDING, np.uint8)
+        text[starts[count]:] = 0
         cdef uint8_t* target = <uint8_t*>writable_address(text, 0)
         with nogil:
             for i in range(count):
                 memcpy(target + starts[i], self.bytes + self.starts[chosen[i]], starts[i + 1] - starts[i])
-        return Vocabulary(text, offsets)
+        return Vocabulary(text, offsets, None, self.allocate)
 
     def standard_order(self):
         """Every word, by its bytes, then the markers. It makes a model independent of its input's order."""
         cdef word_t word, count = 0
         cdef int i
-        room = np.empty(self.size * sizeof(Spelling), np.uint8)
+        room = self.allocate(self.size * sizeof(Spelling), np.uint8)
         order = np.empty(self.size, np.uint32)
         cdef Spelling* spellings = <Spelling*>writable_address(room, 0)
         cdef word_t* words = <word_t*>writable_address(order, 0)
@@ -338,8 +341,9 @@ cdef int _refuse_token(const uint8_t* text, size_t length) except -1 with gil:
 cdef class VocabularyBuilder(Vocabulary):
     """Takes in each word that it is asked for. The markers come first. One thread at a time may use it."""
 
-    def __init__(self):
-        self.byte_scratch, self.start_scratch = Scratch(), Scratch()
+    def __init__(self, allocate=np.empty):
+        self.allocate = allocate
+        self.byte_scratch, self.start_scratch = Scratch(allocate), Scratch(allocate)
         self.starts = <uint32_t*>reserve(self.start_scratch, 4)
         self.starts[0] = 0
         self._index(1024)

@@ -1,6 +1,6 @@
 """Turn blocks into streams of words. Each thread numbers the tokens that it meets in its own way."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from .._core.lexicon import IdCollector
 from .._core.sources import STREAM_PADDING, renumber
 from .._core.trie import NO_SLOT
 from .._core.vocabulary import VocabularyBuilder
-from .._types import Words
+from .._types import Array, Words
 from .._workers import PerThread
 from .._workspace import Workspace
 
@@ -24,8 +24,8 @@ class Reading:
     streams: list[Words] = field(default_factory=list)
 
     @classmethod
-    def begin(cls, holds_ids: bool) -> "Reading":
-        return cls(IdCollector() if holds_ids else VocabularyBuilder())
+    def begin(cls, holds_ids: bool, allocate: Callable[..., Array] = np.empty) -> "Reading":
+        return cls(IdCollector() if holds_ids else VocabularyBuilder(allocate))
 
 
 def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterator[tuple[Reading, Words]]:
@@ -33,7 +33,7 @@ def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterato
     holds_ids = False
 
     def begin() -> tuple[Reading, Encoder]:
-        reading = Reading.begin(holds_ids)
+        reading = Reading.begin(holds_ids, workspace.allocate)
         return reading, Encoder(reading.lexicon)
 
     def encode(block: Block) -> tuple[Reading, Words]:
@@ -41,6 +41,7 @@ def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterato
         holds_ids = block.holds_ids
         reading, encoder = desks.get()
         reading.streams.append(encoder.encode(block, framing, workspace.carve))
+        workspace.expect_words(reading.lexicon.size)
         return reading, reading.streams[-1]
 
     desks = PerThread(begin)

@@ -1,6 +1,6 @@
 """Choose a model's vocabulary from those of the readings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -32,13 +32,14 @@ def limited_vocabulary(
     workspace: Workspace,
 ) -> tuple[Lexicon, list[Words]]:
     """The lexicons' words within the limits, and each one's mapping. `frequencies` is read only if needed."""
+    workspace.expect_words(max(lexicon.size for lexicon in lexicons))
     allowed: Iterable[Words]
     if limits.listed is None:
-        pooled, order, mappings = pool(lexicons)
+        pooled, order, mappings = pool(lexicons, workspace.allocate)
         allowed = (mapping[predictable(lexicon)] for lexicon, mapping in zip(lexicons, mappings, strict=True))
     else:
         listed_lexicon, listed = _read_listed(limits.listed, rules, lexicons[0].holds_ids)
-        pooled, order, (*mappings, listed_mapping) = pool([*lexicons, listed_lexicon])
+        pooled, order, (*mappings, listed_mapping) = pool([*lexicons, listed_lexicon], workspace.allocate)
         allowed = [listed_mapping[listed]]
     workspace.expect_words(len(order))
 
@@ -55,12 +56,14 @@ def limited_vocabulary(
     return lexicon, [renumbering[mapping] for mapping in mappings]
 
 
-def pool(lexicons: Sequence[Lexicon]) -> tuple[Vocabulary | None, Words, list[Words]]:
+def pool(
+    lexicons: Sequence[Lexicon], allocate: Callable[..., Array] = np.empty
+) -> tuple[Vocabulary | None, Words, list[Words]]:
     """The words of all (None for ids), their numbers in the standard order, and each lexicon's mapping."""
     if lexicons[0].holds_ids:
         size = max(lexicon.size for lexicon in lexicons)
         return None, np.arange(size, dtype=np.uint32), [_id_mapping(lexicon, size) for lexicon in lexicons]
-    pooled = VocabularyBuilder()
+    pooled = VocabularyBuilder(allocate)
     mappings = [pooled.add(lexicon) for lexicon in lexicons]
     return pooled, pooled.standard_order(), mappings
 

@@ -1,0 +1,227 @@
+"""Training within a budget: the same model, little anonymous memory, and nothing left behind."""
+
+import errno
+import gc
+import os
+import pickle
+import sys
+
+import numpy as np
+import pytest
+from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random_corpus, run_python
+
+from ngramc import Model, _memory, _spilling, _workspace
+from ngramc._training import from_text
+
+CORPUS = random_corpus(0, sentences=12_000, words=3000, max_length=20)
+
+unsanitized_only = pytest.mark.skipif(
+    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer has its own allocator"
+)
+
+
+@pytest.fixture
+def spilled(monkeypatch):
+    """The sizes of the arrays that go to files, small ones too."""
+    sizes = []
+
+    def file_backed(size, folder):
+        sizes.append(size)
+        return _spilling.file_backed(size, folder)
+
+    monkeypatch.setattr(_workspace, "_SMALLEST_MAPPING", 1 << 16)
+    monkeypatch.setattr(_workspace, "file_backed", file_backed)
+    return sizes
+
+
+@pytest.fixture(scope="module")
+def text(tmp_path_factory):
+    """Two million tokens of 100,000 words, whose 5-gram takes over 100 MB."""
+    words = np.random.default_rng(0).zipf(1.1, (20_000, 100)) % 100_000
+    path = tmp_path_factory.mktemp("budget") / "text.txt"
+    path.write_text("".join(" ".join(map(str, line)) + "\n" for line in words.tolist()))
+    return path
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"order": 5},
+        {"order": 1},
+        {"smoothing": "good-turing", "threads": 1},
+        {"smoothing": "jelinek-mercer", "min_count": 3},
+        {"order": 4, "prune": (0, 1), "max_vocab": 500},
+        {"order": 6, "tokenizer": "chars", "smoothing": "add-k"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("segment", [None, 20_000])
+def test_model_on_disk_is_the_model_in_memory(segment, options, spilled, monkeypatch, tmp_path):
+    lines = [" ".join(tokens) for tokens in CORPUS]
+    expected = pickle.dumps(Model.train(lines, **options))
+    assert not spilled
+    if segment:
+        monkeypatch.setattr(from_text, "_SHORTEST_SEGMENT", segment)
+    model = Model.train(lines, memory="1K", temp_dir=tmp_path, **options)
+    assert spilled
+    assert pickle.dumps(model) == expected
+    assert not os.listdir(tmp_path)
+
+
+def test_long_corpus_is_counted_in_segments_whatever_the_memory(monkeypatch):
+    ids = np.random.default_rng(0).integers(0, 50, (40_000, 8))
+    expected, lengths, original = pickle.dumps(Model.train(ids, 4)), [], from_text.TextSource
+    monkeypatch.setattr(from_text, "_SHORTEST_SEGMENT", 1)
+    monkeypatch.setattr(from_text, "_LONGEST_SEGMENT", 150_000)
+    monkeypatch.setattr(
+        from_text, "TextSource", lambda words, order: lengths.append(len(words)) or original(words, order)
+    )
+    assert pickle.dumps(Model.train(ids, 4)) == expected
+    assert len(lengths) == 3
+
+
+def test_merge_obeys_the_budget_too(spilled):
+    parts = [Model.train(CORPUS[:5000]), Model.train(CORPUS[5000:])]
+    assert pickle.dumps(Model.merge(parts, memory=1)) == pickle.dumps(Model.train(CORPUS))
+    assert spilled
+
+
+WATCH_MEMORY = """
+    import resource, sys, threading, time
+    from ngramc import Model
+
+    def status(field):
+        with open("/proc/self/status") as lines:
+            return next(int(line.split()[1]) >> 10 for line in lines if line.startswith(field))
+"""
+
+
+@linux_only
+@unsanitized_only
+def test_anonymous_memory_stays_within_the_budget(text):
+    program = f"""{WATCH_MEMORY}
+    samples = []
+    def watch():
+        while True:
+            samples.append(status("RssAnon"))
+            time.sleep(0.001)
+    threading.Thread(target=watch, daemon=True).start()
+    for memory in ("100M", None):
+        samples.clear()
+        Model.train(sys.argv[1], 5, memory=memory, threads=2)
+        print(max(samples))
+    """
+    within, without = map(int, run_python(program, text).split())
+    assert within <= 100 < 150 < without
+
+
+@linux_only
+@unsanitized_only
+def test_with_no_budget_it_goes_to_disk_before_a_limit_and_needs_few_descriptors(text):
+    program = f"""{WATCH_MEMORY}
+    resource.setrlimit(resource.RLIMIT_DATA, ((status("VmData") + 110) << 20, resource.RLIM_INFINITY))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (10, 10))
+    print(Model.train(sys.argv[1], 5, threads=2).ngram_counts)
+    """
+    assert run_python(program, text) == str(Model.train(text, 5).ngram_counts)
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("groups", "files"),
+    [
+        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": 900, "a/memory.current": 700}),
+        ("0::/hidden/by/the/container", {"memory.high": 900, "memory.current": 700}),
+        ("5:cpu:/\n4:memory:/a", {"memory/a/memory.limit_in_bytes": 900, "memory/a/memory.usage_in_bytes": 700}),
+    ],
+)
+def test_container_limit_counts_and_its_page_cache_does_not(groups, files, spilled, monkeypatch, tmp_path):
+    statistics = os.path.join(os.path.dirname(list(files)[-1]), "memory.stat")
+    files = {**files, "self/cgroup": groups, "meminfo": "MemTotal:  99 kB\nMemAvailable:  50 kB"}
+    files[statistics] = "anon 600\ninactive_file 100\ntotal_inactive_file 100"
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    monkeypatch.setattr(_memory, "_PROC", tmp_path)
+    monkeypatch.setattr(_memory, "_CGROUPS", tmp_path)
+    assert (_memory.available_memory(), _memory.parse_budget("50%")) == (300, 450)
+    Model.train(CORPUS)
+    assert spilled
+
+
+@pytest.mark.parametrize(
+    ("given", "size"),
+    [(123, 123), (2e9, 2 * 10**9), ("500M", 500 << 20), ("1.5g", 3 << 29), ("2 GiB", 2 << 30), ("7b", 7), ("4", 4096)],
+)
+def test_budget_takes_bytes_and_the_forms_of_lmplz(given, size):
+    assert _memory.parse_budget(given) == size
+
+
+@pytest.mark.parametrize("memory", [0, -1, True, "", "lots", "0G", "2X", "150%", float("nan"), float("inf"), [1]])
+def test_bad_budget_is_refused(memory):
+    with pytest.raises(ValueError, match=r'memory.*"500M"'):
+        Model.train(CORPUS_C, memory=memory)
+
+
+@pytest.mark.parametrize("name", ["model.ngc", "model.ngc.gz", "model.arpa"])
+def test_output_is_what_save_writes(name, tmp_path):
+    model, expected = Model.train(CORPUS_C, output=tmp_path / name), Model.train(CORPUS_C)
+    expected.save(tmp_path / f"saved-{name}")
+    assert_same_model(model, expected)
+    assert_same_model(Model.load(tmp_path / name), Model.load(tmp_path / f"saved-{name}"))
+    assert model.count("the cat") == 2
+    assert (name.encode() in pickle.dumps(model)) == (name == "model.ngc")
+
+
+def test_bad_folders_are_refused_before_the_corpus_is_read(tmp_path):
+    corpus = iter(CORPUS_C)
+    with pytest.raises(FileNotFoundError, match=r"temp_dir.*absent"):
+        Model.train(corpus, temp_dir=tmp_path / "absent")
+    with pytest.raises(FileNotFoundError, match=r"output.*absent"):
+        Model.train(corpus, output=tmp_path / "absent" / "model.ngc")
+    with pytest.raises(IsADirectoryError, match="output"):
+        Model.train(corpus, output=tmp_path)
+    assert list(corpus) == CORPUS_C
+
+
+def mapped_files(folder):
+    gc.collect()
+    with open("/proc/self/maps") as maps:
+        return [line for line in maps if str(folder) in line]
+
+
+@linux_only
+@pytest.mark.parametrize("allowed", [0, 3, 9, 14])
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()], ids=repr)
+def test_full_disk_or_ctrl_c_leaves_the_old_model_and_nothing_else(error, allowed, spilled, monkeypatch, tmp_path):
+    def fallocate(*arguments, original=os.posix_fallocate):
+        if len(spilled) > allowed:
+            raise type(error)(*error.args)
+        original(*arguments)
+
+    monkeypatch.setattr(os, "posix_fallocate", fallocate)
+    (tmp_path / "model.ngc").write_text("old")
+    with pytest.raises(type(error), match=r"No space left.*temp_dir" if error.args else None):
+        Model.train(CORPUS, 5, memory=1, temp_dir=tmp_path, output=tmp_path / "model.ngc")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert not mapped_files(tmp_path)
+
+
+@linux_only
+def test_temporary_model_gives_its_disk_back(spilled, tmp_path):
+    model = Model.train(CORPUS, memory=1, temp_dir=tmp_path)
+    assert mapped_files(tmp_path)
+    del model
+    assert not mapped_files(tmp_path)
+
+
+@posix_only
+def test_file_system_that_cannot_preallocate_works(spilled, monkeypatch):
+    monkeypatch.delattr(os, "posix_fallocate", raising=False)
+    assert pickle.dumps(Model.train(CORPUS, memory=1)) == pickle.dumps(Model.train(CORPUS))
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not os.path.isdir("/dev/shm"), reason="needs a tmpfs")
+def test_temporary_folder_in_memory_is_passed_over(monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "/dev/shm")
+    assert _spilling.default_folder() == "/var/tmp"
