@@ -123,16 +123,24 @@ def test_pruning_matches_the_definition(order, smoothing, has_counts):
 
 
 @pytest.mark.parametrize("as_tokens", [list, as_ids])
-def test_max_ngrams_is_a_close_ceiling(as_tokens):
+def test_max_ngrams_is_met_exactly(as_tokens):
     model = Model.train(as_tokens(random_corpus(1, sentences=300, words=30)), 4)
     total = sum(model.ngram_counts)
     for limit in [*range(model.ngram_counts[0], total, 97), total - 1]:
         smaller = model.pruned(max_ngrams=limit)
-        assert limit - 20 <= sum(smaller.ngram_counts) == len(plain.stored(smaller)) <= limit
+        assert sum(smaller.ngram_counts) == len(plain.stored(smaller)) == limit
         assert list(smaller.vocab) == list(model.vocab)
     for limit in (total, total + 1, 10**30):
         assert model.pruned(max_ngrams=limit).ngram_counts == model.ngram_counts
     assert_normalised(model.pruned(max_ngrams=total // 3))
+
+
+def test_ties_are_split_without_orphans():
+    model = Model.train([[f"{column}{row}" for column in "abcd"] for row in range(8)], 4)
+    for limit in range(model.ngram_counts[0], sum(model.ngram_counts)):
+        ngrams = plain.stored(model.pruned(max_ngrams=limit))
+        assert len(ngrams) == limit
+        assert all(ngram[1:] in ngrams for ngram in ngrams if len(ngram) > 1)
 
 
 def test_the_extreme_thresholds(model_c):
@@ -158,7 +166,7 @@ def test_pruning_normalises_an_imported_model(unnormalised):
     assert_normalised(unnormalised.pruned(threshold=0.05))
     for limit in range(6, 15):
         smaller = unnormalised.pruned(max_ngrams=limit)
-        assert sum(smaller.ngram_counts) <= limit
+        assert sum(smaller.ngram_counts) == limit
         assert_normalised(smaller)
     # Nothing else can give "never" any probability.
     assert unnormalised.pruned(threshold=100).prob("never", "b") == pytest.approx(0.1)
@@ -350,7 +358,7 @@ def test_kenlm_agrees_on_the_results(kenlm, tmp_path, threshold):
 def test_compact_models_are_pruned_and_mixed(model_c, tmp_path):
     compact = reloaded(Model.train(random_corpus(0, sentences=400, words=30), 3), tmp_path / "small.ngc", compact=True)
     smaller = compact.pruned(max_ngrams=300)
-    assert 280 < sum(smaller.ngram_counts) <= 300
+    assert sum(smaller.ngram_counts) == 300
     assert_normalised(smaller)
     mixed = Model.mix([compact, model_c], heldout=["w0 w1", "the cat"])
     assert mixed.prob("w1", "w0") == pytest.approx(mixed.smoothing.weights[0] * compact.prob("w1", "w0"), rel=1e-4)

@@ -1,4 +1,4 @@
-from .._types import Array, Words
+from .._types import Floats, Words
 from .trie import Trie
 
 def add_part(
@@ -9,8 +9,7 @@ def add_part(
     suffixes: Words,
     part: Trie,
     translation: Words,
-    predicted: Array,
-    log_weight: float,
+    log_weights: Floats,
     is_first: bool,
     shorter_findings: Words,
     findings: Words | None,

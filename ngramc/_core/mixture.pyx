@@ -1,7 +1,6 @@
 """Add one model's share of a mixture to every n-gram of a trie that holds all of its n-grams, and more."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from .base cimport NO_NODE, NO_WORD, address, from_log, node_t, prefetch, to_log, word_t, writable_address
@@ -13,9 +12,15 @@ cdef enum:
 
 
 cdef struct Finding:
-    # What the part makes of one of the union's n-grams.
+    # What the part makes of one of the mixture's n-grams.
     node_t node    # its own node for it, or NO_NODE
     float logprob  # stored, or backed off
+
+
+cdef struct Child:
+    node_t slot
+    node_t context  # the part's node for its parent
+    Finding found
 
 
 def add_part(
@@ -26,17 +31,16 @@ def add_part(
     suffixes,
     Trie part not None,
     translation,
-    predicted,
-    double log_weight,
+    log_weights,
     bint is_first,
     shorter_findings,
     findings,
 ):
     """Add `part`'s weighted probability to the children, at `depth`, of a range of parents.
 
-    `translation` gives the part's word for each of the union's, which is how it reads a context. It has
-    probability only for the words that are `predicted`. The findings are a node and a logprob for each slot
-    of a level: `shorter_findings` are the parents', and `findings`, unless None, is given the children's.
+    For each word of the mixture, `translation` gives the part's word, and `log_weights` the part's weight,
+    or -inf if it cannot predict that word. `shorter_findings` holds a Finding for each slot of the parents'
+    level, and `findings`, unless None, is given the children's.
     """
     cdef Level level = mixed.level(depth)[0], above = mixed.level(depth - 1)[0]
     if not start <= stop <= above.size:
@@ -44,60 +48,65 @@ def add_part(
     cdef const Node* parents = <const Node*>above.cells
     cdef const node_t* links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
     cdef const word_t* translated = <const word_t*>address(translation, mixed.levels[0].size * sizeof(word_t))
-    cdef const uint8_t* is_predicted = <const uint8_t*>address(predicted, mixed.levels[0].size)
+    cdef const double* log_weight = <const double*>address(log_weights, mixed.levels[0].size * sizeof(double))
     cdef const Finding* shorter = <const Finding*>address(shorter_findings, above.size * sizeof(Finding))
     cdef Finding* out = NULL
     if findings is not None:
         out = <Finding*>writable_address(findings, level.size * sizeof(Finding))
-    # Past the part's order, no context is looked into.
-    cdef const Node* contexts = <const Node*>part.levels[depth - 1 if depth < part.order else 0].cells
-    cdef node_t context_count = part.levels[depth - 1].size if depth < part.order else 0
+    cdef Node no_contexts[2]
+    memset(no_contexts, 0, sizeof(no_contexts))
+    cdef const Node* contexts = no_contexts
+    cdef node_t context_count = 0
+    if depth < part.order:
+        contexts, context_count = <const Node*>part.levels[depth - 1].cells, part.levels[depth - 1].size
 
     cdef Match matches[BATCH]
     cdef word_t words[BATCH]
     cdef node_t owners[BATCH]
-    cdef Finding found[BATCH]
+    cdef Child children[BATCH]
     cdef size_t first = parents[start].first_child, last = parents[stop].first_child
-    cdef size_t i, size, owner = start, next_parent = start
+    cdef size_t i, size, child_count, owner = start, next_parent = start
     cdef Py_ssize_t count
-    cdef node_t context
-    cdef word_t word
+    cdef const Node* context
+    cdef Finding suffix
+    cdef bint has_context
     cdef Node* node
     with nogil:
         while first < last:
+            # Flat loops without branches: whether the part has an n-gram is unpredictable.
             size = min(last - first, <size_t>BATCH)
             memset(owners, 0, sizeof(owners))
             while next_parent < stop and parents[next_parent].first_child < first + size:
                 owners[parents[next_parent].first_child - first] = next_parent
                 prefetch(contexts + min(shorter[next_parent].node, context_count))
                 next_parent += 1
-            count = 0
+            child_count = 0
             for i in range(size):
                 prefetch(shorter + min(links[first + i], above.size))
                 owner = max(owner, <size_t>owners[i])
-                context, word = shorter[owner].node, node_at(&level, first + i).word
-                found[i] = Finding(NO_NODE, 0)
-                if (context < context_count) & (word != NO_WORD):
-                    found[i].logprob, words[i] = contexts[context].backoff, translated[word]
-                    matches[count].position = i
-                    matches[count].begin = contexts[context].first_child
-                    matches[count].end = contexts[context + 1].first_child
-                    count += 1
+                children[child_count].slot, children[child_count].context = first + i, shorter[owner].node
+                child_count += node_at(&level, first + i).word != NO_WORD
+            count = 0
+            for i in range(child_count):
+                suffix = shorter[links[children[i].slot]]
+                has_context = children[i].context < context_count
+                context = contexts + min(children[i].context, context_count)  # if none, a hole, whose backoff is 0
+                children[i].found = Finding(NO_NODE, suffix.logprob + context.backoff)
+                words[i] = translated[node_at(&level, children[i].slot).word]
+                matches[count].position = i
+                matches[count].begin, matches[count].end = context.first_child, context[1].first_child
+                count += has_context & (suffix.node != NO_NODE) & (context.first_child != context[1].first_child)
             if count:
                 count = part.extend(depth, words, matches, count)
-            for i in range(size):
-                found[i].logprob += shorter[min(links[first + i], above.size - 1)].logprob
             for i in range(count):
-                found[matches[i].position] = Finding(matches[i].node, matches[i].logprob)
-            for i in range(size):
-                node = node_at(&level, first + i)
-                if node.word != NO_WORD:
-                    node.logprob = _log_sum(
-                        -INFINITY if is_first else node.logprob,
-                        log_weight + found[i].logprob if is_predicted[node.word] else -INFINITY,
-                    )
+                children[matches[i].position].found = Finding(matches[i].node, matches[i].logprob)
+            for i in range(child_count):
+                node = node_at(&level, children[i].slot)
+                node.logprob = _log_sum(
+                    -INFINITY if is_first else node.logprob, log_weight[node.word] + children[i].found.logprob
+                )
                 if out:
-                    out[first + i] = found[i]
+                    out[children[i].slot] = children[i].found
             first += size
 
 

@@ -52,7 +52,7 @@ def mix(
         suffixes = suffixes_of(built.trie, workspace)
         weighted = [each for each in zip(parts, mappings, shares, strict=True) if each[2]]
         for index, (part, mapping, share) in enumerate(weighted):
-            _add(built.trie, suffixes, part, mapping, math.log10(share), index == 0, workspace)
+            _add(built.trie, suffixes, part, mapping, share, index == 0, workspace)
         prepare_to_normalise(built.trie, lexicon.bos)
         normalise(built.trie, suffixes, workspace)
     ngram_counts = (int(predictable(lexicon).sum()) + 1, *built.ngram_counts[1:])
@@ -118,7 +118,7 @@ def _add(
     suffixes: Sequence[Words],
     part: Contents,
     mapping: Words,
-    log_weight: float,
+    weight: float,
     is_first: bool,
     workspace: Workspace,
 ) -> None:
@@ -126,11 +126,11 @@ def _add(
     trie, own_words = part.trie(), np.flatnonzero(mapping != NO_SLOT)
     translation = np.full(mixed.size(0), part.lexicon.unk, np.uint32)
     translation[mapping[own_words]] = own_words
-    predicted = np.zeros(mixed.size(0), np.bool_)
-    predicted[mapping[predictable(part.lexicon)]] = True
+    log_weights = np.full(mixed.size(0), -np.inf)
+    log_weights[mapping[predictable(part.lexicon)]] = math.log10(weight)
 
     logprobs = trie.logprobs(0)[translation]
-    total = np.where(predicted, 10 ** (logprobs.astype(np.float64) + log_weight), 0)
+    total = 10 ** (logprobs + log_weights)
     if not is_first:
         total += 10 ** mixed.logprobs(0).astype(np.float64)
     with np.errstate(divide="ignore"):
@@ -139,6 +139,6 @@ def _add(
     findings = np.column_stack([translation, logprobs.view(np.uint32)])
     for depth in range(1, mixed.order):
         longer = workspace.allocate((mixed.size(depth), 2), np.uint32) if depth + 1 < mixed.order else None
-        share = trie, translation, predicted, log_weight, is_first
+        share = trie, translation, log_weights, is_first
         over_parents(mixed, depth, workspace, add_part, suffixes[depth], *share, findings, longer)
         findings = findings if longer is None else longer

@@ -32,7 +32,7 @@ def pruned(contents: Contents, threshold: float | None, max_ngrams: int | None, 
         prepare_to_normalise(trie, contents.lexicon.bos)
         losses = _losses(trie, contents, workspace)
         if max_ngrams is not None:
-            least = _least_loss(losses, int(max_ngrams) - contents.ngram_counts[0])
+            least = _fit_to_size(losses, int(max_ngrams) - contents.ngram_counts[0])
         else:
             least = math.log10(1 + (threshold or 0))
         for depth in range(1, trie.order):
@@ -88,11 +88,18 @@ def _frequencies(counts: Counts, tokens: int) -> Array:
     return frequencies
 
 
-def _least_loss(losses: Sequence[Array], room: int) -> float:
-    """The lowest loss that no more than `room` n-grams above the unigrams reach."""
+def _fit_to_size(losses: Sequence[Array], room: int) -> float:
+    """The loss that `room` n-grams above the unigrams reach, once those that tie and do not fit are lowered."""
     if room >= sum(map(len, losses[1:])):
         return 0.0
     pooled = np.concatenate(losses[1:])
     first_dropped = len(pooled) - 1 - room
     pooled.partition(first_dropped)
-    return math.nextafter(float(pooled[first_dropped]), math.inf)
+    least = max(float(pooled[first_dropped]), 0.0)  # a hole's loss is negative
+    room -= int(np.count_nonzero(pooled[first_dropped:] > least))
+    # Shorter n-grams first, so that a tie never keeps one without its prefix and suffix.
+    for level in losses[1:]:
+        tied = np.flatnonzero(level == least)
+        level[tied[room:]] = -np.inf
+        room = max(room - len(tied), 0)
+    return least
