@@ -1,5 +1,9 @@
 """Everyday jobs, each built on the public `Model`."""
 
+from ._classifying import Classifier
+from ._correcting import Corrector
 from ._filtering import cross_entropy_differences, document_perplexities
+from ._ranking import rank
+from ._similarity import similarity
 
-__all__ = ["cross_entropy_differences", "document_perplexities"]
+__all__ = ["Classifier", "Corrector", "cross_entropy_differences", "document_perplexities", "rank", "similarity"]

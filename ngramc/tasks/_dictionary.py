@@ -1,0 +1,108 @@
+"""The words of a model's vocabulary, and which of them a typed word may be a slip for."""
+
+import math
+from bisect import bisect_left
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..model import Model
+from ._words import fold, punctuated_word_pattern
+
+Suggestions = list[tuple[str, float]]  # words, each with the log10 chance that a typo in it gives the typed word
+
+_MARKERS = ("<unk>", "<s>", "</s>")
+_MOST_SUGGESTIONS = 24
+_LONGEST_WORD = 40
+_SHORTEST_WITH_TWO_EDITS = 5
+_SECOND_EDIT = -1.0  # log10 of the share of typos with two edits
+_PLACES_AND_KINDS = 20  # four kinds of edit, at each letter of an average word
+_SWAP = 0.6  # log10 of the favour shown to a swap: two words are seldom a swap apart by chance
+_LETTERS = 26  # about how many keys a stray finger can hit
+_DOUBLINGS = 4  # about one added letter in this many repeats its neighbour
+
+
+class Dictionary:
+    """Words are folded: "The", "the" and "the," are one word here, whichever of them the model has as tokens."""
+
+    def __init__(self, model: Model) -> None:
+        self.commonest_token: dict[str, str] = {}
+        self._logprob: dict[str, float] = {}
+        attached = apart = 0.0
+        tokens = [str(token) for token in model.vocab if token not in _MARKERS]
+        logprobs = model.score_batch(([token] for token in tokens), bos=False, eos=False)
+        for place in np.argsort(logprobs, kind="stable").tolist():
+            token, logprob = tokens[place], float(logprobs[place])
+            if match := punctuated_word_pattern().fullmatch(token):
+                word = fold(match["word"])
+                self.commonest_token[word], self._logprob[word] = token, logprob
+                attached += 10**logprob * (match["word"] != token)
+            elif not any(map(str.isalnum, token)):
+                apart += 10**logprob
+        if not self._logprob:
+            raise ValueError("the model has no words to correct with; train it on text that has spaces between words")
+        self.attaches_punctuation = attached > apart
+        self._words = sorted(self._logprob, key=len)
+        self._letter_sets = _letter_sets(self._words)
+        self._alphabet = set("".join(self._words))
+        self.spellings = Model.train(map(list, self._words), 6, tokenizer="chars")
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._logprob
+
+    def can_judge(self, word: str) -> bool:
+        """Not a lone letter, a word in a foreign alphabet, or a new possessive of a known word."""
+        if word in self:
+            return len(word) > 1
+        is_native = all(letter.isascii() or letter in self._alphabet for letter in word)
+        return 1 < len(word) <= _LONGEST_WORD and is_native and word.removesuffix("'s") not in self
+
+    def suggestions(self, typed: str) -> Suggestions:
+        """The likeliest other words within one edit, or two if the typed one is long and unknown."""
+        from rapidfuzz.distance import OSA  # only spelling needs it
+        from rapidfuzz.process import extract_iter
+
+        reach = 1 if typed in self or len(typed) < _SHORTEST_WITH_TWO_EDITS else 2
+        near = extract_iter(typed, self._shortlist(typed, reach), scorer=OSA.distance, score_cutoff=reach)
+        suggestions = [
+            (word, _typo_logprob(word, typed, int(edits)))
+            for word, edits, _ in near
+            if edits and word.count("'") >= typed.count("'")
+        ]
+        suggestions.sort(key=lambda pair: -pair[1] - self._logprob[pair[0]])
+        return suggestions[:_MOST_SUGGESTIONS]
+
+    def _shortlist(self, typed: str, reach: int) -> list[str]:
+        """Rule out most words at once: an edit changes the length by one at most, and adds and drops one letter."""
+        first, last = (bisect_left(self._words, len(typed) + change, key=len) for change in (-reach, reach + 1))
+        letter_sets, letters = self._letter_sets[first:last], _letter_sets([typed])
+        places = np.flatnonzero(_has_at_most(letter_sets & ~letters, reach))
+        places = places[_has_at_most(letters & ~letter_sets[places], reach)]
+        return [self._words[place] for place in (first + places).tolist()]
+
+
+def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
+    """A bit for each letter of each word. Letters that share a bit only make a shortlist longer."""
+    letters = np.frombuffer("".join(words).encode("utf-32-le"), "<u4")
+    starts = np.cumsum([0, *map(len, words[:-1])])
+    return np.bitwise_or.reduceat(1 << letters % 32, starts).astype(np.uint32)
+
+
+def _has_at_most(sets: NDArray[np.uint32], bits: int) -> NDArray[np.bool_]:
+    for _ in range(bits):
+        sets = sets & (sets - np.uint32(1))
+    return np.logical_not(sets)
+
+
+def _typo_logprob(meant: str, typed: str, edits: int) -> float:
+    """Dropping, adding, changing and swapping letters are equally common, at every letter of a text.
+
+    A letter that was added or changed could have been any other, so each such typo is rarer.
+    """
+    strays = list(typed)
+    for letter in meant:
+        if letter in strays:
+            strays.remove(letter)
+    choices = math.prod(_DOUBLINGS if letter * 2 in typed and letter in meant else _LETTERS for letter in strays)
+    is_swap = edits == 1 and len(typed) == len(meant) and not strays
+    return is_swap * _SWAP + (edits - 1) * _SECOND_EDIT - math.log10(_PLACES_AND_KINDS**edits * choices)

@@ -1,0 +1,47 @@
+"""Find the words in raw text, and move between their written and their dictionary forms."""
+
+import re
+import unicodedata
+from functools import cache
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # kana and Han: a character is a token
+_LAST_MARK = 0x1FFFF
+
+
+@cache
+def _word() -> str:
+    # re has no class for combining marks, without which the words of Hindi, say, fall apart.
+    marks = "".join(mark for mark in map(chr, range(_LAST_MARK)) if unicodedata.category(mark)[0] == "M")
+    letter = rf"[^\W\d_{_UNSPACED}]"
+    mark = rf"(?![\0-\x7f])[{marks}\u00ad\u200c\u200d]"  # the lookahead spares ASCII a walk through the class
+    return rf"{letter}(?:['’]?{letter}|{mark})*(?!{mark})"
+
+
+@cache
+def piece_pattern() -> re.Pattern[str]:
+    """Matches a word, which it names, a number, or any other one character."""
+    return re.compile(rf"(?P<word>{_word()})|\d+(?:[.,:]\d+)*|\S")
+
+
+@cache
+def punctuated_word_pattern() -> re.Pattern[str]:
+    """Matches a word, which it names, with any punctuation on either side."""
+    return re.compile(rf"\W*(?P<word>{_word()})\W*")
+
+
+def fold(word: str) -> str:
+    """The form that the dictionary holds."""
+    return word.lower() if word.isascii() else unicodedata.normalize("NFC", word.lower()).replace("’", "'")
+
+
+def written_like(typed: str, folded: str) -> str:
+    """A dictionary word, in the case and with the apostrophe of what was typed."""
+    word = folded.replace("'", "’") if "’" in typed else folded
+    if typed.isupper():
+        return word.upper()
+    return word.capitalize() if typed[0].isupper() else word
+
+
+def has_plain_case(word: str) -> bool:
+    """Whether `written_like` can copy its case: not so for McCoy or iPhone."""
+    return word.isupper() or word[1:] == word[1:].lower()

@@ -1,0 +1,133 @@
+"""Classifying by character models."""
+
+import io
+import json
+import os
+import pickle
+import random
+import zipfile
+
+import numpy as np
+import pytest
+from conftest import assert_same_model, write_lines
+from reference import Reference
+
+from ngramc import Model
+from ngramc.tasks import Classifier
+
+CORPORA = {
+    "en": ["the cat sat on the mat", "where is the station", "this is a small house"],
+    "fr": ["le chat est sur le tapis", "où est la gare", "c'est une petite maison"],
+    "../ру\n": ["кот сидит на ковре", "где вокзал", "это маленький дом"],
+}
+TEXTS = ["THE SMALL CAT", "la petite gare", "маленький кот"]
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return Classifier.train(CORPORA)
+
+
+def test_predictions(classifier):
+    assert classifier.labels == tuple(CORPORA)
+    assert classifier.predict_batch(iter(TEXTS)) == [classifier.predict(text) for text in TEXTS] == list(CORPORA)
+    assert classifier.predict_batch([]) == []
+    assert classifier.probabilities_batch([]).shape == (0, 3)
+
+
+def test_probabilities_follow_bayes_rule_over_one_vocabulary(classifier):
+    vocab = {character for lines in CORPORA.values() for character in "".join(lines)}
+    references = [Reference([list(line) for line in lines], 4, vocab=vocab) for lines in CORPORA.values()]
+    likelihoods = np.array([10 ** reference.score(list("est")) for reference in references])
+    assert classifier.probabilities_batch(["est"])[0] == pytest.approx(likelihoods / likelihoods.sum(), rel=1e-4)
+    assert list(classifier.probabilities("est")) == [classifier.labels[i] for i in np.argsort(-likelihoods)]
+
+
+def test_long_blank_and_foreign_texts(classifier):
+    rows = classifier.probabilities_batch(["the cat " * 10_000, "", "😀", "😀" * 500])
+    assert rows.sum(axis=1) == pytest.approx(1)
+    assert rows[0, 0] == 1
+    assert rows[2] == pytest.approx(rows[3])
+    assert Classifier.train(CORPORA, smoothing="mle").probabilities("tкt") == dict.fromkeys(CORPORA, 1 / 3)
+
+
+def test_every_kind_of_corpus(classifier, tmp_path):
+    en, fr, ru = CORPORA.values()
+    path = write_lines(tmp_path / "en.txt", en)
+    for corpora in ([path, io.BytesIO("\r\n".join(fr).encode()), iter(ru)], [iter([path]), tuple(fr), np.array(ru)]):
+        trained = Classifier.train(dict(zip(CORPORA, corpora, strict=True)))
+        for label in CORPORA:
+            assert_same_model(trained.models[label], classifier.models[label])
+
+
+def test_save_and_load(classifier, tmp_path):
+    classifier.save(tmp_path / "languages")
+    assert os.listdir(tmp_path) == ["languages"]
+    for copy in (Classifier.load(tmp_path / "languages"), pickle.loads(pickle.dumps(classifier))):
+        assert copy.labels == classifier.labels
+        assert copy.probabilities_batch(TEXTS).tolist() == classifier.probabilities_batch(TEXTS).tolist()
+
+
+def test_integer_labels_and_words(tmp_path):
+    corpora = {np.int64(0): ["bad film", "dull film"], np.int64(1): ["good film", "fine film"]}
+    Classifier.train(corpora, 1, tokenizer="words").save(tmp_path / "c")
+    assert Classifier.load(tmp_path / "c").predict_batch(["Good!", "so dull"]) == [1, 0]
+
+
+def test_a_failed_save_keeps_the_old_file(classifier, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    path = write_lines(tmp_path / "c", ["old"])
+    monkeypatch.setattr(Model, "save", fail)
+    with pytest.raises(OSError, match="No space"):
+        classifier.save(path)
+    assert (os.listdir(tmp_path), path.read_text()) == (["c"], "old\n")
+
+
+def test_a_damaged_file_is_refused_or_harmless(classifier, tmp_path):
+    path, rng = tmp_path / "c", random.Random(0)
+    classifier.save(path)
+    whole = path.read_bytes()
+    for place in [*rng.sample(range(len(whole)), 30), *range(len(whole) - 80, len(whole))]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x88]) + whole[place + 1 :])
+        try:
+            assert Classifier.load(path).probabilities("est") == classifier.probabilities("est")
+        except ValueError as error:
+            assert str(path) in str(error)
+
+
+def test_other_files_are_refused(classifier, model_c, tmp_path):
+    model_c.save(tmp_path / "model")
+    (tmp_path / "pickle").write_bytes(pickle.dumps(classifier))
+    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
+        archive.writestr("classifier.json", json.dumps({"version": 2}))
+    for name, message in [("model", "Classifier.save"), ("pickle", "Classifier.save"), ("newer", "newer ngramc")]:
+        with pytest.raises(ValueError, match=message):
+            Classifier.load(tmp_path / name)
+    with pytest.raises(FileNotFoundError):
+        Classifier.load(tmp_path / "absent")
+
+
+@pytest.mark.parametrize(
+    ("corpora", "message"),
+    [
+        ({}, "at least one label"),
+        ([["a"], ["b"]], "label: corpus"),
+        ({("a", 1): ["a"]}, "str or an int"),
+        ({"en": ["a"], "fr": []}, "'fr'"),
+        ({"en": "some English text"}, "list of sentences"),
+    ],
+)
+def test_bad_corpora(corpora, message):
+    with pytest.raises((TypeError, ValueError, FileNotFoundError), match=message):
+        Classifier.train(corpora)
+
+
+def test_wrong_shapes(classifier):
+    with pytest.raises(TypeError, match="predict_batch"):
+        classifier.predict(TEXTS)
+    with pytest.raises(TypeError, match="list of str"):
+        classifier.predict_batch("the cat")
+    with pytest.raises(ValueError, match="one vocabulary"):
+        Classifier({"a": Model.train(["a"]), "b": Model.train(["b"])})
