@@ -19,7 +19,7 @@ from ._types import Sentence, Token
 __all__ = ["next_tokens", "perplexity_by_order", "surprise"]
 
 _MOST_BARS = 300
-_LONGEST_TOKEN = 30
+_LONGEST_TOKEN = 36
 _LONGEST_TITLE = 50
 
 
@@ -66,7 +66,7 @@ def surprise(
     colours = ["C3" if score.oov else "C0" for score in scores]
     bars = ax.bar(range(len(scores)), [min(value, ceiling) for value in bits], color=colours)
     ax.bar_label(bars, ["∞" if math.isinf(value) else "" for value in bits])
-    if max(map(len, labels), default=0) > 2 + len("</s>") * (len(labels) < 8) and len(labels) > 1:
+    if any(len(label) > 2 for label in labels if label != "</s>"):
         ax.set_xticks(range(len(scores)), labels, rotation=45, ha="right", rotation_mode="anchor")
     else:
         ax.set_xticks(range(len(scores)), labels)
@@ -89,9 +89,9 @@ def next_tokens(
     ax.set_yticks(range(len(predictions)), [_label(token) for token, _ in predictions])
     ax.margins(x=0.15)
     ax.set(xlabel="probability", ylim=(len(predictions) - 0.3, -0.7))
-    text = prompt if isinstance(prompt, str) else " ".join(map(str, prompt))
+    text = _legible((prompt if isinstance(prompt, str) else " ".join(map(str, prompt)))[-_LONGEST_TITLE - 1 :])
     shown = text if len(text) <= _LONGEST_TITLE else "…" + text[-_LONGEST_TITLE:]
-    title = ax.set_title(f"After “{_legible(shown)}”" if text else "First token")
+    title = ax.set_title(f"After “{shown}”" if text else "First token")
     _keep_literal([title, *ax.get_yticklabels()])
     return ax
 
@@ -108,8 +108,8 @@ def _check_bars(bars: int, remedy: str) -> None:
 
 
 def _label(token: Token) -> str:
-    text = str(token).replace(" ", "␣")
-    return _legible(text if len(text) <= _LONGEST_TOKEN else text[:_LONGEST_TOKEN] + "…")
+    text = _legible(str(token)[: _LONGEST_TOKEN + 1].replace(" ", "␣"))
+    return text if len(text) <= _LONGEST_TOKEN else text[:_LONGEST_TOKEN] + "…"
 
 
 def _legible(text: str) -> str:
