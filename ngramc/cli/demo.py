@@ -139,7 +139,7 @@ def _show_samples(model: Model, training: list[str], seed: int) -> None:
 
     def faults(text: str) -> tuple[bool, ...]:
         # So short a memory seldom closes a bracket or a quotation.
-        has_pairs = any(mark in text for mark in '"“”«»()[]（）')
+        has_pairs = any(mark in text for mark in '"“”«»()[]（）_')
         return text.replace(" ", "") in known, not 10 <= len(model.token_scores(text)) <= 24, has_pairs
 
     for text in sorted(dict.fromkeys(filter(None, drawn)), key=faults)[:4]:

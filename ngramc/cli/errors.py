@@ -10,27 +10,37 @@ _PHRASES = {
     r"; to pass text instead of a path.*": "",
     r", or pass an object from ngramc\.smoothing.*": "",
     r", or list its n-grams with entries\(\)": "",
+    r" to Model\.load": "",
+    r"use score\(\)": "use `ngramc score`",
     r"^smoothed needs": "--smoothing needs",
     r"such as \(0, 1, 1\)": "such as 0 1 1",
 }
-# A keyword with its value, as in encoding="cp1252", or one that a sentence is about.
 _KEYWORD = re.compile(
-    r"""(?<![^\s(])(\w+)=(?:"([^"]*)"|([\d.e-]*\d))?(?![\w/])|(?:^|(?<=of ))(\w+)(?= must| takes| has)"""
+    r"""(?<![^\s(]) (?:
+        (?P<given>\w+) = (?: "(?P<text>[^"]*)" | (?P<number>\d+) )? (?![\w/.])  # encoding="cp1252", tokenizer=
+      | (?P<compound>[a-z]+_[a-z]+) (?![^\s,;])                                 # max_tokens
+      | (?: ^ | (?<=of\ ) ) (?P<subject>\w+) (?=\ must|\ takes|\ has|\ is)      # order must be
+    )""",
+    re.VERBOSE,
 )
 
 
 def explain(error: BaseException | str, parser: Parser) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror
-    message = str(error)
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        return place + _with_flags(error.strerror, parser)
     if isinstance(error, MemoryError):
+        cause = f": {error}" if str(error) else ""
         remedy = "; give a budget, such as -S 2G" if parser.flag("memory") else ""
-        message = f"out of memory{f' ({message})' if message else ''}{remedy}"
+        return _with_flags(f"out of memory{cause}{remedy}", parser)
+    return _with_flags(str(error), parser)
+
+
+def _with_flags(message: str, parser: Parser) -> str:
+    def as_flag(match: re.Match[str]) -> str:
+        flag = parser.flag(match["given"] or match["compound"] or match["subject"])
+        return f"{flag} {match['text'] or match['number'] or ''}".rstrip() if flag else match[0]
+
     for phrase, replacement in _PHRASES.items():
         message = re.sub(phrase, replacement, message)
-
-    def as_flag(match: re.Match[str]) -> str:
-        flag = parser.flag(match[1] or match[4])
-        return f"{flag} {match[2] or match[3] or ''}".rstrip() if flag else match[0]
-
     return _KEYWORD.sub(as_flag, message)

@@ -1,7 +1,6 @@
 """`filter`."""
 
 import argparse
-import json
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -9,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats
 from .arguments import Commands, add_command, add_files, add_json, add_model, add_quiet, add_threads, number
-from .inputs import Chunk, input_names, load_text_model, read_chunks
+from .inputs import Chunk, input_names, read_chunks
+from .measures import Measure
 from .outputs import check_output, is_terminal, send, writing
 from .records import RawLines
 from .streaming import streamed
@@ -53,7 +52,7 @@ def filter_records(arguments: argparse.Namespace) -> None:
     least, most = _bounds(arguments)
     names = input_names(arguments.files)
     check_output(arguments.output, [*names, arguments.model, arguments.against])
-    measure = partial(_measured, _measure(arguments), arguments)
+    measure = Measure(arguments)
     on_terminal = is_terminal(arguments.output)
     progress = shows_progress(arguments.quiet) and not on_terminal
     chunks = read_chunks(names, arguments.encoding, progress=progress, keep_raw=not arguments.scores)
@@ -97,58 +96,6 @@ def _bounds(arguments: argparse.Namespace) -> tuple[float, float]:
     if most < max(least, 1):
         raise ValueError("nothing would be kept: --max-perplexity must be at least 1, and at least --min-perplexity")
     return least, most
-
-
-def _measure(arguments: argparse.Namespace) -> Callable[[list[str]], Floats]:
-    from .. import tasks  # the other commands start faster without it
-
-    model = load_text_model(arguments.model, arguments)
-    if arguments.against:
-        return partial(tasks.cross_entropy_differences, model, load_text_model(arguments.against, arguments), threads=1)
-    return partial(tasks.document_perplexities, model, threads=1)
-
-
-def _measured(measure: Callable[[list[str]], Floats], arguments: argparse.Namespace, chunk: Chunk) -> Floats:
-    """A figure for each line. A blank line among JSON Lines holds no document, and has NaN."""
-    lines = chunk.lines()
-    if arguments.field is None:
-        if chunk.first_line == 1 and not arguments.lines and _is_json_object(lines[0]):
-            raise ValueError(f"{chunk.name} looks like JSON Lines; pass --field text, or whichever field, or --lines")
-        return measure(lines)
-    documents = {}
-    for index, line in enumerate(lines):
-        if line and not line.isspace():
-            try:
-                documents[index] = _document(line, arguments.field)
-            except (ValueError, RecursionError) as error:
-                raise ValueError(f"{chunk.name}, line {chunk.first_line + index}: {error}") from None
-    values = np.full(len(lines), math.nan)
-    values[list(documents)] = measure(list(documents.values()))
-    return values
-
-
-def _is_json_object(line: str) -> bool:
-    try:
-        return isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
-        return False
-
-
-def _document(line: str, field: str) -> str:
-    try:
-        value = json.loads(line.removeprefix("\ufeff"))
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not JSON ({error.msg} at column {error.colno}); --field needs one object a line") from None
-    if not isinstance(value, dict):
-        raise ValueError("not a JSON object; --field needs one object a line")
-    for key in [field] if field in value else field.split("."):
-        if not isinstance(value, dict) or key not in value:
-            fields = f"; there are {', '.join(list(value)[:10])}" if isinstance(value, dict) and value else ""
-            raise ValueError(f"no field {field!r}{fields}")
-        value = value[key]
-    if not isinstance(value, str):
-        raise ValueError(f"the field {field!r} holds {json.dumps(value)[:40]}, not text")
-    return value
 
 
 def _pass_through(parts: Iterable[_Kept], write: Callable[[bytes], object]) -> tuple[int, int]:

@@ -26,9 +26,13 @@ def load_model(path: str, arguments: argparse.Namespace) -> Model:
 
 def load_text_model(path: str, arguments: argparse.Namespace) -> Model:
     model = load_model(path, arguments)
-    if not isinstance(model.vocab[0], str):
+    if holds_ids(model):
         raise ValueError(f"{path} holds integer ids, not text; query it from Python")
     return model
+
+
+def holds_ids(model: Model) -> bool:
+    return model._contents.lexicon.holds_ids  # `vocab` cannot tell for a KenLM file without words
 
 
 def input_names(names: Sequence[str]) -> list[str]:

@@ -19,7 +19,7 @@ from .arguments import (
     number,
     positive,
 )
-from .inputs import as_corpus, input_names, load_model
+from .inputs import as_corpus, holds_ids, input_names, load_model
 from .outputs import add_model_output, check_model_output, megabytes, save_model
 from .terminal import note, table, to_json
 
@@ -60,7 +60,7 @@ def info(arguments: argparse.Namespace) -> None:
         "order": model.order,
         "smoothing": model.smoothing.name if model.smoothing else None,
         "parameters": {name: value for name, value in parameters.items() if value is not None},
-        "tokenizer": model.tokenizer if isinstance(model.vocab[0], str) else None,
+        "tokenizer": None if holds_ids(model) else model.tokenizer,
         "lowercase": model.lowercase,
         "vocab": len(model.vocab),
         "ngram_counts": model.ngram_counts,

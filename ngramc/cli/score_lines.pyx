@@ -1,39 +1,64 @@
-"""Write the lines of `ngramc score`. Python's formatting would take half as long as the scoring."""
+"""Score a text's lines and write the results, with no Python object for each line."""
 
 from libc.math cimport NAN, fabs, isfinite
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from .._core.base cimport Scratch, address, from_log, reserve
+from .._core.base cimport Scratch, address, from_log, reserve, word_t, writable_address
+from .._core.block cimport Block
+from .._core.scorer cimport Desk, Scorer
+
+import numpy as np
 
 cdef enum:
     LINE_BYTES = 192  # four numbers, and their names
     PLACES = 6
 
 
-def score_lines(scores, bint has_perplexity, bint as_json):
-    """For each sentence of a TokenScores: its log probability, perplexity, tokens and unknown tokens."""
-    cdef Py_ssize_t sentence, sentences = len(scores.offsets) - 1
-    cdef const int64_t* offsets = <const int64_t*>address(scores.offsets, (sentences + 1) * sizeof(int64_t))
-    cdef const double* logprobs = <const double*>address(scores.logprob, offsets[sentences] * sizeof(double))
-    cdef const uint8_t* is_oov = <const uint8_t*>address(scores.oov, offsets[sentences])
-    cdef Scratch lines = Scratch()
-    cdef char* start = <char*>reserve(lines, sentences * LINE_BYTES)
-    cdef char* out = start
-    cdef int64_t i, tokens, oov
-    cdef double total
+def line_totals(Scorer model not None, str text not None, int framing):
+    """Each line's log10 probability, scored tokens and unknown tokens. Lines end in LF."""
+    cdef Block block = Block(model._rules, model._lexicon)
+    block.add_lines(text)
+    cdef Desk desk = model.take_desk()
     with nogil:
-        for sentence in range(sentences):
-            total, oov, tokens = 0, 0, offsets[sentence + 1] - offsets[sentence]
-            for i in range(offsets[sentence], offsets[sentence + 1]):
-                total += logprobs[i]
-                oov += is_oov[i]
+        desk.score(model._store, block, framing)
+    cdef Py_ssize_t i, line, lines = desk.encoder.sentence_count
+    totals = np.empty(lines, np.float64), np.empty(lines, np.int64), np.empty(lines, np.int64)
+    cdef double* logprobs = <double*>writable_address(totals[0], 0)
+    cdef int64_t* tokens = <int64_t*>writable_address(totals[1], 0)
+    cdef int64_t* oovs = <int64_t*>writable_address(totals[2], 0)
+    cdef const Py_ssize_t* starts = desk.encoder.starts
+    cdef const word_t* words = desk.encoder.words
+    cdef word_t unk = model._lexicon.unk
+    cdef int64_t oov
+    with nogil:
+        for line in range(lines):
+            oov = 0
+            for i in range(starts[line] + 1, starts[line + 1]):
+                oov += words[i] == unk
+            logprobs[line], tokens[line], oovs[line] = desk.total(line), starts[line + 1] - starts[line] - 1, oov
+    model.return_desk(desk)
+    return totals
+
+
+def format_totals(totals, bint has_perplexity, bint as_json):
+    """The lines of `ngramc score`, from what `line_totals` returned."""
+    cdef Py_ssize_t line, count = len(totals[0])
+    cdef const double* logprobs = <const double*>address(totals[0], count * sizeof(double))
+    cdef const int64_t* tokens = <const int64_t*>address(totals[1], count * sizeof(int64_t))
+    cdef const int64_t* oovs = <const int64_t*>address(totals[2], count * sizeof(int64_t))
+    cdef Scratch text = Scratch()
+    cdef char* start = <char*>reserve(text, count * LINE_BYTES)
+    cdef char* out = start
+    cdef double perplexity
+    with nogil:
+        for line in range(count):
+            perplexity = from_log(-logprobs[line] / tokens[line]) if has_perplexity and tokens[line] else NAN
             out = _write_text(out, b'{"logprob": ') if as_json else out
-            out = _write_number(out, total, as_json)
-            out = _write_label(out, b', "perplexity": ', as_json)
-            out = _write_number(out, from_log(-total / tokens) if has_perplexity and tokens else NAN, as_json)
-            out = _write_digits(_write_label(out, b', "tokens": ', as_json), tokens, 1)
-            out = _write_digits(_write_label(out, b', "oov": ', as_json), oov, 1)
+            out = _write_number(out, logprobs[line], as_json)
+            out = _write_number(_write_label(out, b', "perplexity": ', as_json), perplexity, as_json)
+            out = _write_digits(_write_label(out, b', "tokens": ', as_json), tokens[line], 1)
+            out = _write_digits(_write_label(out, b', "oov": ', as_json), oovs[line], 1)
             out = _write_text(out, b"}") if as_json else out
             out = _write_text(out, b"\n")
     return start[:out - start]

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from .. import Evaluation, Model, TokenScore
+from .._batches import framing
 from ..smoothing import StupidBackoff
 from .arguments import (
     STANDARD_STREAM,
@@ -19,7 +20,7 @@ from .arguments import (
 )
 from .inputs import Chunk, as_corpus, input_names, load_text_model, read_chunks
 from .outputs import check_output, is_terminal, send, writing
-from .score_lines import score_lines
+from .score_lines import format_totals, line_totals
 from .streaming import streamed
 from .terminal import field, shows_progress, table, to_json
 
@@ -51,10 +52,9 @@ def score(arguments: argparse.Namespace) -> None:
     has_perplexity = not isinstance(model.smoothing, StupidBackoff)
 
     def scored(chunk: Chunk) -> bytes:
-        lines = chunk.lines()
-        scores = model.token_scores_batch(lines, arguments.bos, arguments.eos, threads=1)
-        totals = score_lines(scores, has_perplexity, arguments.json)
-        return _with_tokens(totals, lines, model, arguments) if arguments.tokens else totals
+        numbers = line_totals(model, chunk.text, framing(arguments.bos, arguments.eos))
+        totals = format_totals(numbers, has_perplexity, arguments.json)
+        return _with_tokens(totals, chunk.lines(), model, arguments) if arguments.tokens else totals
 
     progress = shows_progress(arguments.quiet) and not is_terminal(STANDARD_STREAM)
     with writing(STANDARD_STREAM) as output:

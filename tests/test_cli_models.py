@@ -1,0 +1,171 @@
+"""The commands that make and describe models."""
+
+import gzip
+import json
+import os
+from pathlib import Path
+
+import pytest
+from commands import HELDOUT, LINES, shell_fixture  # noqa: F401
+from conftest import CORPUS_C, assert_same_model, needs_build_binary, needs_lmplz, posix_only, run_lmplz, write_lines
+
+from ngramc import Model
+from ngramc.cli.lmplz import memory_size, temp_folder
+from ngramc.smoothing import AddK, ModifiedKneserNey
+
+TEXT = "".join(f"{line}\n" for line in LINES).encode()
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("-o 5 corpus.txt", {"order": 5}),
+        ("--text corpus.txt --order=2", {"order": 2}),
+        ("--prune 0 1 corpus.txt", {"prune": (0, 1)}),
+        ("--discount_fallback corpus.txt --vocab_estimate 100 --verbose_header --interpolate_unigrams 1", {}),
+        ("corpus.txt -S 100M -T ./prefix", {}),
+        ("corpus.txt --smoothing add-k:k=0.5", {"smoothing": AddK(0.5)}),
+        ("corpus.txt --tokenizer chars --lowercase", {"tokenizer": "chars", "lowercase": True}),
+        ("corpus.txt --min-count 9 --max-vocab 20 --threads 1", {"min_count": 9, "max_vocab": 20}),
+    ],
+)
+def test_train_flags_are_the_librarys_options(shell, flags, options):
+    result = shell(f"train {flags} --output out.ngc")
+    assert (result.out, result.err) == (b"", "")
+    assert_same_model(Model.load("out.ngc"), Model.train(LINES, **options))
+
+
+@pytest.mark.parametrize("data", [TEXT, gzip.compress(TEXT), TEXT.replace(b"\n", b"\r\n")[:-2]])
+def test_standard_input_gives_arpa_on_standard_output(shell, data):
+    Model.train(LINES).save("expected.arpa")
+    assert shell("train -o 3", stdin=data).out == Path("expected.arpa").read_bytes()
+
+
+def test_files_without_a_last_line_end_do_not_run_together(shell):
+    Path("a.txt").write_text("a b")
+    shell("train a.txt - --output out.ngc a.txt", stdin=b"c d")
+    assert_same_model(Model.load("out.ngc"), Model.train(["a b", "c d", "a b"]))
+
+
+def test_arpa_flag_writes_arpa_under_any_name(shell):
+    shell("train --text corpus.txt --arpa lm.txt --output out.ngc --compact")
+    shell("train --text corpus.txt --arpa lm.gz")
+    assert Path("lm.txt").read_bytes().startswith(b"\\data\\")
+    assert gzip.decompress(Path("lm.gz").read_bytes()) == Path("lm.txt").read_bytes()
+    assert Model.load("out.ngc").ngram_counts == Model.load("lm.txt").ngram_counts
+
+
+def test_vocab_file_and_prose(shell):
+    Path("words.txt").write_bytes(b"\xef\xbb\xbfcat\r\nsat dog\r\n")
+    Path("book.txt").write_text("The cat\nsat. The dog\nran.\n")
+    shell("train book.txt --prose --vocab words.txt --tokenizer words --output out.ngc")
+    expected = Model.train(["The cat sat.", "The dog ran."], vocab=["cat", "sat", "dog"], tokenizer="words")
+    assert_same_model(Model.load("out.ngc"), expected)
+
+
+def test_skip_symbols_reads_them_as_spaces(shell):
+    shell("train --skip_symbols --output out.ngc", stdin=b"<s> a <unk> <unk> b </s> c\n<unk>\nx<s> <s>y\n")
+    assert_same_model(Model.load("out.ngc"), Model.train(["a b c", "x<s> <s>y"]))
+
+
+def test_own_fallback_discounts_replace_only_those_that_fell_back(shell):
+    lines = ["p x z", "q x z", "r x z", "s x w", "s x w", "p y z", "q y z", "r y z"] * 5
+    estimated, fallen = Model.train(lines, 2).smoothing.discounts
+    assert fallen == (0.5, 1, 1.5) != estimated
+    shell("train -o 2 --discount_fallback 0.3 0.8 --output out.ngc", stdin="\n".join(lines).encode())
+    expected = Model.train(lines, 2, smoothing=ModifiedKneserNey([estimated, (0.3, 0.8, 0.8)]))
+    assert_same_model(Model.load("out.ngc"), expected)
+
+
+@needs_lmplz
+@pytest.mark.parametrize("flags", ["", "--prune 0 0 1", "--skip_symbols"])
+def test_train_stands_in_for_lmplz(shell, tmp_path, flags):
+    lines = CORPUS_C + ["the <unk> cat"] * (flags == "--skip_symbols")
+    write_lines(tmp_path / "c.txt", lines)
+    theirs = Model.load(run_lmplz(lines, tmp_path / "theirs.arpa", 3, *flags.split()))
+    shell(f"train -o 3 -S 40M --vocab_estimate 1000 -T . --arpa ours --discount_fallback {flags} --text c.txt")
+    ours = Model.load("ours")
+    assert ours.ngram_counts == theirs.ngram_counts
+    assert ours.score_batch(lines) == pytest.approx(theirs.score_batch(lines), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [("100", 102_400), ("100b", 100), ("2k", 2048), ("1.5G", 3 << 29), ("500MB", 500 << 20), ("1TiB", 1 << 40)],
+)
+def test_sizes_are_read_as_lmplz_reads_them(text, size):
+    assert memory_size(text) == size
+
+
+@posix_only
+def test_a_percentage_is_of_physical_memory():
+    assert memory_size("50%") == os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+
+
+def test_temp_prefix_is_a_folder_or_the_start_of_a_name(tmp_path):
+    assert temp_folder(str(tmp_path)) == temp_folder(str(tmp_path / "lm_")) == str(tmp_path)
+    assert temp_folder("lm_") == "."
+
+
+def test_info(shell):
+    model = Model.load("model.ngc")
+    facts = json.loads(shell("info model.ngc --json").out)
+    assert facts["ngram_counts"] == list(model.ngram_counts)
+    assert facts["parameters"] == {"discounts": list(map(list, model.smoothing.discounts))}
+    assert (facts["order"], facts["vocab"], facts["bytes"]) == (3, len(model.vocab), os.path.getsize("model.ngc"))
+    assert ["smoothing", "modified-kneser-ney"] in [line.split() for line in shell("info model.ngc").lines]
+
+
+def test_convert(shell):
+    model = Model.load("model.ngc")
+    shell("convert model.ngc out.arpa.gz")
+    shell("convert out.arpa.gz --output small.ngc --compact")
+    shell("convert model.ngc other.ngc --smoothing witten-bell")
+    assert shell("convert model.ngc").out == gzip.decompress(Path("out.arpa.gz").read_bytes())
+    assert Model.load("small.ngc").score_batch(HELDOUT) == pytest.approx(model.score_batch(HELDOUT), rel=0.01)
+    assert os.path.getsize("small.ngc") < os.path.getsize("model.ngc")
+    assert_same_model(Model.load("other.ngc"), Model.train(LINES, smoothing="witten-bell"))
+
+
+@needs_build_binary
+@pytest.mark.parametrize("options", ["probing", "-v trie"])
+def test_kenlm_binaries_score(shell, options):
+    shell("convert model.ngc model.arpa")
+    assert os.system(f"build_binary {options} model.arpa model.bin") == 0
+    scores = [float(line.split()[0]) for line in shell("score model.bin heldout.txt").lines[-len(HELDOUT) :]]
+    assert scores == pytest.approx(Model.load("model.ngc").score_batch(HELDOUT), abs=1e-4)
+    assert json.loads(shell("info model.bin --json").out)["order"] == 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"), [("--threshold 1e-3", {"threshold": 1e-3}), ("--max-ngrams 300", {"max_ngrams": 300})]
+)
+def test_prune(shell, flags, options):
+    shell(f"prune model.ngc {flags} out.ngc")
+    assert_same_model(Model.load("out.ngc"), Model.load("model.ngc").pruned(**options))
+
+
+def test_mix(shell):
+    parts = [Model.load("model.ngc"), Model.load("c.ngc")]
+    shell("mix model.ngc c.ngc --weights 3 1 --output out.ngc")
+    assert_same_model(Model.load("out.ngc"), Model.mix(parts, [0.75, 0.25]))
+    both = HELDOUT + CORPUS_C
+    result = shell("mix model.ngc c.ngc --heldout - --output fitted.ngc", stdin="\n".join(both).encode())
+    reported = [float(line.split()[1]) for line in result.err.splitlines()]
+    assert reported == pytest.approx(Model.mix(parts, heldout=both).smoothing.weights, abs=1e-6)
+
+
+def test_compare_trains_each_order_and_estimator(shell):
+    command = "compare - heldout.txt -o 1 3 --smoothing kneser-ney add-k:k=2 mle"
+    figures = json.loads(shell(command, "--json", stdin=TEXT).out)
+    for name, smoothing in [("kneser-ney", "kneser-ney"), ("add-k:k=2", AddK(2))]:
+        expected = {str(n): Model.train(LINES, n, smoothing=smoothing).evaluate(HELDOUT).perplexity for n in (1, 3)}
+        assert figures[name] == pytest.approx(expected)
+    assert figures["mle"] == {"1": None, "3": None}
+    assert shell(command, stdin=TEXT).lines[3].split() == ["mle", "inf", "inf"]
+
+
+def test_compare_draws_a_chart(shell):
+    pytest.importorskip("matplotlib")
+    shell("compare corpus.txt heldout.txt -o 1 2 --smoothing witten-bell --plot chart.svg")
+    assert "witten-bell" in Path("chart.svg").read_text("utf-8")
