@@ -18,7 +18,7 @@ from ngramc import Model
         ("trian", b"", "invalid choice: 'trian'"),
         ("score", b"", "required: MODEL"),
         ("score absent.ngc", b"", "absent.ngc: No such file"),
-        ("score corpus.txt model.ngc", b"", "corpus.txt"),
+        ("score corpus.txt model.ngc", b"", "use `ngramc train`"),
         ("score model.ngc", b"a\ncaf\xe9\n", "standard input, line 2: bytes that are not utf-8"),
         ("train", b"caf\xe9\n", "such as --encoding cp1252 or --encoding utf-16"),
         ("evaluate model.ngc", "a b\n".encode("utf-16-le"), "pass --encoding utf-16-le"),

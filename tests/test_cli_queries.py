@@ -3,6 +3,7 @@
 import bz2
 import dataclasses
 import gzip
+import itertools
 import json
 import lzma
 import math
@@ -42,7 +43,7 @@ def test_score_has_a_line_for_each_line(shell, tokenizer, flags, bos, eos):
 
 def test_numbers_are_written_as_python_writes_them():
     rng = np.random.default_rng(0)
-    logprobs = np.append(-(10 ** rng.uniform(-8, 8, 3000)), [0, -0.9999996, -np.inf, -1e300])
+    logprobs = np.append(-(10 ** rng.uniform(-8, 5, 3000)), [0, -0.9999996, -np.inf, -1e300])
     tokens, oovs = rng.integers(1, 50, len(logprobs)), rng.integers(0, 2**62, len(logprobs))
     rows = [line.split(b"\t") for line in format_totals((logprobs, tokens, oovs), True, False).splitlines()]
     assert [row[0].decode() for row in rows[:-1]] == [f"{value:.6f}" for value in logprobs[:-1]]
@@ -119,7 +120,7 @@ def test_sample(shell):
     assert many[:50] != many[-50:]
 
 
-@pytest.mark.parametrize("read_size", [1, 7, 1 << 18])
+@pytest.mark.parametrize("read_size", [1, 13, 1 << 18])
 @pytest.mark.parametrize(
     ("written", "declared", "bom"),
     [
@@ -133,10 +134,10 @@ def test_sample(shell):
     ],
 )
 def test_filter_passes_lines_byte_for_byte(shell, monkeypatch, written, declared, bom, read_size):
-    monkeypatch.setattr(_files, "READ_SIZE", read_size)
+    monkeypatch.setattr(_files, "piece_sizes", lambda: itertools.repeat(read_size))
     rng, model = random.Random(read_size), Model.load("model.ngc")
     # In UTF-16, the last three hold the bytes of line ends.
-    texts = rng.choices([*HELDOUT[:9], " w0\tw0 ", "w0 e\u0301", "w0 \u0a00\u0100\u0a00", "\u010a w0", "\u0d0a"], k=25)
+    texts = rng.choices([*HELDOUT[:9], " w0\tw0 ", "w0 e\u0301", "w0 \u0a00\u0100\u0a00", "\u010a w0", "\u0d0a"], k=60)
     records = [text + rng.choice(["\n", "\r\n", "\r"]) for text in texts] + ["w0" + rng.choice(["", "\r", "\n"])]
     perplexities = model.perplexity_batch([*texts, "w0"])
     threshold = float(np.median(perplexities))

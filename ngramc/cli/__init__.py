@@ -11,7 +11,7 @@ from .. import __version__
 from . import comparing, demo, filtering, generating, models, scoring, training
 from .arguments import Parser
 from .errors import explain
-from .terminal import note, prepare_output
+from .terminal import note, prepare_streams
 
 _INTERRUPTED = 130  # a shell's statuses for SIGINT and SIGPIPE
 _PIPE_CLOSED = 141
@@ -19,7 +19,7 @@ _PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    prepare_output()
+    prepare_streams()
     parser, arguments = _parse(list(sys.argv[1:] if argv is None else argv))
     try:
         with warnings.catch_warnings():

@@ -10,6 +10,7 @@ _PHRASES = {
     r"; to pass text instead of a path.*": "",
     r", or pass an object from ngramc\.smoothing.*": "",
     r", or list its n-grams with entries\(\)": "",
+    r"use Model\.(train|mix)\b": r"use `ngramc \1`",
     r" to Model\.load": "",
     r"use score\(\)": "use `ngramc score`",
     r"^smoothed needs": "--smoothing needs",

@@ -14,6 +14,8 @@ from .._types import Corpus
 from .arguments import STANDARD_STREAM
 from .records import RawLines, Recorder
 
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
 
 def load_model(path: str, arguments: argparse.Namespace) -> Model:
     try:
@@ -96,7 +98,7 @@ def _progress_bar(names: Sequence[str], wanted: bool) -> Iterator[Callable[[int]
     from tqdm import tqdm  # slow to import, and most runs show no bar
 
     # The bar counts decompressed bytes, and tqdm drops a total that they pass.
-    is_plain = all(os.path.isfile(name) and not name.endswith((".gz", ".bz2", ".xz", ".zst")) for name in names)
+    is_plain = all(os.path.isfile(name) and not name.endswith(COMPRESSIONS) for name in names)
     total = sum(map(os.path.getsize, names)) if is_plain else None
     with tqdm(total=total, unit="B", unit_scale=True, delay=0.5, leave=False) as bar:
         yield bar.update

@@ -16,10 +16,10 @@ from .. import Model
 from .._formats import arpa_writer
 from .._formats.atomic import replacing
 from .arguments import STANDARD_STREAM, Parser
-from .inputs import shown_name
+from .inputs import COMPRESSIONS, shown_name
 from .terminal import note
 
-_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_ARPA_NAMES = tuple(f".arpa{suffix}" for suffix in ("", *COMPRESSIONS))
 _STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
 
 
@@ -58,7 +58,7 @@ def writing(output: str) -> Iterator[BinaryIO]:
         return
     suffix = Path(output).suffix.lower()
     with replacing(output) as file:
-        if suffix not in _COMPRESSIONS:
+        if suffix not in COMPRESSIONS:
             yield file
             return
         with xopen(file, "wb", threads=0, format=suffix[1:]) as packed:
@@ -84,7 +84,7 @@ def add_model_output(parser: Parser) -> None:
 def check_model_output(output: str, compact: bool, inputs: Iterable[str | None]) -> None:
     if is_terminal(output):
         raise ValueError("name a file for the model with --output, or redirect standard output to get ARPA")
-    if compact and (output in _STANDARD_OUTPUT or ".arpa" in Path(output.lower()).suffixes[-2:]):
+    if compact and (output in _STANDARD_OUTPUT or output.lower().endswith(_ARPA_NAMES)):
         raise ValueError("--compact is for native files, not ARPA; name one, such as --output model.ngc")
     check_output(output, inputs)
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.transcoder import scan_lines
+
 # For each encoding that can have a byte-order mark: each mark, and the code unit that it announces.
 _UNITS = {
     "utf-8": {codecs.BOM_UTF8: "u1"},
@@ -19,26 +21,19 @@ class RawLines(NamedTuple):
     """Lines in their file's encoding, with their own line ends."""
 
     data: bytes
-    unit: "np.dtype[np.unsignedinteger]"
-    bom: bytes  # the file's, which is no part of `data`
+    starts: NDArray[np.intp]  # one more entry ends the last line
+    unit: str
+    bom: bytes  # the file's, which is no part of a line
 
     def select(self, keep: NDArray[np.bool_]) -> bytes:
         """The lines for which `keep` is true."""
-        units = np.frombuffer(self.data, self.unit)
-        is_end = units == _LF
-        if _CR in self.data:
-            is_end[:-1] |= (units[:-1] == _CR) & ~is_end[1:]
-        is_end[-1] = True
-        starts = np.append(0, np.flatnonzero(is_end) + 1) * self.unit.itemsize
-        if len(starts) != len(keep) + 1:
-            raise ValueError("lines cannot be passed through in this encoding; convert the file to UTF-8")
-        edges = starts[np.flatnonzero(np.diff(keep, prepend=False, append=False))].tolist()
+        edges = self.starts[np.flatnonzero(np.diff(keep, prepend=False, append=False))].tolist()
         return b"".join([self.data[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True)])
 
     def missing_end(self, lines: bytes) -> bytes:
         """What must follow some of these lines before another can."""
-        ends = tuple(_spelled(end, self.unit) for end in (_LF, _CR))
-        return b"" if lines.endswith(ends) else ends[0]
+        lf, cr = (np.array(code, self.unit).tobytes() for code in (_LF, _CR))
+        return b"" if lines.endswith((lf, cr)) else lf
 
 
 class Recorder:
@@ -46,52 +41,41 @@ class Recorder:
 
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
-        self._pending = bytearray()
-        self._format: tuple[np.dtype[np.unsignedinteger], bytes] | None = None
-        self._at_end = False
+        self._pending: list[bytes] = []
+        self._unit, self._bom = "", b""
 
     def add(self, data: bytes) -> None:
-        self._pending += data
-        self._at_end = not data
+        self._pending.append(data)
 
     def take(self, text: str) -> RawLines:
-        """The bytes of `text`, which is all the whole lines that have been read and not yet taken."""
-        if self._format is None:
-            self._format = _unit_and_bom(self._encoding, self._pending)
-            del self._pending[: len(self._format[1])]
-        unit, bom = self._format
-        size = _whole_lines_size(self._pending, unit, self._at_end) if text.endswith("\n") else len(self._pending)
-        data = bytes(memoryview(self._pending)[:size])
-        del self._pending[:size]
-        return RawLines(data, unit, bom)
+        """The bytes of the next lines, which were decoded as `text`."""
+        data = b"".join(self._pending)
+        if not self._unit:
+            self._unit, self._bom = _unit_and_bom(self._encoding, data)
+            data = data[len(self._bom) :]
+        count, _ = scan_lines(text)
+        ends = _line_ends(data, self._unit)[:count]
+        if len(ends) < count:
+            raise ValueError(f"lines cannot be passed through in {self._encoding}; convert the file to UTF-8")
+        starts = np.append(0, ends if text.endswith("\n") else np.append(ends, len(data)))
+        self._pending = [data[starts[-1] :]]
+        return RawLines(data, starts, self._unit, self._bom)
 
 
-def _unit_and_bom(encoding: str, start: bytearray) -> tuple["np.dtype[np.unsignedinteger]", bytes]:
+def _unit_and_bom(encoding: str, start: bytes) -> tuple[str, bytes]:
     name = codecs.lookup(encoding).name
-    marks = _UNITS.get("-".join(name.split("-")[:2]), {})
-    for bom, unit in marks.items():
+    for bom, unit in _UNITS.get("-".join(name.split("-")[:2]), {}).items():
         if start.startswith(bom):
-            return np.dtype(unit), bom
+            return unit, bom
     width = len("\n\n".encode(name)) - len("\n".encode(name))
-    return np.dtype(f"{'>' if name.endswith('-be') else '<'}u{width}"), b""
+    return f"{'>' if name.endswith('-be') else '<'}u{width}", b""
 
 
-def _whole_lines_size(data: bytearray, unit: "np.dtype[np.unsignedinteger]", at_end: bool) -> int:
-    width = unit.itemsize
-    size = len(data) - len(data) % width
-    after_lf = _after_last(data, _spelled(_LF, unit), 0, size)
-    # The decoder holds back a CR until the next character shows whether it is half of a CRLF.
-    return _after_last(data, _spelled(_CR, unit), after_lf, size if at_end else size - width) or after_lf
-
-
-def _after_last(data: bytearray, unit: bytes, start: int, stop: int) -> int:
-    """Where the last such code unit in a range ends, or 0."""
-    while (found := data.rfind(unit, start, stop)) >= 0:
-        if found % len(unit) == 0:
-            return found + len(unit)
-        stop = found + len(unit) - 1
-    return 0
-
-
-def _spelled(code: int, unit: "np.dtype[np.unsignedinteger]") -> bytes:
-    return np.array(code, unit).tobytes()
+def _line_ends(data: bytes, unit: str) -> NDArray[np.intp]:
+    """The offset after each LF, CRLF and CR."""
+    width = np.dtype(unit).itemsize
+    units = np.frombuffer(data, unit, len(data) // width)
+    is_end = units == _LF
+    if _CR in data:
+        is_end |= (units == _CR) & ~np.append(is_end[1:], False)
+    return (np.flatnonzero(is_end) + 1) * width

@@ -1,8 +1,9 @@
 """Read, work and write at once, in order and in constant memory."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -12,7 +13,9 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-def streamed(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None) -> Iterator[Result]:
+def streamed(
+    work: Callable[[Task], Result], tasks: Generator[Task, None, None], threads: int | None
+) -> Iterator[Result]:
     """Each task's result, as soon as it is ready.
 
     The tasks are drawn in a thread of their own, because the other end of a pipe may be waiting for an
@@ -25,14 +28,16 @@ def streamed(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
 
     def draw() -> None:
         try:
-            for task in tasks:
-                pending.put(pool.submit(work, task))
-                room.acquire()
+            with closing(tasks):
+                for task in tasks:
+                    pending.put(pool.submit(work, task))
+                    room.acquire()
             pending.put(None)
         except Exception as error:
             pending.put(error)
 
-    threading.Thread(target=draw, daemon=True).start()
+    reader = threading.Thread(target=draw, daemon=True)
+    reader.start()
     try:
         while (item := pending.get()) is not None:
             if isinstance(item, Exception):
@@ -42,3 +47,4 @@ def streamed(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         room.release()
+        reader.join(0.1)  # time to close its file and clear its progress bar, unless it is waiting for input

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import re
 import sys
 import unicodedata
@@ -15,8 +16,11 @@ _UNSAFE_IN_CELL = re.compile(f"[\t\n{_UNSAFE}]")
 _SEPARATORS = re.compile("[\t\n\r]")
 
 
-def prepare_output() -> None:
+def prepare_streams() -> None:
     """Programs get UTF-8 and LF in any locale. A terminal gets what it can show."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by whoever started this process
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         if sys.stdout.isatty():
             sys.stdout.reconfigure(errors="backslashreplace")
