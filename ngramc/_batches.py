@@ -63,6 +63,15 @@ def evaluate(model: Generating, corpus: Corpus, top_k: int | None, encoding: str
     return replace(result, accuracy=hits_at_one / result.tokens, accuracy_at_k=hits_at_k / result.tokens)
 
 
+def check_batch(sentences: object) -> None:
+    if isinstance(sentences, str | bytes | os.PathLike | Mapping):
+        raise TypeError(
+            f"a batch is an iterable of sentences, not one {type(sentences).__name__}; "
+            "use score, perplexity or token_scores for one sentence, and evaluate for a file"
+        )
+    refuse_table(sentences)
+
+
 def _columns(
     query: Callable[[Scorer, Block, int], tuple[Array, ...]],
     dtypes: tuple[DTypeLike, ...],
@@ -71,12 +80,7 @@ def _columns(
     framing: int,
     threads: int | None,
 ) -> list[Array]:
-    if isinstance(sentences, str | bytes | os.PathLike | Mapping):
-        raise TypeError(
-            f"a batch is an iterable of sentences, not one {type(sentences).__name__}; "
-            "use score, perplexity or token_scores for one sentence, and evaluate for a file"
-        )
-    refuse_table(sentences)
+    check_batch(sentences)
     blocks = sentence_blocks(sentences, scorer._rules, scorer._lexicon)
     with Workers(threads) as workers:
         parts = workers.run(lambda block: query(scorer, block, framing), blocks)

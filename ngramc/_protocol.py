@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from ._types import Corpus, Floats, Sentence, Token
-from .results import Evaluation, TokenScore, TokenScores
+from .results import Continuation, Evaluation, TokenScore, TokenScores
 
 
 class LanguageModel(Protocol):
@@ -12,6 +12,12 @@ class LanguageModel(Protocol):
 
     @property
     def vocab(self) -> Sequence[Token]: ...
+
+    @property
+    def tokenizer(self) -> str: ...
+
+    @property
+    def lowercase(self) -> bool: ...
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float: ...
 
@@ -25,6 +31,8 @@ class LanguageModel(Protocol):
 
     def evaluate(self, corpus: Corpus, *, top_k: int | None = None, encoding: str = "utf-8") -> Evaluation: ...
 
+    def distribution(self, context: Sentence = ()) -> Floats: ...
+
     def predict(
         self, prompt: Sentence, k: int = 10, *, prefix: str = "", bos: bool = True
     ) -> Sequence[tuple[Token, float]]: ...
@@ -34,9 +42,10 @@ class LanguageModel(Protocol):
         prompt: Sentence = "",
         *,
         max_tokens: int = ...,
+        min_tokens: int = 0,
         temperature: float = 1.0,
         top_k: int | None = None,
         top_p: float | None = None,
         seed: int | None = None,
         bos: bool = True,
-    ) -> str | list[int]: ...
+    ) -> Continuation: ...

@@ -1,0 +1,1 @@
+"""Models that are not tries: they work out a whole distribution for each token."""

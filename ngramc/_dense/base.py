@@ -1,0 +1,209 @@
+"""Every query of a `LanguageModel`, from two that a subclass answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from .._batches import check_batch, framing
+from .._checks import whole_number
+from .._core.block import Block, TextRules, tokens_of
+from .._core.characters import WHOLE_TOKEN_RULES, normalise
+from .._core.encoder import LITERAL
+from .._core.lexicon import Lexicon
+from .._core.spelling import Speller
+from .._core.vocabulary import VocabularyBuilder
+from .._corpus import sentence_blocks
+from .._generation.joining import join_tokens, separator
+from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
+from .._listing import Vocab
+from .._types import Corpus, Floats, Sentence, Token
+from ..results import Continuation, Evaluation, TokenScore, TokenScores, perplexity_of
+from .choosing import best, draw, rank
+from .sentences import Sentences, read_sentences
+
+# Yields the distribution of the next word, and is sent the word that came.
+Distributions: TypeAlias = Generator[Floats, int, None]
+
+
+class DenseModel(ABC):
+    """Each method means what it means in `Model`, but no n-grams are matched: lengths are 0."""
+
+    def __init__(self, lexicon: Lexicon, rules: TextRules) -> None:
+        self._lexicon, self._rules = lexicon, rules
+
+    @abstractmethod
+    def _logprobs(self, sentences: Sentences) -> Floats:
+        """The log10 probability of each word."""
+
+    @abstractmethod
+    def _distributions(self, opens: bool, history: list[int]) -> Distributions:
+        """New arrays, for what follows a history without <s> or </s>, itself after <s> if `opens`."""
+
+    @property
+    def vocab(self) -> Vocab:
+        """The tokens, with <unk>, <s> and </s> among them."""
+        return Vocab(self._lexicon)
+
+    @property
+    def tokenizer(self) -> str:
+        return self._rules.tokenizer
+
+    @property
+    def lowercase(self) -> bool:
+        return self._rules.lowercase
+
+    def __contains__(self, token: Token) -> bool:
+        try:
+            return self._literal_words([token]) != [self._lexicon.unk]
+        except (TypeError, ValueError):
+            return False
+
+    # Scoring
+
+    def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a sentence, with <s> before it and </s> after it unless told not to."""
+        return float(self.score_batch([sentence], bos, eos)[0])
+
+    def perplexity(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
+        """The perplexity of a sentence, over its tokens and </s>."""
+        return float(self.perplexity_batch([sentence], bos, eos)[0])
+
+    def token_scores(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> list[TokenScore]:
+        """For each token and </s>: the token, its log10 probability, 0, and whether it is unknown."""
+        sentence = sentence if isinstance(sentence, str) else tokens_of(sentence)
+        scores = self.token_scores_batch([sentence], bos, eos)
+        tokens = [*self._tokens_in(sentence), "</s>"]
+        rows = zip(tokens[tokens[0] == "<s>" :], scores.logprob.tolist(), scores.oov.tolist(), strict=False)
+        return [TokenScore(token, logprob, 0, oov) for token, logprob, oov in rows]
+
+    def score_batch(self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True) -> Floats:
+        """The log10 probability of each sentence, blank ones too."""
+        return _totals(self.token_scores_batch(sentences, bos, eos))
+
+    def perplexity_batch(self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True) -> Floats:
+        """The perplexity of each sentence, blank ones too."""
+        scores = self.token_scores_batch(sentences, bos, eos)
+        return perplexity_of(_totals(scores), np.diff(scores.offsets))
+
+    def token_scores_batch(self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True) -> TokenScores:
+        """The token scores of all the sentences, as flat arrays with sentence offsets."""
+        check_batch(sentences)
+        blocks = list(sentence_blocks(sentences, self._rules, self._lexicon)) or [Block(self._rules, self._lexicon)]
+        parts = [Sentences.from_block(block, self._lexicon, framing(bos, eos)) for block in blocks]
+        logprobs, whole = np.concatenate([self._logprobs(part) for part in parts]), Sentences.joined(parts)
+        return TokenScores(logprobs, np.zeros(len(logprobs), np.uint8), whole.words == self._lexicon.unk, whole.offsets)
+
+    def evaluate(self, corpus: Corpus, *, top_k: int | None = None, encoding: str = "utf-8") -> Evaluation:
+        """Perplexity and its companions over a corpus, which is streamed.
+
+        With `top_k`, also how often the next token is the first, or among the first k, that `predict` offers.
+        """
+        k = 0 if top_k is None else whole_number("top_k", top_k, 1)
+        hits = np.zeros(2, np.int64)
+        known_logprob = oov_logprob = 0.0
+        tokens = oov = sentences = 0
+        for part in read_sentences(corpus, self._rules, self._lexicon, encoding):
+            logprobs, unknown = self._logprobs(part), part.words == self._lexicon.unk
+            known_logprob += float(logprobs[~unknown].sum())
+            oov_logprob += float(logprobs[unknown].sum())
+            tokens, oov, sentences = tokens + len(logprobs), oov + int(unknown.sum()), sentences + len(part)
+            if k:
+                hits += (np.fromiter(self._ranks(part), float)[:, None] < [1, min(k, self._lexicon.size)]).sum(axis=0)
+        result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, (tokens,))
+        accuracy, accuracy_at_k = (hits / tokens).tolist() if k else (None, None)
+        return replace(result, matches=(), accuracy=accuracy, accuracy_at_k=accuracy_at_k)
+
+    # Predicting
+
+    def distribution(self, context: Sentence = ()) -> Floats:
+        """The probability of each token of `vocab` after a context, in which markers are taken literally."""
+        return next(self._distributions_after(context))
+
+    def predict(
+        self, prompt: Sentence = "", k: int = 10, *, prefix: str = "", bos: bool = True
+    ) -> list[tuple[Token, float]]:
+        """The `k` likeliest next tokens that start with `prefix`, best first. Never <s> or <unk>."""
+        lexicon, k = self._lexicon, whole_number("k", k, 1)
+        if not isinstance(prefix, str):
+            raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
+        probabilities = next(self._distributions_after(prompt, bos))
+        probabilities[lexicon.unk] = 0
+        if prefix:
+            prefix = normalise(prefix, WHOLE_TOKEN_RULES[self.tokenizer], self.lowercase)
+            first, count = self._speller.starting_with(prefix)
+            probabilities[:first] = probabilities[first + count : lexicon.eos] = 0
+            probabilities[lexicon.eos] *= "</s>".startswith(prefix)
+        return [(lexicon.token(word), float(probabilities[word])) for word in best(probabilities, k).tolist()]
+
+    def sample(
+        self,
+        prompt: Sentence = "",
+        *,
+        max_tokens: int = MAX_TOKENS,
+        min_tokens: int = 0,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        bos: bool = True,
+    ) -> Continuation:
+        """Draw the rest of a sentence: the continuation alone, as text, or as a list of ids for an id model."""
+        options = SamplingOptions.checked(max_tokens, min_tokens, temperature, top_k, top_p)
+        lexicon, random = self._lexicon, np.random.default_rng(checked_seed(seed))
+        distributions = self._distributions_after(prompt, bos)
+        words: list[int] = []
+        while len(words) < options.max_tokens:
+            probabilities = distributions.send(words[-1]) if words else next(distributions)
+            probabilities[lexicon.unk] = 0
+            probabilities[lexicon.eos] *= len(words) >= options.min_tokens
+            word = draw(probabilities, options, random.random()) if probabilities.any() else lexicon.eos
+            if word == lexicon.eos:
+                break
+            words.append(word)
+        return words if lexicon.holds_ids else join_tokens(map(str, map(lexicon.token, words)), self.tokenizer)
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self._lexicon, separator(self.tokenizer))
+
+    def _ranks(self, sentences: Sentences) -> Iterator[float]:
+        """How many tokens `predict` offers before each word."""
+        for part in sentences.slices():
+            words = sentences.words[part].tolist()
+            distributions = self._distributions(True, [])
+            for at, word in enumerate(words):
+                probabilities = distributions.send(words[at - 1]) if at else next(distributions)
+                probabilities[self._lexicon.unk] = 0
+                yield rank(probabilities, word)
+
+    def _distributions_after(self, context: Sentence, bos: bool = False) -> Distributions:
+        words = self._literal_words(context)
+        boundaries = (self._lexicon.bos, self._lexicon.eos)
+        start = max((at + 1 for at, word in enumerate(words) if word in boundaries), default=0)
+        return self._distributions(words[start - 1] == self._lexicon.bos if start else bos, words[start:])
+
+    def _encode(self, sentence: Sentence, lexicon: Lexicon) -> list[int]:
+        """Markers are taken literally."""
+        block = Block(self._rules, self._lexicon)
+        block.fill(iter([sentence]), 0)
+        return list(Sentences.from_block(block, lexicon, LITERAL).words.tolist())
+
+    def _literal_words(self, sentence: Sentence) -> list[int]:
+        return self._encode(sentence, self._lexicon)
+
+    def _tokens_in(self, sentence: Sentence) -> list[Token]:
+        """As they are spelled, unknown ones too."""
+        if self._lexicon.holds_ids:
+            return list(sentence.split() if isinstance(sentence, str) else sentence)
+        spellings = VocabularyBuilder()
+        return list(map(spellings.token, self._encode(sentence, spellings)))
+
+
+def _totals(scores: TokenScores) -> Floats:
+    lengths = np.diff(scores.offsets)
+    totals = np.bincount(np.repeat(np.arange(len(lengths)), lengths), scores.logprob, len(lengths))
+    return totals.astype(np.float64)

@@ -1,0 +1,64 @@
+"""Encoded sentences as plain arrays."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from .._core.block import Block, TextRules
+from .._core.encoder import AS_CORPUS, Encoder
+from .._core.lexicon import Lexicon
+from .._core.trie import NO_SLOT
+from .._corpus import corpus_blocks
+from .._training.from_text import EmptyCorpusError
+from .._types import Array, Corpus, Words
+
+_LEAD = 1 << 31  # set in the slot that opens each sentence of a stream; see _core/base.pxd
+
+
+@dataclass(frozen=True)
+class Sentences:
+    words: Words  # those to be predicted, end to end: </s> is among them, and <s> is not
+    offsets: Array  # sentence i has offsets[i]:offsets[i + 1]
+    opens: Array  # whether each sentence follows <s>
+
+    @classmethod
+    def from_stream(cls, stream: Words) -> "Sentences":
+        leads = np.flatnonzero(stream >= _LEAD)
+        offsets = np.append(leads, len(stream)) - np.arange(len(leads) + 1)
+        return cls(np.delete(stream, leads), offsets, stream[leads] != NO_SLOT)
+
+    @classmethod
+    def from_block(cls, block: Block, lexicon: Lexicon, framing: int) -> "Sentences":
+        return cls.from_stream(Encoder(lexicon).encode(block, framing))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Sentences"]) -> "Sentences":
+        columns = zip(*((part.words, part.lengths, part.opens) for part in parts), strict=True)
+        words, lengths, opens = map(np.concatenate, columns)
+        return cls(words, np.append(0, np.cumsum(lengths)), opens)
+
+    def renumbered(self, mapping: Words) -> "Sentences":
+        return replace(self, words=mapping[self.words])
+
+    def __len__(self) -> int:
+        return len(self.opens)
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def slices(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(self.offsets.tolist())]
+
+
+def read_sentences(corpus: Corpus, rules: TextRules, lexicon: Lexicon, encoding: str) -> Iterator[Sentences]:
+    """A corpus that must not be empty, a block at a time."""
+    count = 0
+    for block in corpus_blocks(corpus, rules, lexicon, encoding):
+        sentences = Sentences.from_block(block, lexicon, AS_CORPUS)
+        count += len(sentences)
+        yield sentences
+    if not count:
+        raise EmptyCorpusError
