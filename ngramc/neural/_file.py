@@ -1,0 +1,57 @@
+"""An LSTM in the native file's envelope: a JSON description and plain arrays, under a checksum."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+import torch
+
+from .._core.block import TextRules
+from .._core.lexicon import Lexicon
+from .._formats import container, native
+from .._training.vocabulary import predictable
+from .._types import Array
+from .._workers import Workers
+from ._fitting import Epoch
+from ._network import Network
+
+_LAYOUT = "lstm"
+_WEIGHTS = "weights."
+
+
+def write(file: BinaryIO, network: Network, lexicon: Lexicon, rules: TextRules, history: tuple[Epoch, ...]) -> None:
+    description = {"layout": _LAYOUT, "tokenizer": rules.tokenizer, "lowercase": rules.lowercase, "history": history}
+    weights = {_WEIGHTS + name: tensor.float().cpu().numpy() for name, tensor in network.state_dict().items()}
+    container.write(file, description, native.lexicon_arrays(lexicon) | weights)
+
+
+def read(data: bytes, name: str) -> tuple[Network, Lexicon, TextRules, tuple[Epoch, ...]]:
+    if data.startswith(container.MAGIC):
+        with native.reporting_damage(name), Workers() as workers:
+            envelope = container.Container.read(np.frombuffer(data, np.uint8))
+            if envelope.description["layout"] == _LAYOUT:
+                envelope.verify(workers)
+                return _parts(envelope.description, envelope.arrays)
+    raise ValueError(f"{name} was not saved by LSTMModel.save; open an n-gram model with Model.load")
+
+
+def _parts(
+    description: dict[str, Any], arrays: dict[str, Array]
+) -> tuple[Network, Lexicon, TextRules, tuple[Epoch, ...]]:
+    # Copied, so that the file's bytes can be freed.
+    lexicon = native.read_lexicon({name: array.copy() for name, array in arrays.items() if _WEIGHTS not in name})
+    lexicon.check()
+    weights = {
+        name.removeprefix(_WEIGHTS): torch.tensor(array, dtype=torch.float32)
+        for name, array in arrays.items()
+        if name.startswith(_WEIGHTS)
+    }
+    layers = sum(name.startswith("lstm.weight_hh") for name in weights)
+    embedding, hidden = weights["embedding.weight"].shape[1], weights["output.weight"].shape[1]
+    try:
+        with torch.device("meta"):  # allocates nothing, and draws no random numbers
+            network = Network(int(predictable(lexicon).sum()), embedding, hidden, layers)
+        network.load_state_dict(weights, assign=True)
+    except RuntimeError as error:
+        raise ValueError("its parts do not match") from error
+    rules = TextRules(description["tokenizer"], description["lowercase"])
+    return network, lexicon, rules, tuple(Epoch(*epoch) for epoch in description["history"])
