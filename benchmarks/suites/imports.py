@@ -1,0 +1,111 @@
+"""Opening other tools' files and scoring them, against the kenlm module on the same files.
+
+ARPA files are loaded in fresh processes, from the page cache. KenLM opens its probing file with its
+default settings, which read every page; ngramc reads pages as they are needed, so opening is also
+timed together with a first pass over the test text. The two sides' scores must agree.
+"""
+
+from functools import partial
+from operator import methodcaller
+from pathlib import Path
+from typing import Any
+
+from numpy.testing import assert_allclose
+
+import ngramc.kenlm
+from benchmarks import peers
+from benchmarks.measure import Measurement, in_fresh_process, in_process, interleaved
+from benchmarks.suites.scoring import score_each, split_sentences
+from benchmarks.table import Comparison, verdict
+from benchmarks.workload import Workload
+from ngramc import Model
+
+
+def base_score_through(module: Any, model: Any, sentences: list[list[str]]) -> float:
+    base_score, total = model.BaseScore, 0.0
+    state, following = module.State(), module.State()
+    for words in sentences:
+        model.BeginSentenceWrite(state)
+        for word in words:
+            total += base_score(state, word, following)
+            state, following = following, state
+    return total
+
+
+def open_and_score(open_model: Any, path: Path, sentences: list[str]) -> list[float]:
+    return score_each(open_model(path), sentences)
+
+
+def compare(table: Comparison, work: str, ours: Measurement, peer: Measurement, **options: Any) -> None:
+    assert_allclose(ours.answer, peer.answer, rtol=1e-4)  # kenlm sums in float32
+    table.speed(work, ours, peer, **options)
+
+
+def share(table: Comparison, work: str, ours: Measurement, reference: Measurement) -> None:
+    kept = reference.seconds / ours.seconds
+    table.figure(work, f"{kept:.2f}x", target=verdict("0.9x", kept >= 0.9))
+
+
+def opening(table: Comparison, workload: Workload) -> None:
+    answer, openers = methodcaller("score", workload.sentences()[0]), (Model.load, peers.open_kenlm)
+    trials = [in_fresh_process(each, workload.kenlm_arpa, answer=answer, imports=["kenlm"]) for each in openers]
+    compare(table, "Load the ARPA file", *interleaved(*trials, repeat=workload.repeat, patience=10), target=4)
+    trials = [in_process(partial(each, workload.kenlm_probing), answer=answer) for each in openers]
+    compare(table, "Open the probing file", *interleaved(*trials, repeat=workload.repeat), target=1)
+    trials = [in_process(partial(open_and_score, each, workload.kenlm_probing), workload.sentences) for each in openers]
+    compare(table, "Open it and score the test text", *interleaved(*trials, repeat=workload.repeat), target=1)
+
+
+def probing(table: Comparison, workload: Workload) -> None:
+    import kenlm
+
+    model, stand_in = Model.load(workload.kenlm_probing), ngramc.kenlm.Model(workload.kenlm_probing)
+    for each in (model, stand_in):
+        score_each(each, workload.sentences())  # to read the pages, as KenLM has done on opening
+    words, per_token = partial(split_sentences, workload), (workload.tokens, "token")
+    peer, single, batch, standing_in, peer_steps, steps = interleaved(
+        in_process(partial(score_each, workload.kenlm), workload.sentences),
+        in_process(partial(score_each, model), workload.sentences),
+        in_process(partial(model.score_batch, threads=2), workload.sentences),
+        in_process(partial(score_each, stand_in), workload.sentences),
+        in_process(partial(base_score_through, kenlm, workload.kenlm), words),
+        in_process(partial(base_score_through, ngramc.kenlm, stand_in), words),
+        repeat=workload.repeat,
+    )
+    compare(table, "Probing file: `score`", single, peer, target=2 if workload.large else None, per=per_token)
+    compare(
+        table, "Probing file: two-thread `score_batch`", batch, peer, target=4 if workload.large else None, per=per_token
+    )
+    compare(table, "Probing file: `ngramc.kenlm`'s `BaseScore`", steps, peer_steps, target=1.5, per=per_token)
+    share(table, "Probing file: `ngramc.kenlm`'s `score`, to `Model.score`", standing_in, single)
+
+
+def converted(table: Comparison, workload: Workload) -> None:
+    import kenlm
+
+    trie_file = workload.cached("trie", lambda path: workload.build_binary(path, "-S", "2G", "trie"))
+    loading = in_process(partial(Model.load, trie_file))()
+    table.speed("Load the trie file", loading)
+    stand_in = ngramc.kenlm.Model(workload.kenlm_arpa)
+    models = workload.model, Model.load(workload.kenlm_arpa), loading.answer, stand_in
+    words = partial(split_sentences, workload)
+    trained, arpa, trie, standing_in, peer_steps, steps = interleaved(
+        *(in_process(partial(score_each, model), workload.sentences) for model in models),
+        in_process(partial(base_score_through, kenlm, workload.kenlm), words),
+        in_process(partial(base_score_through, ngramc.kenlm, stand_in), words),
+        repeat=workload.repeat,
+    )
+    assert_allclose([trie.answer, standing_in.answer], [arpa.answer] * 2, rtol=1e-6)
+    share(table, "ARPA file: `score`, to a trained model's", arpa, trained)
+    share(table, "Trie file: `score`, to a trained model's", trie, trained)
+    share(table, "ARPA file: `ngramc.kenlm`'s `score`, to `Model.score`", standing_in, arpa)
+    per_token = workload.tokens, "token"
+    compare(table, "ARPA file: `ngramc.kenlm`'s `BaseScore`", steps, peer_steps, target=1.5, per=per_token)
+
+
+def run(workload: Workload) -> None:
+    if peers.installed("kenlm", "lmplz", "build_binary"):
+        with Comparison("Imported models", "KenLM") as table:
+            opening(table, workload)
+            probing(table, workload)
+            converted(table, workload)
