@@ -74,7 +74,12 @@ def probing(table: Comparison, workload: Workload) -> None:
     )
     compare(table, "Probing file: `score`", single, peer, target=2 if workload.large else None, per=per_token)
     compare(
-        table, "Probing file: two-thread `score_batch`", batch, peer, target=4 if workload.large else None, per=per_token
+        table,
+        "Probing file: two-thread `score_batch`",
+        batch,
+        peer,
+        target=4 if workload.large else None,
+        per=per_token,
     )
     compare(table, "Probing file: `ngramc.kenlm`'s `BaseScore`", steps, peer_steps, target=1.5, per=per_token)
     share(table, "Probing file: `ngramc.kenlm`'s `score`, to `Model.score`", standing_in, single)

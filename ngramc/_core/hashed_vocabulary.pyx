@@ -13,23 +13,30 @@ import re
 
 from .lexicon import MARKERS
 
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object string)
+
 cdef enum:
     GROUP = 64  # look-ups whose memory reads overlap
     PADDING = 8
-    LONGEST_QUICK = 56
 
 cdef uint64_t MURMUR = 0xC6A4A7935BD1E995ULL
 
 
 cdef inline uint64_t _hash(const uint8_t* text, size_t length) noexcept nogil:
-    """MurmurHash64A (Appleby), seed 0. Reads PADDING bytes past the text."""
+    """Reads PADDING bytes past the text."""
+    return _murmur(text, length, load64(text + length - length % 8) & ~(~(<uint64_t>0) << 8 * (length % 8)))
+
+
+cdef inline uint64_t _murmur(const uint8_t* text, size_t length, uint64_t tail) noexcept nogil:
+    """MurmurHash64A, seed 0. `tail` is the bytes that follow the last whole eight."""
     cdef uint64_t block, mixed = length * MURMUR
     while length >= 8:
         block = load64(text) * MURMUR
         mixed = (mixed ^ (block ^ block >> 47) * MURMUR) * MURMUR
         text += 8
         length -= 8
-    mixed = (mixed ^ load64(text) & ~(~(<uint64_t>0) << 8 * length)) * (MURMUR if length else 1)
+    mixed = (mixed ^ tail) * (MURMUR if length else 1)
     mixed = (mixed ^ mixed >> 47) * MURMUR
     return mixed ^ mixed >> 47
 
@@ -95,13 +102,13 @@ cdef class HashedVocabulary(Lexicon):
         return 0
 
     cdef word_t find_quickly(self, str token) except? 0:
-        cdef uint8_t padded[LONGEST_QUICK + PADDING]
         cdef Text text
         view_text(token, &text)
-        if not text.is_ascii or text.length > LONGEST_QUICK:
+        if not PyUnicode_IS_COMPACT_ASCII(token):
             return NO_WORD
-        memcpy(padded, text.data, text.length)
-        cdef uint64_t key = _hash(padded, text.length)
+        # A str has no padding after its text, but has the object's header before it.
+        cdef uint64_t last = load64(<const uint8_t*>text.data + text.length - 8)
+        cdef uint64_t key = _murmur(<const uint8_t*>text.data, text.length, last >> 8 >> 8 * (7 - text.length % 8))
         return self._find(key, key % self.table.buckets) or NO_WORD
 
     def find(self, token):
