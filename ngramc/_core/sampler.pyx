@@ -14,7 +14,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from .base cimport MAX_ORDER, NO_WORD, address, from_log, node_t, prefetch, word_t
-from .kernel cimport Context, context_size, step
+from .kernel cimport Context, context_size
 from .masses cimport Masses
 from .ranking cimport Candidate, Ranker, Ranking, Wanted
 from .scorer cimport Scorer, framing_for
@@ -56,8 +56,9 @@ cdef struct Lane:
     double unit          # the logprob that weighs 1
     double eos_logprob
     double nucleus       # the weight that top_p keeps
-    Match shadow
-    Context* context
+    int reach            # levels in which the look-ups for `following` are aimed
+    Match shadow         # the look-up in the tier before `tier`
+    Context* context     # without its `words`, which only stores that cannot be listed need
     Context* following
     const Urn* urns[MAX_ORDER]
     Tiers tiers
@@ -323,14 +324,21 @@ cdef class Sampler:
         return weight
 
     cdef inline void _aim(self, Lane* lane) noexcept nogil:
-        cdef Match match
-        cdef int i
+        cdef Match* matches = lane.following.matches
+        cdef int depth
         if lane.ticket:
             lane.word = lane.ticket.words[<uint32_t>_random_bits(lane) >= lane.ticket.threshold]
         if lane.word == NO_WORD or lane.word == self.runs.eos:
             return
-        for i in range(lane.tiers.count):
-            aim_at(self.runs.store, lane.tiers.tier + i, &lane.word, &lane.shadow if i + 1 == lane.tier else &match)
+        lane.reach = min(lane.context.length + 1, self.runs.store.order - 1)
+        if lane.tier:
+            aim_at(self.runs.store, lane.tiers.tier + lane.tier - 1, &lane.word, &lane.shadow)
+            lane.reach = min(lane.reach, lane.tiers.tier[lane.tier - 1].depth)
+        for depth in range(lane.reach):
+            if depth:
+                matches[depth] = lane.context.matches[depth - 1]
+            matches[depth].position = 0
+            self.runs.store.aim(depth, &lane.word, matches + depth)
 
     cdef inline int _is_rejected(self, Lane* lane) except -1 nogil:
         if lane.is_settled:
@@ -346,7 +354,6 @@ cdef class Sampler:
 
     cdef inline int _advance(self, Job* job, Lane* lane) except -1 nogil:
         """Take or reject the proposed word. Returns whether the sample goes on."""
-        cdef int length
         if self._is_rejected(lane):
             lane.rejections += 1
             return True
@@ -361,7 +368,13 @@ cdef class Sampler:
         job.ends[lane.sample] = lane.length
         if lane.length == self.max_tokens:
             return False
-        step(self.runs.store, lane.context, lane.word, lane.following, &length)
+        # Unlike the kernel's `step`, this needs no score, so it skips the top level and the known misses.
+        cdef Match* matches = lane.following.matches
+        cdef int depth = 0
+        while depth < lane.reach and self.runs.store.resolve(depth, &lane.word, matches + depth):
+            depth += 1
+        lane.following.length = depth
+        lane.following.history = min(lane.context.history + 1, self.runs.store.order - 1)
         lane.context, lane.following = lane.following, lane.context
         self._enter_context(lane)
         return True

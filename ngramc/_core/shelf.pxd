@@ -19,7 +19,9 @@ cdef extern from * nogil:
 cdef class Shelf:
     # Tables that are built on first use and never change. No lock is held, so a fork can come at any time.
     cdef void** tables
-    cdef void* newest  # each table's allocation starts with a link to the one before
+    cdef list chunks   # of memory, which tables are cut from
+    cdef void* newest  # of those
+    cdef size_t chunk_bytes
 
     # Memory for a table, which the shelf frees in the end.
     cdef void* allocate(self, size_t size) except NULL nogil

@@ -3,8 +3,19 @@
 cimport cython
 from libc.stdlib cimport calloc, free, realloc
 
+from .base cimport writable_address
+
+import numpy as np
+
 cdef enum:
-    LINK_BYTES = 8
+    ALIGNMENT = 8
+    CHUNK_BYTES_A_KEY = 128
+    LARGEST_CHUNK = 8 << 20
+
+
+cdef struct Chunk:
+    void* unused
+    char* end
 
 
 cdef void* resized(void* memory, size_t size) except NULL nogil:
@@ -15,28 +26,40 @@ cdef void* resized(void* memory, size_t size) except NULL nogil:
     return memory
 
 
+cdef void* _start_chunk(Shelf self, size_t size) except NULL with gil:
+    """A new chunk's first `size` bytes. NumPy asks for huge pages, which make scattered reads much faster."""
+    array = np.empty(sizeof(Chunk) + size + self.chunk_bytes, np.uint8)
+    self.chunks.append(array)
+    cdef Chunk* chunk = <Chunk*>writable_address(array, 0)
+    chunk.unused = <char*>(chunk + 1) + size
+    chunk.end = <char*>chunk.unused + self.chunk_bytes
+    compare_and_swap(&self.newest, atomic_load(&self.newest), chunk)
+    return chunk + 1
+
+
 @cython.final
 cdef class Shelf:
     def __cinit__(self, size_t keys):
+        self.chunks, self.chunk_bytes = [], min(keys * CHUNK_BYTES_A_KEY, <size_t>LARGEST_CHUNK)
         # Pages of zeros cost nothing until they are touched.
         self.tables = <void**>calloc(keys, sizeof(void*))
         if self.tables == NULL:
             raise MemoryError()
 
     def __dealloc__(self):
-        cdef void* link
-        while self.newest:
-            link = self.newest
-            self.newest = (<void**>link)[0]
-            free(link)
         free(self.tables)
 
     cdef void* allocate(self, size_t size) except NULL nogil:
-        cdef void** link = <void**>resized(NULL, LINK_BYTES + size)
-        link[0] = atomic_load(&self.newest)
-        while not compare_and_swap(&self.newest, link[0], link):
-            link[0] = atomic_load(&self.newest)
-        return <char*>link + LINK_BYTES
+        cdef Chunk* chunk = <Chunk*>atomic_load(&self.newest)
+        cdef char* start
+        size = (size + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+        while chunk:
+            start = <char*>atomic_load(&chunk.unused)
+            if size > <size_t>(chunk.end - start):
+                break
+            if compare_and_swap(&chunk.unused, start, start + size):
+                return start
+        return _start_chunk(self, size)
 
     cdef const void* put(self, size_t key, void* table) noexcept nogil:
         compare_and_swap(self.tables + key, NULL, table)
