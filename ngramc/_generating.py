@@ -10,7 +10,6 @@ from ._core.characters import WHOLE_TOKEN_RULES, normalise
 from ._core.sampler import Sampler
 from ._core.scorer import Scorer
 from ._generation.indexes import indexes_of
-from ._generation.joining import respaced
 from ._generation.options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed, finite_number
 from ._types import Floats, Sentence, Token
 from ._workers import Workers
@@ -71,7 +70,7 @@ class Generating(Scorer):
         then apply in that order. Markers and <unk> are never drawn.
         """
         sampler = self._sampler(max_tokens, min_tokens, temperature, top_k, top_p, seen_only)
-        return self._tidied(sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1))[0]
+        return sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1)[0]
 
     def sample_batch(
         self,
@@ -97,7 +96,7 @@ class Generating(Scorer):
 
             def draw(first: int) -> list[Continuation]:
                 count = min(n - first, _SAMPLES_A_TASK)
-                return self._tidied(sampler.sample(self, prompt, bos, entropy, first, count, workers.stop_flag))
+                return sampler.sample(self, prompt, bos, entropy, first, count, workers.stop_flag)
 
             return [each for part in workers.stream(draw, range(0, max(n, 1), _SAMPLES_A_TASK)) for each in part]
 
@@ -116,7 +115,7 @@ class Generating(Scorer):
         so a penalty above 0 favours longer ones.
         """
         indexes = indexes_of(self._contents)
-        found = beams.search(
+        return beams.search(
             indexes.predictor,
             indexes.speller,
             self,
@@ -126,8 +125,6 @@ class Generating(Scorer):
             whole_number("max_tokens", max_tokens, 0, LARGEST_COUNT),
             finite_number("length_penalty", length_penalty),
         )
-        texts = self._tidied([text for text, _ in found])
-        return [(text, logprob) for text, (_, logprob) in zip(texts, found, strict=True)]
 
     def _sampler(self, *options: Any) -> Sampler:
         try:
@@ -136,11 +133,6 @@ class Generating(Scorer):
             if not all(isinstance(option, Hashable) for option in options):
                 SamplingOptions.checked(*options[:-1])  # names the culprit, as the cache of samplers cannot
             raise
-
-    def _tidied(self, continuations: list[Any]) -> list[Continuation]:
-        if self._rules.tokenizer != "words" or self._lexicon.holds_ids:
-            return continuations
-        return [respaced(text, "words") for text in continuations]
 
 
 def _tokens(prompt: Sentence) -> Sentence:

@@ -21,11 +21,11 @@ from .scorer cimport Scorer, framing_for
 from .shelf cimport Shelf, resized, shelved
 from .spelling cimport Speller
 from .store cimport Match
-from .tiers cimport LONG_RUN, Entry, Runs, Tier, Tiers, aim_at, precedes, slots_in
+from .tiers cimport LONG_RUN, Entry, Runs, Tier, Tiers, aim_at, key_of_run, precedes, slots_in
 from .urns cimport Ticket, Urn, Urns
 
 cdef enum:
-    LANES = 12  # samples under way together, so that their cache misses overlap
+    LANES = 16  # samples under way together, so that their cache misses overlap
     MOST_REJECTIONS = 64
     ROUNDS_BETWEEN_SIGNALS = 512
     SHORT_SAMPLE = 1024  # tokens, for which handing the GIL over is not worth it
@@ -45,6 +45,7 @@ cdef struct Choice:
 cdef struct Lane:
     # One sample under way.
     uint64_t random
+    uint64_t spot        # random bits that pick the next ticket, from whichever urn
     uint32_t sample
     uint32_t length
     int rejections
@@ -95,6 +96,10 @@ cdef inline uint64_t _mix(uint64_t bits) noexcept nogil:
 cdef inline uint64_t _random_bits(Lane* lane) noexcept nogil:
     lane.random += 0x9E3779B97F4A7C15ULL
     return _mix(lane.random)
+
+
+cdef inline const Ticket* _ticket_at(const Urn* urn, node_t slots, uint64_t spot) noexcept nogil:
+    return &urn.tickets[0] + <size_t>((spot >> 30) * slots >> 34)
 
 
 cdef inline const Choice* _pick(Lane* lane, const Choice* choices, size_t count) noexcept nogil:
@@ -200,11 +205,13 @@ cdef class Sampler:
         while busy:
             for i in range(busy):
                 if not lanes[i].rejections:
-                    self._prefetch_tables(lanes[i])
+                    self._prefetch_tables(lanes[i], job.count == 1)
             for i in range(busy):
                 self._propose(job, lanes[i])
             for i in range(busy):
                 self._aim(lanes[i])
+            if job.count == 1:
+                self._look_ahead(lanes[0])
             for i in range(busy, 0, -1):
                 if self._advance(job, lanes[i - 1]):
                     continue
@@ -224,7 +231,7 @@ cdef class Sampler:
 
     cdef void _begin(self, const Job* job, Lane* lane, uint32_t sample) noexcept nogil:
         lane.random = _mix(_mix(job.seed + 0x9E3779B97F4A7C15ULL) + job.first + sample)
-        lane.sample, lane.length = sample, 0
+        lane.sample, lane.length, lane.spot = sample, 0, _random_bits(lane)
         lane.context, lane.following = lane.contexts, lane.contexts + 1
         memcpy(lane.context, &job.prompt, context_size(self.runs.store.order))
         self._enter_context(lane)
@@ -242,14 +249,18 @@ cdef class Sampler:
             else:
                 aim_at(self.runs.store, tier, &any_word, &lane.shadow)
 
-    cdef inline void _prefetch_tables(self, const Lane* lane) noexcept nogil:
-        cdef const void* table
+    cdef inline void _prefetch_table(self, size_t key, node_t slots, const Lane* lane, bint is_alone) noexcept nogil:
+        cdef const void* table = shelved(self.shelf, key)
+        if table:
+            prefetch(table)
+            if is_alone and not self.always_lists:
+                prefetch(_ticket_at(<const Urn*>table, slots, lane.spot))
+
+    cdef inline void _prefetch_tables(self, const Lane* lane, bint is_alone) noexcept nogil:
         cdef int i
         for i in range(lane.tiers.count):
             if slots_in(lane.tiers.tier + i) >= LONG_RUN:
-                table = shelved(self.shelf, lane.tiers.tier[i].key)
-                if table:
-                    prefetch(table)
+                self._prefetch_table(lane.tiers.tier[i].key, slots_in(lane.tiers.tier + i), lane, is_alone)
 
     cdef inline int _propose(self, Job* job, Lane* lane) except -1 nogil:
         if not (lane.rejections or self.always_lists):
@@ -259,12 +270,11 @@ cdef class Sampler:
         if lane.is_settled:
             return self._draw_by_listing(job, lane)
         cdef const Choice* choice = _pick(lane, lane.choices, lane.choice_count)
-        cdef const Urn* urn
         lane.word, lane.tier = choice.word, choice.tier
         if choice.word == NO_WORD:
-            urn = lane.urns[choice.tier]
-            lane.ticket = &urn.tickets[0] + <size_t>((_random_bits(lane) >> 30) * urn.count >> 34)
+            lane.ticket = _ticket_at(lane.urns[choice.tier], slots_in(lane.tiers.tier + choice.tier), lane.spot)
             prefetch(lane.ticket)
+            lane.spot = _random_bits(lane)
         return 0
 
     cdef inline int _weigh(self, Lane* lane) except -1 nogil:
@@ -293,7 +303,7 @@ cdef class Sampler:
                 urn = self.urns.build(tier)
             lane.urns[i] = urn
             choice.total, choice.word, choice.tier = tier.offset + urn.logprob, NO_WORD, i
-            choice += urn.count != 0
+            choice += not urn.is_empty
             if urn.eos_logprob > -INFINITY:
                 eos_logprob = tier.offset + urn.eos_logprob
         lane.eos_logprob = eos_logprob if lane.length >= self.min_tokens else -INFINITY
@@ -339,6 +349,18 @@ cdef class Sampler:
                 matches[depth] = lane.context.matches[depth - 1]
             matches[depth].position = 0
             self.runs.store.aim(depth, &lane.word, matches + depth)
+
+    cdef inline void _look_ahead(self, const Lane* lane) noexcept nogil:
+        """A lone sample has no other work while it waits, so it fetches the proposed word's own run meanwhile."""
+        cdef Match match
+        if lane.word == NO_WORD or self.runs.store.order == 1:
+            return
+        self.runs.store.fetch(0, lane.word, &match)
+        if match.end - match.begin >= LONG_RUN:
+            self._prefetch_table(key_of_run(self.runs, 1, match.begin), match.end - match.begin, lane, True)
+        elif match.begin < match.end:
+            match.position = 0
+            self.runs.store.aim(1, &lane.word, &match)
 
     cdef inline int _is_rejected(self, Lane* lane) except -1 nogil:
         if lane.is_settled:

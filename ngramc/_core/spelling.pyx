@@ -36,9 +36,9 @@ cdef word_t _bisect(Vocabulary vocabulary, bytes prefix, bint past_matches) exce
 cdef class Speller:
     """For a checked lexicon: ids, or text that is sorted by bytes with the markers last."""
 
-    def __cinit__(self, Lexicon lexicon not None, str separator not None):
+    def __cinit__(self, Lexicon lexicon not None, str separator not None, respace):
         self.vocabulary = None if lexicon.holds_ids else <Vocabulary?>lexicon
-        self.is_spaced = separator == " "
+        self.is_spaced, self.respace = separator == " ", respace
 
     def starting_with(self, str prefix not None):
         """The first word that starts so, and how many do, markers apart."""
@@ -73,7 +73,8 @@ cdef class Speller:
             end[length] = c" "
             end += length + self.is_spaced
         try:
-            return PyUnicode_DecodeUTF8(text, size - self.is_spaced, "surrogateescape")
+            joined = PyUnicode_DecodeUTF8(text, size - self.is_spaced, "surrogateescape")
         finally:
             if size > STACK_BYTES:
                 free(text)
+        return joined if self.respace is None else self.respace(joined)

@@ -12,7 +12,7 @@ from .store cimport Match, Store
 
 cdef enum:
     # A run of fewer slots is read each time. A longer one gets tables, and its first slot over this names them.
-    LONG_RUN = 16
+    LONG_RUN = 8
 
 
 cdef struct Entry:
@@ -56,6 +56,10 @@ cdef int sort_entries(Entry* entries, size_t count) except -1 nogil
 
 cdef inline node_t slots_in(const Tier* tier) noexcept nogil:
     return tier.context.end - tier.context.begin
+
+
+cdef inline size_t key_of_run(Runs runs, int depth, node_t begin) noexcept nogil:
+    return runs.first_keys[depth] + begin // LONG_RUN
 
 
 cdef inline bint is_possible(double logprob) noexcept nogil:

@@ -44,7 +44,7 @@ cdef class Runs:
             if match.begin < match.end:
                 tier.context, tier.depth, tier.is_flat, tier.offset = match[0], depth, False, offset
                 tier.context.position = 0
-                tier.key = self.first_keys[depth] + match.begin // LONG_RUN
+                tier.key = key_of_run(self, depth, match.begin)
                 tier += 1
                 tiers.count += 1
             offset += match.backoff + penalty

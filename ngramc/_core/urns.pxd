@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint32_t
 
-from .base cimport node_t, word_t
+from .base cimport word_t
 from .shelf cimport Shelf
 from .tiers cimport Runs, Tier
 
@@ -15,8 +15,8 @@ cdef struct Urn:
     # A long run's words, markers apart, to be drawn by picking any ticket.
     double logprob     # of one word that would weigh as much as them all
     float eos_logprob  # -inf if the run lacks it
-    node_t count
-    Ticket tickets[1]
+    bint is_empty
+    Ticket tickets[1]  # one for each slot of the run, so that a ticket is found without reading the above
 
 
 @cython.final

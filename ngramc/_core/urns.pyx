@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdlib cimport free
 
-from .base cimport from_log, to_log
+from .base cimport from_log, node_t, to_log
 from .shelf cimport resized
 from .tiers cimport Entry, slots_in
 
@@ -55,11 +55,11 @@ cdef class Urns:
         for i in range(count):
             shares[i] = from_log((entries[i].logprob - peak) * self.power)
             total += shares[i]
-        for i in range(count):
-            shares[i] *= count / total
+        urn.is_empty, urn.logprob = count == 0, peak + to_log(total) / self.power
+        for i in range(slots if count else 0):
+            shares[i] = shares[i] * (slots / total) if i < count else 0
             tickets[i].threshold = 0
-            tickets[i].words[0] = tickets[i].words[1] = entries[i].word
-        _deal(tickets, shares, <node_t*>(entries + slots), count)
+            tickets[i].words[0] = tickets[i].words[1] = entries[i if i < count else 0].word
+        _deal(tickets, shares, <node_t*>(entries + slots), slots if count else 0)
         free(shares)
-        urn.count, urn.logprob = count, peak + to_log(total) / self.power
         return <const Urn*>self.shelf.put(tier.key, urn)

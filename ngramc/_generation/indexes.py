@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import cast
 
 from .._contents import Contents
 from .._core.prediction import Predictor
@@ -10,7 +9,7 @@ from .._core.ranking import Ranker
 from .._core.sampler import Sampler, Tempered
 from .._core.spelling import Speller
 from .._core.tiers import Runs
-from .joining import separator
+from .joining import joining_for
 from .options import SamplingOptions
 
 _TEMPERATURES_KEPT = 4
@@ -23,7 +22,7 @@ class Indexes:
         runs = Runs(contents.store, contents.lexicon)
         ranker = Ranker(runs)
         self.predictor = Predictor(ranker)
-        self.speller = Speller(contents.lexicon, separator(contents.rules.tokenizer))
+        self.speller = Speller(contents.lexicon, *joining_for(contents.rules.tokenizer))
         tempered = lru_cache(_TEMPERATURES_KEPT)(partial(Tempered, runs))
         # Checking the options costs as much as a short sample, so the last few samplers are kept too.
         self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tempered, self.speller))
@@ -31,7 +30,9 @@ class Indexes:
 
 def indexes_of(contents: Contents) -> Indexes:
     # Threads that race here each make an empty set, and all use the first.
-    return cast(Indexes, contents.cache.get("generation") or contents.cache.setdefault("generation", Indexes(contents)))
+    indexes = contents.cache.get("generation") or contents.cache.setdefault("generation", Indexes(contents))
+    assert isinstance(indexes, Indexes)
+    return indexes
 
 
 def _sampler(

@@ -1,7 +1,7 @@
 """Join tokens into text, to suit the tokenizer that split them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import cycle
 
 # Han and kana, then the punctuation that carries its own space.
@@ -18,18 +18,19 @@ _STRAIGHT_QUOTE = r"""(?<![^ ])["'](?![^ ])"""
 _OPENS, _CLOSES = "\n", "\t"  # stand by a quote on its inner side; no token holds either
 
 
-def separator(tokenizer: str) -> str:
-    return "" if tokenizer == "chars" else " "
+def joining_for(tokenizer: str) -> tuple[str, Callable[[str], str] | None]:
+    """What goes between tokens, and what is then done to the text, if anything."""
+    return "" if tokenizer == "chars" else " ", _as_prose if tokenizer == "words" else None
 
 
 def join_tokens(tokens: Iterable[str], tokenizer: str) -> str:
-    return respaced(separator(tokenizer).join(tokens), tokenizer)
+    separator, respace = joining_for(tokenizer)
+    text = separator.join(tokens)
+    return respace(text) if respace else text
 
 
-def respaced(text: str, tokenizer: str) -> str:
-    """Tokens that `separator` has joined, without the spaces that prose would not have."""
-    if tokenizer != "words":
-        return text
+def _as_prose(text: str) -> str:
+    """Tokens with spaces between them, less the spaces that prose would not have."""
     if '"' not in text and "'" not in text:
         return re.sub(_NEEDLESS_SPACE, "", text)
     quotes = list(re.finditer(_STRAIGHT_QUOTE, text))

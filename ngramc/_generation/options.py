@@ -2,6 +2,7 @@
 
 import math
 import os
+import random
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -10,7 +11,11 @@ from .._checks import whole_number
 
 MAX_TOKENS = 100  # the default
 LARGEST_COUNT = 2**31 - 1
-_SEED_BYTES = 8
+_SEED_BITS = 64
+
+_fresh = random.Random()  # asking the system each time would cost as much as several tokens
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_fresh.seed)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,6 @@ def finite_number(name: str, value: object) -> float:
 def checked_seed(seed: int | None) -> int:
     """The seed as 64 bits, which are fresh if it is None."""
     if seed is None:
-        return int.from_bytes(os.urandom(_SEED_BYTES), "little")
-    most = 256**_SEED_BYTES - 1
+        return _fresh.getrandbits(_SEED_BITS)
+    most = 2**_SEED_BITS - 1
     return seed if type(seed) is int and 0 <= seed <= most else whole_number("seed", seed, 0, most)
