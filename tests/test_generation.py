@@ -127,20 +127,21 @@ def test_each_method_follows_its_distribution(smoothing, options):
         assert_first_tokens_follow(trained(smoothing), prompt, **options)
 
 
-@pytest.mark.parametrize("options", [{}, {"top_k": 2}, {"top_p": 0.8}, {"seen_only": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"top_k": 2}, {"top_p": 0.8037}, {"seen_only": True}], ids=str)
 @pytest.mark.parametrize("smoothing", ["modified-kneser-ney", "stupid-backoff", "laplace"])
-def test_whole_samples_follow_the_chain(smoothing, options):
-    model, expected = Model.train(CORPUS_C, smoothing=smoothing), {}
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_whole_samples_follow_the_chain(order, smoothing, options):
+    model, expected = Model.train(CORPUS_C, order, smoothing=smoothing), {}
 
     def walk(tokens, p):
-        if len(tokens) == 3 or "</s>" in tokens:
+        if len(tokens) == 4 or "</s>" in tokens:
             expected[" ".join(token for token in tokens if token != "</s>")] = p
             return
         for token, share in expected_draws(model, ["<s>", *tokens], min_tokens=not tokens, **options).items():
             walk([*tokens, token], p * share)
 
     walk([], 1)
-    assert_follows(Counter(model.sample_batch(30_000, min_tokens=1, max_tokens=3, seed=1, **options)), expected)
+    assert_follows(Counter(model.sample_batch(30_000, min_tokens=1, max_tokens=4, seed=1, **options)), expected)
 
 
 @pytest.mark.parametrize("smoothing", SMOOTHINGS)
@@ -208,6 +209,31 @@ def test_id_models_give_only_their_own_ids(smoothing):
     assert all(isinstance(ids, list) for ids, _ in model.beam_search(np.array([0])))
     with pytest.raises(TypeError, match="ids"):
         model.predict([0], prefix="5")
+
+
+@pytest.mark.parametrize("order", [1, 4])
+@pytest.mark.parametrize(
+    ("name", "smoothing"),
+    [
+        ("compact", "modified-kneser-ney"),
+        ("compact", "add-k"),
+        ("compact", "stupid-backoff"),
+        ("m.arpa", "good-turing"),
+    ],
+)
+def test_other_layouts_generate_alike(tmp_path, name, smoothing, order):
+    trained(smoothing, order).save(tmp_path / name, compact=name == "compact")
+    model = Model.load(tmp_path / name, verify=False)
+    for prompt in PROMPTS:
+        context = ["<s>", *prompt]
+        np.testing.assert_allclose(model.distribution(context), list(probabilities(model, context).values()), rtol=1e-5)
+        best = ranked(model, context)
+        assert model.predict(prompt, 1000) == best
+        assert model.predict(prompt, 99, prefix="w59") == [pair for pair in best if pair[0] == "w59"]
+    for options in ({}, {"top_p": 0.8037}, {"top_k": 7}):
+        assert_first_tokens_follow(model, ["w0", "w1"], **options)
+    text = model.sample(temperature=0, min_tokens=9, max_tokens=9)
+    assert text == model.sample(top_p=1e-9, min_tokens=9, max_tokens=9)
 
 
 def tampered(seed, values):

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 from numpy.testing import assert_allclose
@@ -105,7 +106,7 @@ def sampling(workload: Workload) -> None:
         row("`sample_batch`, against `nltk.lm`", batched[0], nltk)
 
 
-def kenlm_loop(model: object, vocabulary: list[str], prompt: str) -> list[float]:
+def kenlm_loop(model: Any, vocabulary: list[str], prompt: str) -> list[float]:
     from kenlm import State
 
     state, following = State(), State()
