@@ -42,6 +42,10 @@ def test_line_ends_do_not_matter(model, document):
     assert document_perplexities(model, [document])[0] == pytest.approx(ccnet_perplexity(model, "w0 w1\nw2"))
 
 
+def test_the_lines_of_an_open_file(model):
+    assert document_perplexities(model, ["w0 w1\n", "\n"]).tolist() == [model.perplexity("w0 w1"), model.perplexity("")]
+
+
 def test_an_impossible_document_leaves_its_neighbours_finite():
     model = Model.train(CORPUS_C, smoothing="mle")
     first, second = document_perplexities(model, ["the fox\nsat", "the cat sat\na dog ran"])

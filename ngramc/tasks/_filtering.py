@@ -36,7 +36,8 @@ def cross_entropy_differences(
 
 
 def _perplexities(model: Model, documents: list[str], threads: int | None) -> Floats:
-    if not any("\n" in document or "\r" in document for document in documents):
+    # Documents of one line, with or without its end, need no splitting.
+    if not any(("\n" in text and "\n" in text[:-1]) or "\r" in text for text in documents):
         return model.perplexity_batch(documents, threads=threads)
     model.perplexity_batch([])  # refuses a model whose scores are not probabilities
     lines = list(map(_lines, documents))
