@@ -15,6 +15,8 @@ from .._types import Array, Words
 from .._workers import PerThread
 from .._workspace import Workspace
 
+_LONGEST_PAGE = 1 << 23  # words
+
 
 @dataclass(eq=False)
 class Reading:
@@ -22,10 +24,25 @@ class Reading:
 
     lexicon: VocabularyBuilder | IdCollector
     streams: list[Words] = field(default_factory=list)
+    _page: Words = field(default_factory=lambda: np.empty(0, np.uint32))
+    _used: int = 0  # of the page
+    _total: int = 0
 
     @classmethod
     def begin(cls, holds_ids: bool, allocate: Callable[..., Array] = np.empty) -> "Reading":
         return cls(IdCollector() if holds_ids else VocabularyBuilder(allocate))
+
+    def extend(self, count: int, workspace: Workspace) -> Words:
+        """Room for more words, if possible at the end of the last stream.
+
+        An array for each block would pin the allocator's freed buffers: a third of the text's size in all.
+        """
+        if not self.streams or self._used + count > len(self._page):
+            self._page, self._used = workspace.carve(max(count, min(self._total // 8, _LONGEST_PAGE)), np.uint32), 0
+            self.streams.append(self._page)
+        self._used, self._total = self._used + count, self._total + count
+        self.streams[-1] = self._page[: self._used]
+        return self._page[self._used - count : self._used]
 
 
 def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterator[tuple[Reading, Words]]:
@@ -40,9 +57,9 @@ def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterato
         nonlocal holds_ids
         holds_ids = block.holds_ids
         reading, encoder = desks.get()
-        reading.streams.append(encoder.encode(block, framing, workspace.carve))
+        stream = encoder.encode(block, framing, lambda count, _: reading.extend(count, workspace))
         workspace.expect_words(reading.lexicon.size)
-        return reading, reading.streams[-1]
+        return reading, stream
 
     desks = PerThread(begin)
     return workspace.stream(encode, blocks)
@@ -56,11 +73,9 @@ def joined(streams: list[tuple[Words, Words]], workspace: Workspace) -> Words:
     remaining = dict(enumerate(streams))
     streams.clear()
 
-    def copy(indexes: range) -> None:
-        for index in indexes:
-            stream, mapping = remaining.pop(index)
-            renumber(stream, 1, mapping, whole[ends[index] : ends[index + 1]])
+    def copy(index: int) -> None:
+        stream, mapping = remaining.pop(index)
+        renumber(stream, 1, mapping, whole[ends[index] : ends[index + 1]])
 
-    everything = range(len(remaining))
-    workspace.run(copy, [everything[start : start + 8] for start in everything[::8]])
+    workspace.run(copy, range(len(remaining)), ends[-1])
     return whole
