@@ -102,6 +102,10 @@ cdef inline const Ticket* _ticket_at(const Urn* urn, node_t slots, uint64_t spot
     return &urn.tickets[0] + <size_t>((spot >> 30) * slots >> 34)
 
 
+cdef inline word_t _word_on(const Ticket* ticket, uint64_t spot) noexcept nogil:
+    return ticket.words[<uint32_t>(spot << 2) >= ticket.threshold]  # the bits that `_ticket_at` leaves
+
+
 cdef inline const Choice* _pick(Lane* lane, const Choice* choices, size_t count) noexcept nogil:
     cdef double point = <long long>(_random_bits(lane) >> 11) * (1.0 / 9007199254740992.0) * choices[count - 1].total
     cdef size_t half
@@ -261,10 +265,33 @@ cdef class Sampler:
         for i in range(lane.tiers.count):
             if slots_in(lane.tiers.tier + i) >= LONG_RUN:
                 self._prefetch_table(lane.tiers.tier[i].key, slots_in(lane.tiers.tier + i), lane, is_alone)
+        if is_alone and not self.always_lists:
+            self._guess(lane)
+
+    cdef inline void _guess(self, const Lane* lane) noexcept nogil:
+        """While the first tier is on its way, start the look-ups of what each later one would propose."""
+        cdef const Tier* tier
+        cdef const Urn* urn
+        cdef Match match
+        cdef word_t word
+        cdef int i
+        for i in range(lane.tiers.count - 1, 0, -1):
+            tier = lane.tiers.tier + i
+            urn = <const Urn*>shelved(self.shelf, tier.key) if slots_in(tier) >= LONG_RUN else NULL
+            if urn and not urn.is_empty:
+                word = _word_on(_ticket_at(urn, slots_in(tier), lane.spot), lane.spot)
+                aim_at(self.runs.store, lane.tiers.tier + lane.tiers.count - 1, &word, &match)
+                aim_at(self.runs.store, tier if tier.depth else tier - 1, &word, &match)
 
     cdef inline int _propose(self, Job* job, Lane* lane) except -1 nogil:
+        cdef int length
         if not (lane.rejections or self.always_lists):
+            length = lane.context.length
             self._weigh(lane)
+            while length and not lane.choice_count:
+                length -= 1
+                self.runs.lay_out(lane.context, length, self.seen_only, &lane.tiers)
+                self._weigh(lane)
         lane.ticket, lane.tier = NULL, 0
         lane.is_settled = self.always_lists or not lane.choice_count or lane.rejections == MOST_REJECTIONS
         if lane.is_settled:
@@ -274,7 +301,6 @@ cdef class Sampler:
         if choice.word == NO_WORD:
             lane.ticket = _ticket_at(lane.urns[choice.tier], slots_in(lane.tiers.tier + choice.tier), lane.spot)
             prefetch(lane.ticket)
-            lane.spot = _random_bits(lane)
         return 0
 
     cdef inline int _weigh(self, Lane* lane) except -1 nogil:
@@ -324,7 +350,7 @@ cdef class Sampler:
                 lane.eos_logprob = self.runs.logprob_of(&lane.tiers, self.runs.eos)
             lane.nucleus = self.top_p * self._weight_before(lane, -INFINITY, 0)
             if not lane.nucleus > self.top_p * total * PRECISE:
-                lane.nucleus, lane.choice_count = INFINITY, 0
+                lane.nucleus, lane.rejections = INFINITY, MOST_REJECTIONS
         return 0
 
     cdef double _weight_before(self, const Lane* lane, double logprob, word_t word) except? -1 nogil:
@@ -337,7 +363,8 @@ cdef class Sampler:
         cdef Match* matches = lane.following.matches
         cdef int depth
         if lane.ticket:
-            lane.word = lane.ticket.words[<uint32_t>_random_bits(lane) >= lane.ticket.threshold]
+            lane.word = _word_on(lane.ticket, lane.spot)
+            lane.spot = _random_bits(lane)
         if lane.word == NO_WORD or lane.word == self.runs.eos:
             return
         lane.reach = min(lane.context.length + 1, self.runs.store.order - 1)
