@@ -76,7 +76,11 @@ def pruning_beside(peer: str, lines: int, table: Comparison, workload: Workload)
         repeat=workload.repeat,
     )
     table.speed(f"`{peer} {command[0]}`, {size(model):,} n-grams to {kept:,}", file_to_file, their_time, target=10)
-    table.speed("The same, with ngramc's model already in memory and no file written", in_memory, their_time)
+    table.speed(
+        "The same, with ngramc's model already in memory and no file written",
+        in_memory,
+        replace(their_time, peak_bytes=None),
+    )
     perplexities = [Model.load(path).evaluate(workload.test).perplexity for path in (ours, theirs)]
     table.figure("Perplexity of the result", *(f"{perplexity:.1f}" for perplexity in perplexities))
 

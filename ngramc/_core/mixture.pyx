@@ -1,9 +1,9 @@
 """Add one model's share of a mixture to every n-gram of a trie that holds all of its n-grams, and more."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, M_LN2, M_LN10, exp2f, log2f
 from libc.string cimport memset
 
-from .base cimport NO_NODE, NO_WORD, address, from_log, node_t, prefetch, to_log, word_t, writable_address
+from .base cimport NO_NODE, NO_WORD, address, node_t, prefetch, word_t, writable_address
 from .store cimport Match
 from .trie cimport Level, Node, Trie, node_at
 
@@ -40,7 +40,7 @@ def add_part(
 
     For each word of the mixture, `translation` gives the part's word, and `log_weights` the part's weight,
     or -inf if it cannot predict that word. `shorter_findings` holds a Finding for each slot of the parents'
-    level, and `findings`, unless None, is given the children's.
+    level, and `findings`, unless None, is given the children's. The first part overwrites the logprobs.
     """
     cdef Level level = mixed.level(depth)[0], above = mixed.level(depth - 1)[0]
     if not start <= stop <= above.size:
@@ -114,5 +114,5 @@ cdef inline double _log_sum(double a, double b) noexcept nogil:
     """The log of a sum of probabilities. An imported model's backoffs can take that past 1, so it is capped."""
     cdef double larger = max(a, b), smaller = min(a, b)
     if smaller != -INFINITY:
-        larger += to_log(1 + from_log(smaller - larger))
+        larger += log2f(1 + exp2f((smaller - larger) * (M_LN10 / M_LN2))) * (M_LN2 / M_LN10)
     return min(larger, 0.0)

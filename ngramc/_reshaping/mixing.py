@@ -37,7 +37,7 @@ def mix(
 ) -> Contents:
     if weights is not None and heldout is not None:
         raise ValueError("give either weights or heldout, from which they are fitted")
-    shares = checked_weights([1] * len(parts) if weights is None else weights, len(parts))
+    weights = checked_weights([1] * len(parts) if weights is None else weights, len(parts))
     for part in parts:
         require_expressible(part, "mixing")
     rules = _common_rules(parts)
@@ -46,17 +46,15 @@ def mix(
         lexicon, mappings = _united_vocabulary([part.lexicon for part in parts])
         if heldout is not None:
             blocks = corpus_blocks(heldout, rules, lexicon, encoding)
-            shares = fit_weights(_token_probabilities(parts, blocks, workspace))
+            weights = fit_weights(_token_probabilities(parts, blocks, workspace))
 
         built = build(TrieSource([part.trie() for part in parts], mappings), lexicon.size, workspace, counted=False)
         suffixes = suffixes_of(built.trie, workspace)
-        weighted = [each for each in zip(parts, mappings, shares, strict=True) if each[2]]
-        for index, (part, mapping, share) in enumerate(weighted):
-            _add(built.trie, suffixes, part, mapping, share, index == 0, workspace)
+        _interpolate(built.trie, suffixes, zip(parts, mappings, weights, strict=True), workspace)
         prepare_to_normalise(built.trie, lexicon.bos)
         normalise(built.trie, suffixes, workspace)
     ngram_counts = (int(predictable(lexicon).sum()) + 1, *built.ngram_counts[1:])
-    return Contents(built.trie, lexicon, rules, ngram_counts, smoothing=Mixture(shares))
+    return Contents(built.trie, lexicon, rules, ngram_counts, smoothing=Mixture(weights))
 
 
 def _common_rules(parts: Sequence[Contents]) -> TextRules:
@@ -113,32 +111,26 @@ def _token_probabilities(parts: Sequence[Contents], blocks: Iterable[Block], wor
     return probabilities
 
 
-def _add(
-    mixed: Trie,
-    suffixes: Sequence[Words],
-    part: Contents,
-    mapping: Words,
-    weight: float,
-    is_first: bool,
-    workspace: Workspace,
+def _interpolate(
+    mixed: Trie, suffixes: Sequence[Words], shares: Iterable[tuple[Contents, Words, float]], workspace: Workspace
 ) -> None:
-    """Add a part's weighted probability to every n-gram. The first part overwrites what is there."""
-    trie, own_words = part.trie(), np.flatnonzero(mapping != NO_SLOT)
-    translation = np.full(mixed.size(0), part.lexicon.unk, np.uint32)
-    translation[mapping[own_words]] = own_words
-    log_weights = np.full(mixed.size(0), -np.inf)
-    log_weights[mapping[predictable(part.lexicon)]] = math.log10(weight)
+    """Give every n-gram the weighted sum of its probabilities. A share is a part, its mapping and its weight."""
+    words, unigrams = mixed.size(0), np.zeros(mixed.size(0))
+    largest = max(map(mixed.size, range(mixed.order - 1)), default=words)
+    findings = [workspace.allocate((largest, 2), np.uint32) for _ in range(2)]  # for even and odd depths
+    for index, (part, mapping, weight) in enumerate(share for share in shares if share[2] > 0):
+        trie, own_words = part.trie(), np.flatnonzero(mapping != NO_SLOT)
+        translation = np.full(words, part.lexicon.unk, np.uint32)
+        translation[mapping[own_words]] = own_words
+        log_weights = np.full(words, -np.inf)
+        log_weights[mapping[predictable(part.lexicon)]] = math.log10(weight)
 
-    logprobs = trie.logprobs(0)[translation]
-    total = 10 ** (logprobs + log_weights)
-    if not is_first:
-        total += 10 ** mixed.logprobs(0).astype(np.float64)
+        logprobs = trie.logprobs(0)[translation]
+        unigrams += 10 ** (logprobs + log_weights)
+        findings[0][:words] = np.column_stack([translation, logprobs.view(np.uint32)])
+        for depth in range(1, mixed.order):
+            shorter, longer = findings[1 - depth % 2], findings[depth % 2] if depth + 1 < mixed.order else None
+            share = trie, translation, log_weights, index == 0
+            over_parents(mixed, depth, workspace, add_part, suffixes[depth], *share, shorter, longer)
     with np.errstate(divide="ignore"):
-        mixed.logprobs(0)[:] = np.minimum(np.log10(total), 0)
-
-    findings = np.column_stack([translation, logprobs.view(np.uint32)])
-    for depth in range(1, mixed.order):
-        longer = workspace.allocate((mixed.size(depth), 2), np.uint32) if depth + 1 < mixed.order else None
-        share = trie, translation, log_weights, is_first
-        over_parents(mixed, depth, workspace, add_part, suffixes[depth], *share, findings, longer)
-        findings = findings if longer is None else longer
+        mixed.logprobs(0)[:] = np.minimum(np.log10(unigrams), 0)
