@@ -10,7 +10,7 @@ import pytest
 from conftest import CORPUS_C, as_lines, needs_build_binary, random_corpus, run_python, write_lines
 from consistency import assert_queries_agree
 
-from ngramc import Model
+from ngramc import Model, tasks
 from ngramc.interpolation import ExternalModel, Interpolation
 
 SIZE, BOS, EOS = 9, 7, 8
@@ -109,6 +109,11 @@ def test_mixtures_nest_pickle_and_take_any_class(parts):
         assert other.score("left w0 right zz") == pytest.approx(flat.score("left w0 right zz"))
         assert other.distribution("<s> right") == pytest.approx(flat.distribution("<s> right"))
         assert other.sample("w0", min_tokens=20, seed=1) == flat.sample("w0", min_tokens=20, seed=1)
+
+
+def test_rank_takes_a_mixture(model_c):
+    ranked = tasks.rank(Interpolation([model_c, Model.train(CORPUS_C, 1)]), ["sat cat the", "the cat sat"])
+    assert ranked[0][0] == "the cat sat"
 
 
 @pytest.mark.parametrize(

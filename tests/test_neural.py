@@ -11,7 +11,7 @@ import pytest
 from conftest import CORPUS_C, random_corpus, write_lines
 from consistency import assert_queries_agree
 
-from ngramc import Model
+from ngramc import Model, tasks
 
 torch = pytest.importorskip("torch")
 
@@ -50,6 +50,7 @@ def test_learns_what_a_trigram_cannot_see(lstm):
     # Five coin tosses in seven tokens.
     assert lstm.evaluate(test).cross_entropy == pytest.approx(5 / 7, abs=0.03)
     assert lstm.sample("[ x y y x", temperature=0) == "]"
+    assert tasks.rank(lstm, ["( x x y y ]", "( x x y y )"])[0][0] == "( x x y y )"
     assert Interpolation([trigram, lstm], heldout=test).weights[1] > 0.9
 
 
