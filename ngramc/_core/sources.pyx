@@ -156,6 +156,10 @@ cdef struct Page:
     size_t length  # of its n-grams
 
 
+def _width(table):
+    return table.shape[1]
+
+
 @cython.final
 cdef class RowSource(Source):
     """Tables of uint32 whose rows are an n-gram's words, then its payload.
@@ -171,6 +175,8 @@ cdef class RowSource(Source):
 
     def __cinit__(self, tables, int order, bint summed, uint64_t absent):
         self.order, self.summed, self.absent = order, summed, absent
+        # Shorter rows first: sorting is stable, so a node's own rows then open its group.
+        tables = sorted(tables, key=_width)
         self.tables = [
             table[start:start + ROWS_A_PAGE] for table in tables for start in range(0, len(table), ROWS_A_PAGE)
         ]
@@ -209,11 +215,15 @@ cdef class RowSource(Source):
         cdef size_t i, item, length
         cdef uint64_t payload
         for i in range(frontier.group_count):
+            item = groups[min(i + AHEAD, frontier.group_count - 1)].start
+            if item < frontier.item_count:
+                prefetch(self._row(<uint32_t>items[item], &length) + depth + 2)
             payload = self.absent if groups[i].size or depth == 0 else 0
             for item in range(groups[i].start, groups[i].start + groups[i].size):
                 row = self._row(<uint32_t>items[item], &length)
-                if length == <size_t>depth + 1:
-                    payload = load64(row + length) + (payload if self.summed else 0)
+                if length != <size_t>depth + 1:
+                    break
+                payload = load64(row + length) + (payload if self.summed else 0)
             _set_payload(nodes + i, payload)
 
 
