@@ -16,7 +16,7 @@ pytestmark = needs_build_binary
 
 LAYOUTS = [
     "probing",
-    "-p 1.21 probing",
+    "-p 2.21 probing",
     "-v probing",
     "trie",
     "-v trie",
@@ -47,7 +47,6 @@ def binary_of(tmp_path):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_random_models_score_as_in_kenlm(layout, order, kenlm, binary_of, monkeypatch):
     monkeypatch.setattr(kenlm_trie, "_TASK_RECORDS", 50)
-    layout = layout.replace("1.21", "2.21")  # room for the suffixes that KenLM adds
     binary = binary_of(random_arpa(order, order, with_unk=order != 3), layout)
     model = Model.load(binary)
     assert_scores_alike(model, kenlm.Model(str(binary)), QUERIES)
@@ -117,34 +116,75 @@ def test_probing_file_lists_its_words(binary_of):
     assert model.evaluate(["a b"]).perplexity == pytest.approx(1.778, abs=1e-3)
 
 
+def saved(model, path, **options):
+    model.save(path, **options)
+    return Model.load(path).score_batch(QUERIES).tolist()
+
+
+SCORING_CALLS = {
+    "score": lambda model, _: (model.score("w0 w1 zz"), model.score(["w0", "w1"]), model.perplexity("w2")),
+    "token_scores": lambda model, _: model.token_scores("<s> w0 </s> é"),
+    "batch": lambda model, _: model.perplexity_batch(QUERIES * 60, threads=2).tolist(),
+    "evaluate": lambda model, _: model.evaluate(QUERIES),
+    "prob": lambda model, _: [model.prob(token, "<s> w0") for token in ("w1", "<s>", "</s>", "zz")],
+    "facts": lambda model, _: (repr(model).split()[-2:], len(model.vocab), "w0" in model, "w0" in model.vocab),
+}
+LISTING_CALLS = {
+    "entries": lambda model, _: set(model.entries(2)),
+    "distribution": lambda model, _: model.distribution("w0").tolist(),
+    "predict": lambda model, _: model.predict("w0", prefix="w1"),
+    "sample": lambda model, _: (model.sample("w0", seed=1), model.sample_batch(3, top_k=3, seed=1)),
+    "beam_search": lambda model, _: model.beam_search("w0"),
+    "top_k": lambda model, _: model.evaluate(QUERIES[:9], top_k=3),
+    "pruned": lambda model, _: 250 < sum(model.pruned(max_ngrams=300).ngram_counts) <= 300,
+    "mix": lambda model, _: Model.mix([model, model]).score_batch(QUERIES).tolist(),
+    "arpa": lambda model, folder: saved(model, folder / "out.arpa"),
+    "native": lambda model, folder: saved(model, folder / "out.ngc"),
+    "compact": lambda model, folder: saved(model, folder / "out.ngc", compact=True),
+}
+COUNTING_CALLS = {
+    "count": lambda model, _: model.count("w0"),
+    "ngrams": lambda model, _: model.ngrams(1),
+    "most_common": lambda model, _: model.most_common(1),
+    "smoothed": lambda model, _: model.smoothed("witten-bell"),
+    "merge": lambda model, _: Model.merge([model, model]),
+}
+
+
 @pytest.mark.parametrize(
-    ("layout", "cause"), [("probing", "only hashes"), ("-v trie", "no words"), ("-v probing", "no words|only hashes")]
+    ("layout", "cause"),
+    [
+        (None, None),
+        ("trie", None),
+        ("probing", "only hashes"),
+        ("-v trie", "no words"),
+        ("-v probing", "no words|hashes"),
+    ],
 )
-def test_what_a_file_cannot_support_is_a_clear_error(layout, cause, binary_of, tmp_path):
-    model = Model.load(binary_of(MODEL_A, layout))
-    calls = [
-        lambda: model.entries(1),
-        lambda: model.save(tmp_path / "out.arpa"),
-        lambda: model.save(tmp_path / "out.ngc"),
-        lambda: model.save(tmp_path / "out.ngc", compact=True),
-    ]
-    for call in calls:
-        with pytest.raises(ValueError, match=cause):
-            call()
-    assert not list(tmp_path.glob("*out*"))
+def test_each_method_gives_the_trained_models_result_or_a_clear_error(layout, cause, tmp_path):
+    trained = Model.train(QUERIES, 3, tokenizer="ascii")
+    trained.save(tmp_path / "model.arpa")
+    model = Model.load(build(tmp_path / "model.arpa", layout) if layout else tmp_path / "model.arpa")
+    for name, call in (SCORING_CALLS | LISTING_CALLS | COUNTING_CALLS).items():
+        if name in COUNTING_CALLS or (cause and name in LISTING_CALLS):
+            with pytest.raises(ValueError, match="needs counts" if name in COUNTING_CALLS else cause):
+                call(model, tmp_path)
+            assert not cause or not list(tmp_path.glob("*out*"))
+        else:
+            assert call(model, tmp_path) == call(trained, tmp_path), name
 
 
 @pytest.mark.parametrize("layout", ["probing", "-v probing", "trie", "-v trie"])
 def test_model_pickles_with_or_without_its_file(layout, binary_of):
     binary = binary_of(MODEL_A, layout)
-    model = Model.load(binary)
+    model = Model.load(binary, tokenizer="chars")
     state = pickle.loads(pickle.dumps(model.advance(model.start(), "a")[1]))
     copies = [pickle.loads(pickle.dumps(model))]
     assert (len(pickle.dumps(model)) < binary.stat().st_size) == ("probing" in layout)
     binary.unlink()
     copies.append(pickle.loads(pickle.dumps(model)))
     for copy in copies:
-        assert (copy.score("a b"), copy.advance(state, "b")[0]) == pytest.approx((-0.75, -0.3))
+        assert (copy.score("ab"), copy.advance(state, "b")[0]) == pytest.approx((-0.75, -0.3))
 
 
 @pytest.mark.parametrize("layout", ["probing", "trie"])

@@ -88,7 +88,9 @@ def probing(table: Comparison, workload: Workload) -> None:
 def converted(table: Comparison, workload: Workload) -> None:
     import kenlm
 
-    trie_file = workload.cached("trie", lambda path: workload.build_binary(path, "-S", "2G", "trie"))
+    trie_file = workload.cached(
+        "trie", lambda path: workload.build_binary(path, "-T", workload.scratch, "-S", "2G", "trie")
+    )
     loading = in_process(partial(Model.load, trie_file))()
     table.speed("Load the trie file", loading)
     stand_in = ngramc.kenlm.Model(workload.kenlm_arpa)
