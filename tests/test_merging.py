@@ -73,6 +73,12 @@ def test_ids_and_text_do_not_merge():
         Model.merge([Model.train(PARTS[0]), Model.train(IDS[0])])
 
 
+def test_too_many_ngrams_are_refused(monkeypatch):
+    monkeypatch.setattr("ngramc._training.merging.NODE_LIMIT", 1000)
+    with pytest.raises(ValueError, match=r"-grams to add up.*lower the order"):
+        Model.merge(map(Model.train, PARTS))
+
+
 def test_counts_do_not_wrap_around():
     with pytest.raises(ValueError, match=r"2\*\*63"):
         Model.merge([Model.from_counts({"a": 2**62})] * 4)

@@ -14,6 +14,7 @@ from .._progress import tracked
 from .._types import Corpus, Words
 from .._workspace import Workspace
 from .building import Built, build
+from .merging import check_addable
 from .options import VocabularyLimits
 from .reading import joined, read
 from .vocabulary import choose_vocabulary
@@ -39,11 +40,11 @@ def count_streams(
     progress: bool,
 ) -> Contents:
     """A model with counts, and no probabilities yet. The list is used up."""
-    segments = _segments(streams, workspace)
-    built = [
-        build(TextSource(joined(segment, workspace), order), lexicon.size, workspace, counted=True, progress=progress)
-        for segment in segments
-    ]
+    built = []
+    for segment in _segments(streams, workspace):
+        source = TextSource(joined(segment, workspace), order)
+        built.append(build(source, lexicon.size, workspace, counted=True, progress=progress))
+        check_addable([each.trie for each in built])  # now, and not after the last segment
     whole = built[0] if len(built) == 1 else _added_up(built, lexicon.size, workspace, progress)
     return Contents(whole.trie, lexicon, rules, whole.ngram_counts, whole.counts, vocabulary_kind=kind)
 

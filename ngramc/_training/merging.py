@@ -7,6 +7,7 @@ import numpy as np
 from .._contents import Contents
 from .._core.lexicon import IdVocabulary, Lexicon
 from .._core.sources import TrieSource
+from .._core.trie import NODE_LIMIT, Trie
 from .._core.vocabulary import Vocabulary
 from .._workspace import Workspace
 from .building import build
@@ -39,11 +40,21 @@ def check_mergeable(parts: Sequence[Contents]) -> None:
         raise ValueError("the counts add up to 2**63 or more; scale them down")
 
 
+def check_addable(tries: Sequence[Trie]) -> None:
+    for depth in range(tries[0].order):
+        if sum(trie.size(depth) for trie in tries) > NODE_LIMIT:
+            raise ValueError(
+                f"there are over 4 billion {depth + 1}-grams to add up, which is the limit; "
+                "lower the order, or train on parts of the text with prune and join them with Model.mix"
+            )
+
+
 def add_counts(
     parts: Sequence[Contents], limits: VocabularyLimits, workspace: Workspace, progress: bool = False
 ) -> Contents:
     """A model with the sum of the counts, and no probabilities yet. Words outside `limits` become <unk>."""
     tries, counts = [part.trie() for part in parts], [part.require_counts("merge") for part in parts]
+    check_addable(tries)
     rules, unigrams = parts[0].rules, (levels[0].to_array() for levels in counts)
     lexicon, mappings = limited_vocabulary([part.lexicon for part in parts], unigrams, limits, rules, workspace)
     built = build(TrieSource(tries, mappings, counts), lexicon.size, workspace, counted=True, progress=progress)
