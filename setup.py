@@ -1,4 +1,4 @@
-"""Compile every .pyx file. NGRAMC_CHECKED=1 adds Cython's run-time checks and the sanitizers."""
+"""Compile every .pyx file. NGRAMC_CHECKED=1 adds Cython's bounds checks and the sanitizers."""
 
 import os
 import sys
@@ -23,6 +23,8 @@ extensions = [
         depends=[f"{CORE}/intrinsics.h"],
         extra_compile_args=[] if sys.platform == "win32" else FLAGS,
         extra_link_args=SANITIZERS,
+        # Without it, glibc binds exp2 and log2 to their oldest and slowest versions.
+        libraries=["m"] if sys.platform == "linux" else [],
     )
     for path in sorted(Path("ngramc").rglob("*.pyx"))
 ]
@@ -37,7 +39,6 @@ setup(
             "language_level": 3,
             "auto_pickle": False,
             "boundscheck": CHECKED,
-            "nonecheck": CHECKED,
             "cdivision": True,
         },
     ),
