@@ -10,6 +10,7 @@ from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random
 from reference import ESTIMATORS
 
 from ngramc import Model
+from ngramc._formats import mapping
 
 CORPUS = random_corpus(0, max_length=25)
 QUERIES = CORPUS[:10] + random_corpus(1, sentences=10, words=15)
@@ -170,7 +171,9 @@ def test_flipped_bit_anywhere_is_refused_or_harmless(path, model_c):
 
 
 @linux_only
-def test_loading_maps_the_file_until_the_model_is_dropped(path):
+def test_loading_maps_a_large_file_until_the_model_is_dropped(path, monkeypatch):
+    monkeypatch.setattr(mapping, "_LARGEST_COPIED", 0)
+
     def is_mapped():
         with open("/proc/self/maps") as maps:
             return str(path) in maps.read()

@@ -1,4 +1,4 @@
-"""Map a file into memory, read-only and shared between processes."""
+"""Bring a file into memory: a large one mapped read-only and shared between processes, a small one copied."""
 
 import errno
 import mmap
@@ -8,7 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._types import Array, FilePath
-from .._workspace import prefer_huge_pages
+from .._workspace import prefer_huge_pages, zeros
+
+# Whoever reads a mapping is killed if the file has been cut short, as copying another over it does.
+# Up to this size, a copy takes a millisecond or two and is safe from that.
+_LARGEST_COPIED = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,14 @@ class Origin:
 
 def map_file(path: FilePath) -> tuple[Array, Origin]:
     with open(path, "rb") as file:
-        origin = Origin(os.path.realpath(path), _identity(os.fstat(file.fileno())))
+        status = os.fstat(file.fileno())
+        origin = Origin(os.path.realpath(path), _identity(status))
+        if status.st_size <= _LARGEST_COPIED:
+            room = zeros(status.st_size + 64, np.uint8)
+            image = room[-room.ctypes.data % 64 :][: status.st_size]  # arrays in it start on cache lines
+            image = image[: file.readinto(image.data)]
+            image.flags.writeable = False
+            return image, origin
         try:
             mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         except OSError as error:
