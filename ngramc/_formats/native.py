@@ -148,7 +148,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     if (
         store.size(0) != lexicon.size
         or store.order != len(ngram_counts)
-        or any(len(level) != store.size(depth) for depth, level in enumerate(counts or ()))
+        or not all(_fits(level, store.size(depth)) for depth, level in enumerate(counts or ()))
         or (lexicon.unk, lexicon.bos, lexicon.eos) != tuple(range(lexicon.size - 3, lexicon.size))
         or description["vocabulary_kind"] not in get_args(VocabularyKind)
     ):
@@ -163,6 +163,11 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         _smoothing(description["requested_smoothing"]),
         description["vocabulary_kind"],
     )
+
+
+def _fits(counts: Counts, size: int) -> bool:
+    large = counts.large_nodes
+    return len(counts) == size and len(counts.large_values) == len(large) and not np.any(large >= size)
 
 
 def _check_structure(contents: Contents, workers: Workers) -> None:

@@ -1,0 +1,48 @@
+"""A short run of the fuzzer, and the damaged files that longer ones have tripped over."""
+
+
+import numpy as np
+import pytest
+from conftest import needs_build_binary
+from fuzzing import LINES, PARSERS, opened_native, run_case, saved, sealed_native
+
+from ngramc import Model
+
+CASES = 40
+
+
+@pytest.mark.parametrize(
+    "parser", [pytest.param(name, marks=[needs_build_binary] * (name == "kenlm")) for name in PARSERS]
+)
+def test_damaged_files_are_refused_or_safe_to_use(parser, tmp_path):
+    sound_files = PARSERS[parser].sound_files(tmp_path)
+    accepted = sum(run_case(parser, number, sound_files, tmp_path) for number in range(CASES))
+    assert 0 < accepted < CASES
+
+
+@pytest.fixture
+def forge(tmp_path):
+    """Save a model, let `change(description, arrays)` alter it, and make the checksums right again."""
+
+    def forge(model, change, **options):
+        header, body = opened_native(saved(model, tmp_path, **options))
+        arrays = {
+            name: np.ndarray(place["shape"], place["dtype"], body, place["offset"])
+            for name, place in header["arrays"].items()
+        }
+        change(header["model"], arrays)
+        (tmp_path / "forged.ngc").write_bytes(sealed_native(header, body))
+        return tmp_path / "forged.ngc"
+
+    return forge
+
+
+def test_repaired_checksums_are_accepted(forge):
+    assert Model.load(forge(Model.train(LINES), lambda description, _: description.update(lowercase=True))).lowercase
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_large_count_of_a_node_that_does_not_exist(verify, forge):
+    path = forge(Model.train(["a b"] * 300), lambda _, arrays: arrays["counts.1.large_nodes"].fill(300))
+    with pytest.raises(ValueError, match="damaged"):
+        Model.load(path, verify=verify)
