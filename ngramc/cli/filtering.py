@@ -12,7 +12,7 @@ from .arguments import Commands, add_command, add_files, add_json, add_model, ad
 from .inputs import Chunk, input_names, read_chunks
 from .measures import Measure
 from .outputs import check_output, is_terminal, send, writing
-from .records import RawLines
+from .records import Spelling
 from .streaming import streamed
 from .terminal import note, shows_progress, to_json, visible_lines
 
@@ -39,7 +39,7 @@ def add_commands(commands: Commands) -> None:
 
 class _Kept(NamedTuple):
     data: bytes
-    source: RawLines
+    spelling: Spelling
     records: int
     judged: int
 
@@ -66,7 +66,7 @@ def filter_records(arguments: argparse.Namespace) -> None:
         assert chunk.raw is not None
         values = measure(chunk)
         keep = ((least <= values) & (values <= most)) != arguments.invert
-        return _Kept(chunk.raw.select(keep), chunk.raw, int(np.count_nonzero(keep)), len(keep))
+        return _Kept(chunk.raw.select(keep), chunk.raw.spelling, int(np.count_nonzero(keep)), len(keep))
 
     with writing(arguments.output) as output:
         if arguments.scores:
@@ -104,8 +104,8 @@ def _pass_through(parts: Iterable[_Kept], write: Callable[[bytes], object]) -> t
     missing_end = b""  # of a file's last line, which the next file's first must not join
     for part in parts:
         if part.data:
-            write((missing_end if records else part.source.bom) + part.data)
-            missing_end = part.source.missing_end(part.data)
+            write((missing_end if records else part.spelling.bom) + part.data)
+            missing_end = part.spelling.missing_end(part.data)
         records, judged = records + part.records, judged + part.judged
     return records, judged
 
