@@ -98,6 +98,19 @@ cdef inline uint64_t _random_bits(Lane* lane) noexcept nogil:
     return _mix(lane.random)
 
 
+cdef inline double _weight(double logprob) noexcept nogil:
+    """10 ** logprob, for 0 or less, to 8 digits: more than a stored logprob has, and quicker than the C library."""
+    cdef double scale, exponent = max(logprob * 3.3219280948873623, -1000.0)
+    cdef long long whole = <long long>(exponent - 0.5)
+    cdef double x = (exponent - whole) * 0.6931471805599453, square = x * x
+    cdef uint64_t bits = <uint64_t>(whole + 1023) << 52
+    memcpy(&scale, &bits, sizeof(scale))
+    # Taylor's series for e ** x, in two halves that need not wait for each other.
+    cdef double low = 1 + x + square * (1.0 / 2 + x * (1.0 / 6))
+    cdef double high = 1.0 / 24 + x * (1.0 / 120) + square * (1.0 / 720 + x * (1.0 / 5040))
+    return scale * (low + square * square * high)
+
+
 cdef inline const Ticket* _ticket_at(const Urn* urn, node_t slots, uint64_t spot) noexcept nogil:
     return &urn.tickets[0] + <size_t>((spot >> 30) * slots >> 34)
 
@@ -311,7 +324,7 @@ cdef class Sampler:
         cdef const Urn* urn
         cdef double unit = -INFINITY, total = 0, eos_logprob = -INFINITY
         cdef node_t j, count
-        cdef int i
+        cdef int i, eos_tier = 0
         # Until the largest is known, `total` holds a logprob.
         for i in range(lane.tiers.count - 1, -1, -1):
             tier = lane.tiers.tier + i
@@ -320,8 +333,9 @@ cdef class Sampler:
                 for j in range(count):
                     choice.total, choice.word, choice.tier = tier.offset + entries[j].logprob, entries[j].word, i
                     if choice.word == self.runs.eos:
-                        eos_logprob = choice.total
+                        eos_logprob, eos_tier = choice.total, i
                     else:
+                        unit = max(unit, choice.total)
                         choice += 1
                 continue
             urn = <const Urn*>shelved(self.urns.shelf, tier.key)
@@ -329,25 +343,24 @@ cdef class Sampler:
                 urn = self.urns.build(tier)
             lane.urns[i] = urn
             choice.total, choice.word, choice.tier = tier.offset + urn.logprob, NO_WORD, i
+            unit = max(unit, choice.total)
             choice += not urn.is_empty
             if urn.eos_logprob > -INFINITY:
-                eos_logprob = tier.offset + urn.eos_logprob
+                eos_logprob, eos_tier = tier.offset + urn.eos_logprob, i
         lane.eos_logprob = eos_logprob if lane.length >= self.min_tokens else -INFINITY
         if lane.eos_logprob > -INFINITY:
-            # Its first tier may hold it at -inf, which the loop cannot see; `_advance` rejects it then.
-            choice.total, choice.word, choice.tier = eos_logprob, self.runs.eos, 0
+            choice.total, choice.word, choice.tier = eos_logprob, self.runs.eos, eos_tier
+            unit = max(unit, eos_logprob)
             choice += 1
         lane.choice_count = choice - lane.choices
 
         for i in range(lane.choice_count):
-            unit = max(unit, lane.choices[i].total)
-        for i in range(lane.choice_count):
-            total += from_log((lane.choices[i].total - unit) * self.power)
+            total += _weight((lane.choices[i].total - unit) * self.power)
             lane.choices[i].total = total
         lane.unit, lane.nucleus = unit, INFINITY
         if self.top_p < 1 and lane.choice_count:
             if lane.eos_logprob > -INFINITY:
-                lane.eos_logprob = self.runs.logprob_of(&lane.tiers, self.runs.eos)
+                lane.eos_logprob = self.runs.logprob_of(&lane.tiers, self.runs.eos)  # it may be shadowed by -inf
             lane.nucleus = self.top_p * self._weight_before(lane, -INFINITY, 0)
             if not lane.nucleus > self.top_p * total * PRECISE:
                 lane.nucleus, lane.rejections = INFINITY, MOST_REJECTIONS
@@ -365,7 +378,7 @@ cdef class Sampler:
         if lane.ticket:
             lane.word = _word_on(lane.ticket, lane.spot)
             lane.spot = _random_bits(lane)
-        if lane.word == NO_WORD or lane.word == self.runs.eos:
+        if lane.word == NO_WORD:
             return
         lane.reach = min(lane.context.length + 1, self.runs.store.order - 1)
         if lane.tier:
@@ -394,12 +407,9 @@ cdef class Sampler:
             return False
         if lane.tier and self.runs.store.resolve(lane.tiers.tier[lane.tier - 1].depth, &lane.word, &lane.shadow):
             return True
-        if self.top_p == 1 and lane.word != self.runs.eos:
+        if self.top_p == 1:
             return False
-        cdef double logprob = self.runs.logprob_of(&lane.tiers, lane.word)
-        return logprob == -INFINITY or (
-            self.top_p < 1 and self._weight_before(lane, logprob, lane.word) >= lane.nucleus
-        )
+        return self._weight_before(lane, self.runs.logprob_of(&lane.tiers, lane.word), lane.word) >= lane.nucleus
 
     cdef inline int _advance(self, Job* job, Lane* lane) except -1 nogil:
         """Take or reject the proposed word. Returns whether the sample goes on."""
