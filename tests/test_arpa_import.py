@@ -130,7 +130,7 @@ def test_cut_file_never_loads(load):
                 load(data[:size])
 
 
-@pytest.mark.filterwarnings("ignore:.*but lists")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_damaged_file_loads_or_is_refused(load):
     rng, refused = random.Random(0), 0
     for _ in range(300):
@@ -164,10 +164,16 @@ def test_encoding(encoding, load):
     assert load(MODEL_A.replace("b", "é").encode(encoding), encoding=encoding).score("a é") == pytest.approx(-0.75)
 
 
-@pytest.mark.parametrize("word", ["\udce9", "x\u00a0y", "\\end\\", "-0.5", "50%20", "x" * 70_000], ids=range(6))
+@pytest.mark.parametrize("word", ["é", "x\u00a0y", "\\end\\", "-0.5", "50%20", "x" * 70_000], ids=range(6))
 def test_words_are_bytes_between_ascii_spaces(word, load):
-    model = load(MODEL_A.replace("b", word).encode("utf-8", "surrogateescape"))
+    model = load(MODEL_A.replace("b", word).encode())
     assert model.score(f"a {word}") == pytest.approx(-0.75)
+
+
+def test_bytes_that_do_not_decode_are_kept_with_a_warning(load):
+    with pytest.warns(UserWarning, match=r"'caf\\udce9'.*encoding="):
+        model = load(MODEL_A.replace("b", "café").encode("cp1252"))
+    assert model.score("a caf\udce9") == pytest.approx(-0.75)
 
 
 def test_form_feed_stays_inside_a_word(load):

@@ -80,11 +80,10 @@ def test_odd_names(kind, read, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_other_encodings_are_never_misread_in_silence(kind, encoding, read, tmp_path, request):
+def test_other_encodings_are_never_misread_in_silence(kind, encoding, read, tmp_path):
     text = text_of(kind, ["the café is open", "it’s open"], tmp_path)
     assert read(kind, text.encode(encoding), encoding=encoding) == read(kind, text.encode())
     if (kind, encoding) == ("arpa", "cp1252"):  # a model's bytes are kept as they are, as in KenLM
-        request.applymarker(pytest.mark.xfail(reason="there is no warning yet"))
         with pytest.warns(UserWarning, match="encoding"):
             read(kind, text.encode(encoding))
     else:

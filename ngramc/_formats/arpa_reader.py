@@ -2,6 +2,7 @@
 
 import json
 import re
+import reprlib
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -65,11 +66,23 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None) -> Contents:
     listed = [0] * order
     for table in tables:
         listed[table.shape[1] - PAYLOAD_CELLS - 1] += len(table)
+    for doubt in _doubts(stated, listed, vocabulary):
+        warnings.warn(f"{name} {doubt}", stacklevel=6)
+    return Contents(trie, lexicon, rules, tuple(listed))
+
+
+def _doubts(stated: dict[int, int], listed: list[int], vocabulary: Vocabulary) -> Iterator[str]:
     for n, count in enumerate(listed, 1):
         if count != stated.get(n, 0):
-            message = f"{name} states {stated.get(n, 0)} {n}-grams but lists {count}; those listed are loaded"
-            warnings.warn(message, stacklevel=6)
-    return Contents(trie, lexicon, rules, tuple(listed))
+            yield f"states {stated.get(n, 0)} {n}-grams but lists {count}; those listed are loaded"
+    try:
+        vocabulary.text.tobytes().decode()
+    except UnicodeDecodeError as error:
+        word = vocabulary.token(int(np.searchsorted(vocabulary.offsets, error.start, "right")) - 1)
+        yield (
+            f"has words that do not decode, such as {reprlib.repr(word)}, and match only the same bytes; "
+            'if the file is in another encoding, pass it, such as encoding="cp1252"'
+        )
 
 
 def _fault(name: str, line: int, cause: str, remedy: str = "mend the line or write the file again") -> ValueError:
