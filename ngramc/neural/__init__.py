@@ -1,11 +1,11 @@
 """An LSTM language model to compare and to mix with n-gram models. Needs the extra `neural`."""
 
-try:
-    import torch  # noqa: F401
-except ModuleNotFoundError as error:
+from importlib.util import find_spec
+
+if find_spec("torch") is None:
     raise ModuleNotFoundError(
-        f'{error}; ngramc.neural needs PyTorch: pip install "ngramc[neural]"', name=error.name
-    ) from error
+        "No module named 'torch'; ngramc.neural needs it: pip install \"ngramc[neural]\"", name="torch"
+    )
 
 from ..interpolation import ExternalModel, Interpolation, LanguageModel
 from ._fitting import Epoch
