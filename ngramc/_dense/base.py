@@ -17,7 +17,7 @@ from .._core.lexicon import Lexicon
 from .._core.spelling import Speller
 from .._core.vocabulary import VocabularyBuilder
 from .._corpus import sentence_blocks
-from .._generation.joining import join_tokens, joining_for
+from .._generation.joining import join_tokens, separator
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
 from .._listing import Vocab
 from .._types import Corpus, Floats, Sentence, Token
@@ -168,7 +168,7 @@ class DenseModel(ABC):
 
     @cached_property
     def _speller(self) -> Speller:
-        return Speller(self._lexicon, *joining_for(self.tokenizer))
+        return Speller(self._lexicon, separator(self.tokenizer))
 
     def _ranks(self, sentences: Sentences) -> Iterator[float]:
         """How many tokens `predict` offers before each word."""
