@@ -10,15 +10,13 @@ from .base cimport prefetch
 from .lexicon cimport Lexicon
 from .shelf cimport resized
 
-from .lexicon import MARKERS
-
 cdef enum:
     PADDING = 16  # bytes that can be read from the start of any word
     STACK_BYTES = 2048
 
 
 cdef word_t _bisect(Vocabulary vocabulary, bytes prefix, bint past_matches) except? 0:
-    cdef word_t middle, low = 0, high = vocabulary.size - len(MARKERS)
+    cdef word_t middle, low = 0, high = vocabulary.unk  # the first of the markers
     cdef size_t length, wanted = len(prefix)
     cdef int order
     while low < high:
@@ -36,7 +34,7 @@ cdef word_t _bisect(Vocabulary vocabulary, bytes prefix, bint past_matches) exce
 cdef class Speller:
     """For a checked lexicon: ids, or text that is sorted by bytes with the markers last."""
 
-    def __cinit__(self, Lexicon lexicon not None, str separator not None, respace=None):
+    def __cinit__(self, Lexicon lexicon not None, str separator not None, respace):
         self.vocabulary = None if lexicon.holds_ids else <Vocabulary?>lexicon
         self.is_spaced, self.respace = separator == " ", respace
 

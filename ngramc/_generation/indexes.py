@@ -9,7 +9,7 @@ from .._core.ranking import Ranker
 from .._core.sampler import Sampler, Tempered
 from .._core.spelling import Speller
 from .._core.tiers import Runs
-from .joining import respacer, separator
+from .joining import joining_for
 from .options import SamplingOptions
 
 _TEMPERATURES_KEPT = 4
@@ -22,8 +22,7 @@ class Indexes:
         runs = Runs(contents.store, contents.lexicon)
         ranker = Ranker(runs)
         self.predictor = Predictor(ranker)
-        tokenizer = contents.rules.tokenizer
-        self.speller = Speller(contents.lexicon, separator(tokenizer), respacer(tokenizer))
+        self.speller = Speller(contents.lexicon, *joining_for(contents.rules.tokenizer))
         tempered = lru_cache(_TEMPERATURES_KEPT)(partial(Tempered, runs))
         # Checking the options costs as much as a short sample, so the last few samplers are kept too.
         self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tempered, self.speller))

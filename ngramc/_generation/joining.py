@@ -18,17 +18,14 @@ _STRAIGHT_QUOTE = r"""(?<![^ ])["'](?![^ ])"""
 _OPENS, _CLOSES = "\n", "\t"  # stand by a quote on its inner side; no token holds either
 
 
-def separator(tokenizer: str) -> str:
-    return "" if tokenizer == "chars" else " "
-
-
-def respacer(tokenizer: str) -> Callable[[str], str] | None:
-    """What is done to the text once it is joined, if anything."""
-    return _as_prose if tokenizer == "words" else None
+def joining_for(tokenizer: str) -> tuple[str, Callable[[str], str] | None]:
+    """What goes between tokens, and what is then done to the text, if anything."""
+    return "" if tokenizer == "chars" else " ", _as_prose if tokenizer == "words" else None
 
 
 def join_tokens(tokens: Iterable[str], tokenizer: str) -> str:
-    text, respace = separator(tokenizer).join(tokens), respacer(tokenizer)
+    separator, respace = joining_for(tokenizer)
+    text = separator.join(tokens)
     return respace(text) if respace else text
 
 
