@@ -138,6 +138,24 @@ def test_everything_fits_the_thread_stacks_of_musl(tmp_path):
 
 
 @linux_only
+def test_killed_save_leaves_no_draft(tmp_path):
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("the file system has no nameless files")
+    program = """
+        import os, sys
+        from ngramc._formats.atomic import replacing
+
+        with replacing(sys.argv[1]) as file:
+            file.write(bytes(100_000))
+            os._exit(0)
+    """
+    run_python(program, tmp_path / "model.ngc")
+    assert not list(tmp_path.iterdir())
+
+
+@linux_only
 @pytest.mark.parametrize("options", [{}, {"compact": True}])
 def test_full_disk_is_an_error(options, model):
     with pytest.raises(OSError, match="No space") as error:

@@ -3,12 +3,15 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from .._types import FilePath
+
+_DESCRIPTORS = "/proc/self/fd"
 
 
 @contextmanager
@@ -21,13 +24,16 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     draft = target.with_name(f".ngramc-{secrets.token_hex(6)}.tmp")
     try:
-        with open(draft, "xb") as file:
+        with open(draft, "xb", opener=_nameless_if_possible) as file:
             yield file
+            file.flush()
             if target.exists():
-                shutil.copymode(target, draft)
-                # Else a power cut could leave neither the old model nor the new.
-                file.flush()
-                os.fsync(file.fileno())
+                os.fsync(file.fileno())  # else a power cut could leave neither the old model nor the new
+            if not draft.exists():
+                # Only with a folder's descriptor, which an absolute path ignores, does Python follow this link.
+                os.link(f"{_DESCRIPTORS}/{file.fileno()}", draft, src_dir_fd=file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
         os.replace(draft, target)
     except OSError as error:
         if error.errno is None:
@@ -35,3 +41,11 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         raise OSError(error.errno, f"cannot save: {error.strerror}", os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _nameless_if_possible(path: str, flags: int) -> int:
+    """A file with no name yet leaves nothing behind if the process is killed. Not every file system has them."""
+    if sys.platform == "linux" and os.path.isdir(_DESCRIPTORS):
+        with suppress(OSError):
+            return os.open(os.path.dirname(path), os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return os.open(path, flags, 0o666)
