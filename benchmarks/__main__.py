@@ -21,7 +21,18 @@ from benchmarks.workload import Workload, fingerprint
 HOME = Path(__file__).parent.parent / "build" / "benchmarks"
 TRAINING_FILES = {"small": "small.txt", "large": "train.txt"}
 ONLY_WHEN_NAMED = ("neural", "scale_ten")  # each takes many minutes
-PACKAGES = ("numpy", "kenlm", "nltk", "rustling", "markovify", "tokengrams", "kaldingram", "torch")
+PACKAGES = (
+    "numpy",
+    "kenlm",
+    "nltk",
+    "rustling",
+    "markovify",
+    "tokengrams",
+    "kaldingram",
+    "torch",
+    "symspellpy",
+    "py3langid",
+)
 
 
 def parse_arguments() -> argparse.Namespace:

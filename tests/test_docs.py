@@ -16,7 +16,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
-EXTRAS = {"torch", "matplotlib", "dask", "distributed", "rapidfuzz"}
+EXTRAS = {"torch", "datasets", "matplotlib", "dask", "distributed", "rapidfuzz"}
 
 
 @pytest.fixture

@@ -313,8 +313,15 @@ cdef class TrieSource(Source):
         cdef const Node* parent
         cdef const Node* child
         cdef size_t i, item, node, start, count = 0
+        cdef Group group
         cdef word_t word
         for i in range(frontier.group_count):
+            group = groups[min(i + AHEAD, frontier.group_count - 1)]
+            if group.size:
+                part = self._part(depth - 1, <uint32_t>items[group.start])
+                if not part.is_top:
+                    node = node_at(&part.level, <uint32_t>items[group.start] - part.first_reference).first_child
+                    prefetch(node_at(&part[self.part_count].level, node))
             start = count
             for item in range(groups[i].start, groups[i].start + groups[i].size):
                 part = self._part(depth - 1, <uint32_t>items[item])
