@@ -34,7 +34,7 @@ cdef word_t _bisect(Vocabulary vocabulary, bytes prefix, bint past_matches) exce
 cdef class Speller:
     """For a checked lexicon: ids, or text that is sorted by bytes with the markers last."""
 
-    def __cinit__(self, Lexicon lexicon not None, str separator not None, respace):
+    def __cinit__(self, Lexicon lexicon not None, str separator not None, respace=None):
         self.vocabulary = None if lexicon.holds_ids else <Vocabulary?>lexicon
         self.is_spaced, self.respace = separator == " ", respace
 

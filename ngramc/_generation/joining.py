@@ -18,14 +18,18 @@ _STRAIGHT_QUOTE = r"""(?<![^ ])["'](?![^ ])"""
 _OPENS, _CLOSES = "\n", "\t"  # stand by a quote on its inner side; no token holds either
 
 
+def separator(tokenizer: str) -> str:
+    return "" if tokenizer == "chars" else " "
+
+
 def joining_for(tokenizer: str) -> tuple[str, Callable[[str], str] | None]:
     """What goes between tokens, and what is then done to the text, if anything."""
-    return "" if tokenizer == "chars" else " ", _as_prose if tokenizer == "words" else None
+    return separator(tokenizer), _as_prose if tokenizer == "words" else None
 
 
 def join_tokens(tokens: Iterable[str], tokenizer: str) -> str:
-    separator, respace = joining_for(tokenizer)
-    text = separator.join(tokens)
+    between, respace = joining_for(tokenizer)
+    text = between.join(tokens)
     return respace(text) if respace else text
 
 
