@@ -2,7 +2,8 @@
 
 ARPA files are loaded in fresh processes, from the page cache. KenLM opens its probing file with its
 default settings, which read every page; ngramc reads pages as they are needed, so opening is also
-timed together with a first pass over the test text. The two sides' scores must agree.
+timed together with a first pass over the test text. The two sides' scores must agree. The targets
+are set for the large model.
 """
 
 from functools import partial
@@ -14,7 +15,7 @@ from numpy.testing import assert_allclose
 
 import ngramc.kenlm
 from benchmarks import peers
-from benchmarks.measure import Measurement, in_fresh_process, in_process, interleaved
+from benchmarks.measure import Measurement, Trial, in_fresh_process, in_process, interleaved
 from benchmarks.suites.scoring import score_each, split_sentences
 from benchmarks.table import Comparison, verdict
 from benchmarks.workload import Workload
@@ -36,6 +37,14 @@ def open_and_score(open_model: Any, path: Path, sentences: list[str]) -> list[fl
     return score_each(open_model(path), sentences)
 
 
+def from_page_cache(path: Path, trial: Trial) -> Measurement:
+    """Read the file first, so that neither side waits for the disk on the other's behalf."""
+    with path.open("rb") as file:
+        while file.read(1 << 20):
+            pass
+    return trial()
+
+
 def compare(table: Comparison, work: str, ours: Measurement, peer: Measurement, **options: Any) -> None:
     assert_allclose(ours.answer, peer.answer, rtol=1e-4)  # kenlm sums in float32
     table.speed(work, ours, peer, **options)
@@ -49,7 +58,8 @@ def share(table: Comparison, work: str, ours: Measurement, reference: Measuremen
 def opening(table: Comparison, workload: Workload) -> None:
     answer, openers = methodcaller("score", workload.sentences()[0]), (Model.load, peers.open_kenlm)
     trials = [in_fresh_process(each, workload.kenlm_arpa, answer=answer, imports=["kenlm"]) for each in openers]
-    compare(table, "Load the ARPA file", *interleaved(*trials, repeat=workload.repeat, patience=10), target=4)
+    trials = [partial(from_page_cache, workload.kenlm_arpa, trial) for trial in trials]
+    compare(table, "Load the ARPA file", *interleaved(*trials, repeat=workload.repeat, patience=15), target=4)
     trials = [in_process(partial(each, workload.kenlm_probing), answer=answer) for each in openers]
     compare(table, "Open the probing file", *interleaved(*trials, repeat=workload.repeat), target=1)
     trials = [in_process(partial(open_and_score, each, workload.kenlm_probing), workload.sentences) for each in openers]
@@ -72,13 +82,13 @@ def probing(table: Comparison, workload: Workload) -> None:
         in_process(partial(base_score_through, ngramc.kenlm, stand_in), words),
         repeat=workload.repeat,
     )
-    compare(table, "Probing file: `score`", single, peer, target=2 if workload.large else None, per=per_token)
+    compare(table, "Probing file: `score`", single, peer, target=2, per=per_token)
     compare(
         table,
         "Probing file: two-thread `score_batch`",
         batch,
         peer,
-        target=4 if workload.large else None,
+        target=4,
         per=per_token,
     )
     compare(table, "Probing file: `ngramc.kenlm`'s `BaseScore`", steps, peer_steps, target=1.5, per=per_token)
