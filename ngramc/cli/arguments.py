@@ -5,15 +5,13 @@ import ast
 import math
 import sys
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, Protocol
 
 from .. import smoothing
 from .._core.characters import TOKENIZERS
 from .terminal import note
 
 STANDARD_STREAM = "-"
-
-Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,6 +28,10 @@ class Parser(argparse.ArgumentParser):
         """The flag that stands for one of the library's keywords."""
         flags = (flag for action in self._actions if action.dest == keyword for flag in action.option_strings)
         return next((flag for flag in flags if flag.startswith("--")), None)
+
+
+class Commands(Protocol):
+    def add_parser(self, name: str, *, help: str, description: str) -> Parser: ...
 
 
 def add_command(commands: Commands, name: str, run: Callable[[argparse.Namespace], None]) -> Parser:

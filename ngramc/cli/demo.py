@@ -20,14 +20,13 @@ from .terminal import table, visible
 _ORDER = 4
 _BAR = 30
 _INDENT = "  "
-_LAYOUTS = {"lines": "a sentence a line", "prose": "running text", "paragraphs": "a paragraph a line"}
 
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "demo", demo)
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help="a book, or a sentence a line (default: Python's own reference)")
-    add("--layout", choices=_LAYOUTS, help="what the file holds (default: judged from its lines)")
+    add("--layout", choices=demo_text.LAYOUTS, help="what the file holds (default: judged from its lines)")
     add("--seed", type=int, default=1, metavar="N", help="for other examples and samples (default: 1)")
     add_encoding(parser)
 
@@ -61,13 +60,13 @@ def demo(arguments: argparse.Namespace) -> None:
     _show_next_steps(arguments, layout)
 
 
-def _text(arguments: argparse.Namespace) -> tuple[str, demo_text.Layout, list[str]]:
+def _text(arguments: argparse.Namespace) -> tuple[str, str, list[str]]:
     if arguments.file is None:
         return "the Python language reference (pydoc_data.topics)", "prose", demo_text.python_reference()
     [name] = input_names([arguments.file])
     text, has_more = demo_text.read_start(name, arguments.encoding)
     layout = arguments.layout or demo_text.guess_layout(text)
-    source = f"{'the start of ' * has_more}{shown_name(name)} (read as {_LAYOUTS[layout]})"
+    source = f"{'the start of ' * has_more}{shown_name(name)} (read as {demo_text.LAYOUTS[layout]})"
     return source, layout, list(demo_text.sentences_of(text, layout))
 
 
@@ -146,7 +145,7 @@ def _show_samples(model: Model, training: list[str], seed: int) -> None:
         _say(text, label="- ")
 
 
-def _show_next_steps(arguments: argparse.Namespace, layout: demo_text.Layout) -> None:
+def _show_next_steps(arguments: argparse.Namespace, layout: str) -> None:
     _heading("Next", "keep a model of your own text")
     is_named = arguments.file not in (None, STANDARD_STREAM)
     options = [arguments.file if is_named else "book.txt", "--tokenizer", "words"]

@@ -6,12 +6,11 @@ import statistics
 from collections.abc import Iterable
 from contextlib import closing
 from itertools import pairwise
-from typing import Literal
 
 from .. import prose
 from .inputs import read_chunks
 
-Layout = Literal["lines", "prose", "paragraphs"]
+LAYOUTS = {"lines": "a sentence a line", "prose": "running text", "paragraphs": "a paragraph a line"}
 
 MOST_CHARACTERS = 10_000_000
 
@@ -42,7 +41,7 @@ def read_start(name: str, encoding: str) -> tuple[str, bool]:
     return "".join(pieces), False
 
 
-def guess_layout(text: str) -> Layout:
+def guess_layout(text: str) -> str:
     lines = [line.strip() for line in text.split("\n")]
     filled = [line for line in lines if line]
     continued = [line for line, following in pairwise(lines) if line and following]
@@ -59,7 +58,7 @@ def _share(lines: list[str], pattern: re.Pattern[str]) -> float:
     return sum(bool(pattern.search(line)) for line in lines) / len(lines)
 
 
-def sentences_of(text: str, layout: Layout) -> Iterable[str]:
+def sentences_of(text: str, layout: str) -> Iterable[str]:
     if layout == "lines":
         return (" ".join(words) for line in text.split("\n") if (words := line.split()))
     return prose(io.StringIO(text if layout == "prose" else text.replace("\n", "\n\n")))
