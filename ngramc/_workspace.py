@@ -23,6 +23,7 @@ _LARGEST_SLAB = 32 << 20
 _SLAB_SHARE = 0.4
 
 # Memory that a job takes outside its workspace.
+_SPARE_SHARE = 0.05  # for what grows with the n-grams: the large counts, and the lists of parts
 _BYTES_A_JOB = 48 << 20
 _BYTES_A_THREAD = 8 << 20
 _BYTES_A_WORD = 64
@@ -121,7 +122,7 @@ class Workspace(Workers):
 
     def _set_aside(self) -> int:
         threads = self.threads * (_BYTES_A_THREAD + self._words * _BYTES_A_WORD_AND_THREAD)
-        return _BYTES_A_JOB + self._words * _BYTES_A_WORD + threads
+        return _BYTES_A_JOB + self._words * _BYTES_A_WORD + threads + int(self.budget * _SPARE_SHARE)
 
 
 def _size_of(shape: int | tuple[int, ...], dtype: DTypeLike) -> int:

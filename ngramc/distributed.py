@@ -7,14 +7,16 @@ import os
 import reprlib
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress, islice
 from numbers import Real
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 try:
     import dask
@@ -168,20 +170,36 @@ def _count_shard(shard: _shards.Shard, path: Path, job: _Counting) -> Path | Non
 
 def _count(client: Client, job: _Counting, shards: list[_shards.Shard], folder: Path, progress: bool) -> list[Path]:
     paths = [folder / f"{index}.ngc" for index in range(len(shards))]
-    job = replace(job, temp_dir=job.temp_dir and os.path.abspath(job.temp_dir))
+    job = replace(
+        job, memory=job.memory or _task_budget(client), temp_dir=job.temp_dir and os.path.abspath(job.temp_dir)
+    )
     futures = client.map(partial(_count_shard, job=job), shards, paths, key="ngramc-count", pure=False)
     try:
-        done = as_completed(futures, loop=client.loop, with_results=True)
-        return sorted(path for _, path in tracked(done, progress, "counting", len(futures)) if path)
+        done = tracked(as_completed(futures, loop=client.loop), progress, "counting", len(futures))
+        return sorted(path for future in done if (path := future.result()))
     finally:
         client.cancel(futures)
 
 
-def _shard_size(client: Client, total: int, order: int) -> int:
-    """Each more shard is more for one machine to add up, so make them as large as the workers allow."""
-    threads = client.nthreads()
+def _rooms(client: Client) -> list[int]:
+    """The bytes that a task may take, on each worker that has a limit."""
     workers = client.scheduler_info()["workers"].values()
-    rooms = [each["memory_limit"] // each["nthreads"] for each in workers if each["memory_limit"]]
+    return [each["memory_limit"] // each["nthreads"] for each in workers if each["memory_limit"]]
+
+
+def _task_budget(client: Client) -> int | str:
+    """Tasks share a machine, so none can take what it sees to be free."""
+    if rooms := _rooms(client):
+        return min(rooms) // 2
+    by_host: Counter[str | None] = Counter()
+    for address, threads in client.nthreads().items():
+        by_host[urlsplit(address).hostname] += threads
+    return f"{50 / max(by_host.values(), default=1):f}%"
+
+
+def _shard_size(client: Client, total: int, order: int) -> int:
+    """Every shard is more for one machine to add up, so make them as large as the workers allow."""
+    threads, rooms = client.nthreads(), _rooms(client)
     largest = min([_LARGEST_SHARD, *(room // (order * _BYTES_A_TEXT_BYTE_AND_ORDER) for room in rooms)])
     slots = sum(threads.values()) or max(-(-total // _SCORED_SHARD), 1)  # workers may be still to come
     rounds = max(-(-total // (largest * slots)), 1)
@@ -197,7 +215,9 @@ def _shared_folder(output: FilePath | None, temp_dir: FilePath | None) -> Iterat
         yield folder
     finally:
         # A cancelled task runs on. Under another name, the folder is out of its reach.
-        shutil.rmtree(folder.rename(f"{folder}.done"), ignore_errors=True)
+        with suppress(OSError):
+            folder = folder.rename(f"{folder}.done")
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 # Scoring

@@ -92,6 +92,12 @@ def test_one_file_is_shared_among_the_workers(client, files, tmp_path):
     assert os.listdir(tmp_path) == ["text"]
 
 
+def test_workers_with_no_memory_limit_share_their_machine(client, files, monkeypatch):
+    monkeypatch.setattr(on_cluster, "_rooms", lambda client: [])
+    assert on_cluster._task_budget(client) == "12.500000%"
+    assert pickle.dumps(on_cluster.train(files, client=client)) == pickle.dumps(Model.train(LINES))
+
+
 def test_bad_input_is_named_and_leaves_nothing(client, files, tmp_path):
     files[3].write_bytes(b"fine\ncaf\xe9\n")
     with pytest.raises(ValueError, match=r"d\.txt, line 2.*encoding"):

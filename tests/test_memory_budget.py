@@ -208,6 +208,19 @@ def test_full_disk_or_ctrl_c_leaves_the_old_model_and_nothing_else(error, allowe
 
 
 @linux_only
+def test_file_size_limit_is_an_error_and_not_a_signal(text, tmp_path):
+    program = f"""{WATCH_MEMORY}
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5 << 20, 5 << 20))
+    try:
+        Model.train(sys.argv[1], memory="1M", temp_dir=sys.argv[2], output=sys.argv[2] + "/model.ngc")
+    except OSError as error:
+        print(error)
+    """
+    assert "temp_dir" in run_python(program, text, tmp_path)
+    assert not os.listdir(tmp_path)
+
+
+@linux_only
 def test_temporary_model_gives_its_disk_back(spilled, tmp_path):
     model = Model.train(CORPUS, memory=1, temp_dir=tmp_path)
     assert mapped_files(tmp_path)
