@@ -4,11 +4,12 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
 from ._checks import whole_number
+from ._threads import Pending, Pool
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -29,7 +30,7 @@ class Workers:
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
         self.stop_flag = bytearray(1)  # set on leaving, for long tasks to poll
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool: Pool | None = None
 
     def __enter__(self: Self) -> Self:
         return self
@@ -37,7 +38,7 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self.stop_flag[0] = 1
         if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.close()
             self._pool = None
 
     def stream(
@@ -49,7 +50,7 @@ class Workers:
         if len(first_two) < 2:
             yield from map(function, chain(first_two, tasks))
             return
-        pending: deque[Future[Result]] = deque()
+        pending: deque[Pending[Result]] = deque()
         for task in chain(first_two, tasks):
             pending.append(self._submit(function, task))
             if len(pending) >= (ahead or 4 * self.threads):
@@ -65,19 +66,14 @@ class Workers:
 
     def in_background(self, function: Callable[[Task], Result], tasks: Collection[Task]) -> Iterator[Result]:
         """The results of tasks that may be long. None runs in this thread, which Ctrl-C must reach."""
-        futures = deque(self._submit(function, task) for task in tasks)
-        while futures:
-            yield futures.popleft().result()
+        pending = deque(self._submit(function, task) for task in tasks)
+        while pending:
+            yield pending.popleft().result()
 
-    def _submit(self, function: Callable[[Task], Result], task: Task) -> "Future[Result]":
+    def _submit(self, function: Callable[[Task], Result], task: Task) -> Pending[Result]:
         if self._pool is None:
-            self._pool = ThreadPoolExecutor(self.threads, "ngramc")
-        try:
-            return self._pool.submit(function, task)
-        except RuntimeError as error:
-            if "start new thread" not in str(error):
-                raise
-            raise MemoryError("there is no room for another thread; pass threads=1") from error
+            self._pool = Pool(self.threads)
+        return self._pool.submit(partial(function, task))
 
 
 class PerThread(Generic[Result]):

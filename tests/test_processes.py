@@ -164,7 +164,7 @@ def test_evaluation_streams():
 )
 def test_ctrl_c_stops_long_work(call):
     program = f"""
-        import itertools, signal, threading, time
+        import _thread, itertools, signal, time
         import numpy as np
         from ngramc import Model
 
@@ -175,7 +175,8 @@ def test_ctrl_c_stops_long_work(call):
         try:
             {call}
         except KeyboardInterrupt:
-            print(time.process_time() - started, threading.active_count(), model.count("a b"))
+            time.sleep(0.1)  # for threads that have finished to leave
+            print(time.process_time() - started, 1 + _thread._count(), model.count("a b"))
     """
     cpu_seconds, threads, count = run_python(program).split()
     assert float(cpu_seconds) < 2.4  # two threads for a second after the signal, whatever the load
