@@ -9,6 +9,7 @@ from ._checks import whole_number
 from ._contents import Contents
 from ._core.counts import LARGE
 from ._core.lexicon import Lexicon
+from ._core.trie import NO_SLOT
 from ._types import Token, Words
 
 NGram = tuple[Token, ...]
@@ -114,6 +115,8 @@ def _speller(contents: Contents, depth: int) -> Callable[[Words], Iterator[NGram
 
     def spell(nodes: Words) -> Iterator[NGram]:
         words, places = np.unique(trie.rows(depth, nodes).T, return_inverse=True)
+        if NO_SLOT in words[-1:]:
+            raise ValueError("the model's counts are damaged; save or copy the file again")
         tokens = np.array([contents.lexicon.token(word) for word in words.tolist()], object)
         return zip(*tokens[places.reshape(depth + 1, -1)].tolist(), strict=True)
 

@@ -1,12 +1,12 @@
 """A short run of the fuzzer, and the damaged files that longer ones have tripped over."""
 
-
 import numpy as np
 import pytest
 from conftest import needs_build_binary
 from fuzzing import LINES, PARSERS, opened_native, run_case, saved, sealed_native
 
 from ngramc import Model
+from ngramc._core.trie import NO_SLOT
 
 CASES = 40
 
@@ -46,3 +46,11 @@ def test_large_count_of_a_node_that_does_not_exist(verify, forge):
     path = forge(Model.train(["a b"] * 300), lambda _, arrays: arrays["counts.1.large_nodes"].fill(300))
     with pytest.raises(ValueError, match="damaged"):
         Model.load(path, verify=verify)
+
+
+def test_count_in_a_hole(forge):
+    def change(_, arrays):
+        arrays["counts.2.small"][arrays["nodes.2"][: len(arrays["counts.2.small"]), 0] == NO_SLOT] = 200
+
+    with pytest.raises(ValueError, match="damaged"):
+        Model.load(forge(Model.train(LINES), change)).most_common(2)
