@@ -6,11 +6,11 @@ import sys
 import threading
 import weakref
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._lazy import cached_property
 from ._memory import available_memory, parse_budget
 from ._spilling import check_writable, default_folder, file_backed
 from ._types import Array, FilePath

@@ -102,6 +102,27 @@ def test_fork_while_other_threads_use_the_model(tmp_path):
     assert run_python(program, tmp_path).split() == ["0"] * 20
 
 
+@posix_only
+def test_fork_while_another_thread_trains():
+    program = f"""{PRELUDE}
+    from ngramc._training import statistics
+
+    def stall(*arguments):
+        statistics.suffixes_of = suffixes_of
+        is_midway.set()
+        threading.Event().wait()
+
+    is_midway, suffixes_of, statistics.suffixes_of = threading.Event(), statistics.suffixes_of, stall
+    threading.Thread(target=Model.train, args=[lines], daemon=True).start()
+    is_midway.wait()
+    if not os.fork():
+        signal.alarm(20)
+        os._exit(Model.train(lines, 4).ngram_counts != model.ngram_counts)
+    print(os.wait()[1])
+    """
+    assert run_python(program) == "0"
+
+
 def test_interpreter_exits_while_daemon_threads_work():
     program = f"""{PRELUDE}
     for work in (
@@ -254,7 +275,7 @@ def test_calls_that_fail_keep_nothing(model):
 @unsanitized_only
 def test_a_million_calls_and_a_thousand_loads_keep_memory_and_handles_flat(tmp_path):
     program = f"""{PRELUDE}
-    import gc
+    import _thread, gc
     from ngramc._formats import mapping
 
     mapping._LARGEST_COPIED = 0
@@ -272,7 +293,7 @@ def test_a_million_calls_and_a_thousand_loads_keep_memory_and_handles_flat(tmp_p
         gc.collect()
         with open("/proc/self/statm") as statm, open("/proc/self/maps") as maps:
             resident = int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-            print(resident, len(os.listdir("/proc/self/fd")), maps.read().count(".ngc"), threading.active_count())
+            print(resident, len(os.listdir("/proc/self/fd")), maps.read().count(".ngc"), _thread._count())
 
     serve(50), serve(1000)
     """

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +18,7 @@ from .._core.vocabulary import VocabularyBuilder
 from .._corpus import sentence_blocks
 from .._generation.joining import join_tokens, separator
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
+from .._lazy import cached_property
 from .._listing import Vocab
 from .._types import Corpus, Floats, Sentence, Token
 from ..results import Continuation, Evaluation, TokenScore, TokenScores, perplexity_of

@@ -1,7 +1,6 @@
 """The per-token weighted mean of several models' probabilities."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from .._core.block import TextRules
 from .._core.lexicon import MARKERS, IdVocabulary, Lexicon, is_id
 from .._core.scorer import Scorer
 from .._core.vocabulary import Vocabulary
+from .._lazy import cached_property
 from .._listing import Vocab
 from .._mixture_weights import checked_weights, fit_weights
 from .._protocol import LanguageModel

@@ -1,12 +1,12 @@
 """What estimators may ask of a counted trie."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from .._contents import Contents
 from .._core.counts import Counts
+from .._lazy import cached_property
 from .._types import Words
 from .._workspace import Workspace
 from .linking import suffixes_of
