@@ -9,7 +9,7 @@ from conftest import CORPUS_C
 
 from ngramc import Model, prose
 from ngramc.tasks import Corrector
-from ngramc.tasks._dictionary import Dictionary
+from ngramc.tasks._neighbours import Neighbours
 
 CORPUS = [
     "The station is about 15 minutes away.",
@@ -91,12 +91,16 @@ def test_the_shortlist_loses_no_near_word():
 
     rng = random.Random(0)
     words = list({"".join(rng.choices("abcdбв", k=rng.randint(1, 7))) for _ in range(1500)})
-    dictionary = Dictionary(Model.train(words, 1))
+    neighbours = Neighbours(sorted(words[30:], key=len))
     for typed in words[:60]:
-        for reach in (1, 2):
-            assert {word for word in words if OSA.distance(word, typed) <= reach} <= {
-                *dictionary._shortlist(typed, reach)
-            }
+        near = [{word for word in words[30:] if OSA.distance(word, typed) <= reach} for reach in (1, 2)]
+        assert near[0] <= set(neighbours.shortlist(typed, 1)) <= near[1] <= set(neighbours.shortlist(typed, 2))
+
+
+def test_a_huge_word_in_the_vocabulary_is_left_alone():
+    huge = "ab" * 100_000
+    corrector = Corrector(Model.train([*CORPUS, huge], tokenizer="words"))
+    assert corrector.correct(f"Teh shop {huge}") == f"The shop {huge}"
 
 
 def test_on_a_novel(shared_data):
@@ -121,6 +125,8 @@ def test_refusals(model_c):
             Corrector(model)
     with pytest.raises(ValueError, match="error_rate"):
         Corrector(model_c, error_rate=1)
+    with pytest.raises(ValueError, match="error_rate"):
+        Corrector(model_c, error_rate="2%")
     with pytest.raises(TypeError, match="correct_batch"):
         Corrector(model_c).correct(["teh"])
     with pytest.raises(TypeError, match="list of str"):

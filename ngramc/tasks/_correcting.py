@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._generation.options import finite_number
 from ..model import Model
 from ._batching import text_batches
 from ._dictionary import Dictionary
@@ -57,7 +58,7 @@ class Corrector:
             raise TypeError("Corrector takes a Model; open a file with Model.load first")
         if model.tokenizer == "chars" or not isinstance(model.vocab[0], str):
             raise ValueError('Corrector needs a model of words; train one on text, with tokenizer="words"')
-        if not 0 < error_rate < 1:
+        if not 0 < finite_number("error_rate", error_rate) < 1:
             raise ValueError(f"error_rate must be between 0 and 1, not {error_rate!r}")
         self._unknown_logprob = model.logprob("<unk>")
         if self._unknown_logprob == -math.inf:

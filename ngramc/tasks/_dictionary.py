@@ -1,12 +1,11 @@
 """The words of a model's vocabulary, and which of them a typed word may be a slip for."""
 
 import math
-from bisect import bisect_left
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..model import Model
+from ._neighbours import Neighbours
 from ._words import fold, punctuated_word_pattern
 
 Suggestions = list[tuple[str, float]]  # words, each with the log10 chance that a typo in it gives the typed word
@@ -33,7 +32,7 @@ class Dictionary:
         logprobs = model.score_batch(([token] for token in tokens), bos=False, eos=False)
         for place in np.argsort(logprobs, kind="stable").tolist():
             token, logprob = tokens[place], float(logprobs[place])
-            if match := punctuated_word_pattern().fullmatch(token):
+            if (match := punctuated_word_pattern().fullmatch(token)) and len(match["word"]) <= _LONGEST_WORD:
                 word = fold(match["word"])
                 self.commonest_token[word], self._logprob[word] = token, logprob
                 attached += 10**logprob * (match["word"] != token)
@@ -42,10 +41,10 @@ class Dictionary:
         if not self._logprob:
             raise ValueError("the model has no words to correct with; train it on text that has spaces between words")
         self.attaches_punctuation = attached > apart
-        self._words = sorted(self._logprob, key=len)
-        self._letter_sets = _letter_sets(self._words)
-        self._alphabet = set("".join(self._words))
-        self.spellings = Model.train(map(list, self._words), 6, tokenizer="chars")
+        words = sorted(self._logprob, key=len)
+        self._neighbours = Neighbours(words)
+        self._alphabet = set("".join(words))
+        self.spellings = Model.train(map(list, words), 6, tokenizer="chars")
 
     def __contains__(self, word: str) -> bool:
         return word in self._logprob
@@ -63,7 +62,7 @@ class Dictionary:
         from rapidfuzz.process import extract_iter
 
         reach = 1 if typed in self or len(typed) < _SHORTEST_WITH_TWO_EDITS else 2
-        near = extract_iter(typed, self._shortlist(typed, reach), scorer=OSA.distance, score_cutoff=reach)
+        near = extract_iter(typed, self._neighbours.shortlist(typed, reach), scorer=OSA.distance, score_cutoff=reach)
         suggestions = [
             (word, _typo_logprob(word, typed, int(edits)))
             for word, edits, _ in near
@@ -72,37 +71,17 @@ class Dictionary:
         suggestions.sort(key=lambda pair: -pair[1] - self._logprob[pair[0]])
         return suggestions[:_MOST_SUGGESTIONS]
 
-    def _shortlist(self, typed: str, reach: int) -> list[str]:
-        """Rule out most words at once: an edit changes the length by one at most, and adds and drops one letter."""
-        first, last = (bisect_left(self._words, len(typed) + change, key=len) for change in (-reach, reach + 1))
-        letter_sets, letters = self._letter_sets[first:last], _letter_sets([typed])
-        places = np.flatnonzero(_has_at_most(letter_sets & ~letters, reach))
-        places = places[_has_at_most(letters & ~letter_sets[places], reach)]
-        return [self._words[place] for place in (first + places).tolist()]
-
-
-def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
-    """A bit for each letter of each word. Letters that share a bit only make a shortlist longer."""
-    letters = np.frombuffer("".join(words).encode("utf-32-le"), "<u4")
-    starts = np.cumsum([0, *map(len, words[:-1])])
-    return np.bitwise_or.reduceat(1 << letters % 32, starts).astype(np.uint32)
-
-
-def _has_at_most(sets: NDArray[np.uint32], bits: int) -> NDArray[np.bool_]:
-    for _ in range(bits):
-        sets = sets & (sets - np.uint32(1))
-    return np.logical_not(sets)
-
 
 def _typo_logprob(meant: str, typed: str, edits: int) -> float:
     """Dropping, adding, changing and swapping letters are equally common, at every letter of a text.
 
     A letter that was added or changed could have been any other, so each such typo is rarer.
     """
-    strays = list(typed)
+    strays = typed
     for letter in meant:
-        if letter in strays:
-            strays.remove(letter)
-    choices = math.prod(_DOUBLINGS if letter * 2 in typed and letter in meant else _LETTERS for letter in strays)
+        strays = strays.replace(letter, "", 1)
+    choices = 1
+    for letter in strays:
+        choices *= _DOUBLINGS if letter * 2 in typed and letter in meant else _LETTERS
     is_swap = edits == 1 and len(typed) == len(meant) and not strays
     return is_swap * _SWAP + (edits - 1) * _SECOND_EDIT - math.log10(_PLACES_AND_KINDS**edits * choices)
