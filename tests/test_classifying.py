@@ -51,6 +51,17 @@ def test_long_blank_and_foreign_texts(classifier):
     assert Classifier.train(CORPORA, smoothing="mle").probabilities("tкt") == dict.fromkeys(CORPORA, 1 / 3)
 
 
+def test_one_text_gets_its_row_of_a_batch(classifier):
+    texts = [*TEXTS, "", "la 😀 gare", "est\nthe\n"]
+    for text, row in zip(texts, classifier.probabilities_batch(texts), strict=True):
+        assert classifier.probabilities(text) == pytest.approx(dict(zip(CORPORA, row, strict=True)), rel=1e-5)
+
+
+def test_ids_are_refused_since_only_text_can_be_labelled():
+    with pytest.raises(TypeError, match="hold ids"):
+        Classifier.train({"low": [[1, 2]], "high": [[8, 9]]})
+
+
 def test_every_kind_of_corpus(classifier, tmp_path):
     en, fr, ru = CORPORA.values()
     path = write_lines(tmp_path / "en.txt", en)

@@ -36,6 +36,8 @@ class Classifier:
         self._models = dict(zip(_checked_labels(models), models.values(), strict=True))
         if len({(model.tokenizer, model.lowercase, *model.vocab) for model in models.values()}) > 1:
             raise ValueError("the models must split text alike and share one vocabulary; use Classifier.train")
+        if not isinstance(next(iter(models.values())).vocab[0], str):
+            raise TypeError("a classifier labels text, but these corpora hold ids; pass each sentence as a str")
 
     @classmethod
     def train(
@@ -78,29 +80,32 @@ class Classifier:
         """Each label's probability, best first."""
         if not isinstance(text, str):
             raise TypeError(f"a text is a str, not {type(text).__name__}; use predict_batch or probabilities_batch")
-        row = self.probabilities_batch([text])[0].tolist()
+        models = list(self._models.values())
+        if any(score.oov for score in models[0].token_scores(text)):
+            logprobs = self._logprobs([text], 1)
+        else:  # a batch of one costs several times as much
+            logprobs = np.array([[model.score(text) for model in models]])
+        row = _posteriors(logprobs)[0].tolist()
         return dict(sorted(zip(self._models, row, strict=True), key=lambda pair: -pair[1]))
 
     def predict_batch(self, texts: Iterable[str], *, threads: int | None = None) -> list[Label]:
         """The likeliest label of each text."""
-        best = (self._probabilities(batch, threads).argmax(axis=1) for batch in text_batches(texts, "text"))
+        best = (self._logprobs(batch, threads).argmax(axis=1) for batch in text_batches(texts, "text"))
         labels = self.labels
         return [labels[column] for columns in best for column in columns.tolist()]
 
     def probabilities_batch(self, texts: Iterable[str], *, threads: int | None = None) -> Floats:
         """A row for each text, with a column for each of `labels`."""
-        parts = [self._probabilities(batch, threads) for batch in text_batches(texts, "text")]
+        parts = [_posteriors(self._logprobs(batch, threads)) for batch in text_batches(texts, "text")]
         return np.concatenate([np.empty((0, len(self._models))), *parts])
 
-    def _probabilities(self, texts: list[str], threads: int | None) -> Floats:
+    def _logprobs(self, texts: list[str], threads: int | None) -> Floats:
         logprobs = np.empty((len(texts), len(self._models)))
         for column, model in enumerate(self._models.values()):
             scores = model.token_scores_batch(texts, threads=threads)
             scores.logprob[scores.oov] = 0  # what no corpus held, an emoji say, is evidence for no label
             logprobs[:, column] = np.add.reduceat(scores.logprob, scores.offsets[:-1])
-        logprobs[np.isneginf(logprobs).all(axis=1)] = 0  # unsmoothed models can all rule a text out
-        odds = np.power(10.0, logprobs - logprobs.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return logprobs
 
     def save(self, path: FilePath) -> None:
         """Save atomically, as one zip archive of the labels in JSON and the models in the native format."""
@@ -129,6 +134,12 @@ class Classifier:
 
     def __repr__(self) -> str:
         return f"<ngramc.tasks.Classifier labels={len(self._models)}>"
+
+
+def _posteriors(logprobs: Floats) -> Floats:
+    logprobs[np.isneginf(logprobs).all(axis=1)] = 0  # unsmoothed models can all rule a text out
+    odds = np.power(10.0, logprobs - logprobs.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def _checked_labels(labels: Iterable[object]) -> list[Label]:
