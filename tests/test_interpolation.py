@@ -166,6 +166,31 @@ def test_an_imported_model_mixes_with_a_trained_one(model_c):
     assert mixture.score("the\u00a0cat sat") == pytest.approx(model_c.score("the cat sat"))
 
 
+def test_a_part_is_not_shown_words_that_it_would_refuse_or_respell():
+    odd = Model.train([["New York", "cafe\u0301"]] * 5, tokenizer="ascii")
+    plain = Model.train(["caf\u00e9 au lait"])
+    mixture = Interpolation([odd, plain])
+    assert any("New York" in mixture.sample(seed=seed) for seed in range(20))
+    assert mixture.score(["New York"], eos=False) == pytest.approx(math.log10(odd.prob("New York", "<s>") / 2))
+    assert mixture.distribution(["New York"]).sum() == pytest.approx(1)
+
+
+def test_weights_in_the_wrong_place_are_refused(parts):
+    with pytest.raises(TypeError, match="list of their weights"):
+        Interpolation(dict(zip(parts, [0.9, 0.1], strict=True)))
+    for mix in (Interpolation, Model.mix):
+        with pytest.raises(TypeError, match="heldout="):
+            mix(parts, ["w0 w1", "w1 w2"])
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf])
+def test_logits_that_make_no_distribution_are_refused(value):
+    model = ExternalModel(lambda ids: np.full((len(ids), SIZE), value), bos=BOS, eos=EOS)
+    for query in (model.score, model.sample):
+        with pytest.raises(ValueError, match="float32"):
+            query([1])
+
+
 @needs_build_binary
 def test_a_kenlm_probing_file_takes_part_in_scoring(parts, tmp_path):
     arpa, binary = tmp_path / "model.arpa", tmp_path / "model.bin"

@@ -88,5 +88,8 @@ class ExternalModel(DenseModel):
 
 
 def _log_softmax(logits: Array) -> Floats:
-    shifted = np.subtract(logits, logits.max(axis=1, keepdims=True), dtype=np.float64)
+    highest = logits.max(axis=1, keepdims=True)
+    if not np.isfinite(highest).all():
+        raise ValueError("logits returned NaN, +inf, or a row that is all -inf; if it runs in float16, try float32")
+    shifted = np.subtract(logits, highest, dtype=np.float64)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))

@@ -1,19 +1,20 @@
 """The per-token weighted mean of several models' probabilities."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from .._core.block import TextRules
 from .._core.lexicon import MARKERS, IdVocabulary, Lexicon, is_id
 from .._core.scorer import Scorer
+from .._core.trie import NO_SLOT
 from .._core.vocabulary import Vocabulary
 from .._lazy import cached_property
 from .._listing import Vocab
+from .._mixture_vocabulary import united_vocabulary
 from .._mixture_weights import checked_weights, fit_weights
 from .._protocol import LanguageModel
-from .._training.vocabulary import pool, predictable, restricted
-from .._types import Array, Corpus, Floats, Token, Words
+from .._types import Array, Corpus, Floats, Token
 from .base import DenseModel, Distributions
 from .sentences import Sentences, read_sentences
 
@@ -44,7 +45,8 @@ class Interpolation(DenseModel):
         # A model with no weight has no say, not even in the vocabulary.
         self._parts = [model for model, weight in zip(self._models, self._weights, strict=True) if weight]
         self._part_weights = np.array([weight for weight in self._weights if weight])
-        lexicon, self._places = _union([_lexicon_of(model.vocab) for model in self._parts])
+        lexicon, mappings = united_vocabulary([_lexicon_of(model.vocab) for model in self._parts])
+        self._places = [np.where(mapping == NO_SLOT, lexicon.unk, mapping) for mapping in mappings]
         super().__init__(lexicon, TextRules() if lexicon.holds_ids else _common_rules(self._parts))
 
     @property
@@ -64,8 +66,13 @@ class Interpolation(DenseModel):
         return f"<ngramc.interpolation.Interpolation {' + '.join(parts)}>"
 
     @cached_property
-    def _tokens(self) -> Array:
-        return np.fromiter(self.vocab, object, len(self.vocab))
+    def _part_tokens(self) -> Array:
+        """Each word as each part is told it: as <unk> if it lacks it, which it might otherwise refuse or respell."""
+        tokens = np.fromiter(self.vocab, object, len(self.vocab))
+        told = np.full((len(self._parts), len(tokens)), "<unk>", object)
+        for row, places in zip(told, self._places, strict=True):
+            row[places] = tokens[places]
+        return told
 
     def _fitted_weights(self, heldout: Corpus, encoding: str) -> tuple[float, ...]:
         blocks = read_sentences(heldout, self._rules, self._lexicon, encoding)
@@ -77,16 +84,16 @@ class Interpolation(DenseModel):
 
     def _part_logprobs(self, sentences: Sentences) -> Floats:
         """A row for each part."""
-        tokens, slices = self._tokens[sentences.words].tolist(), sentences.slices()
+        part_tokens, slices = self._part_tokens[:, sentences.words].tolist(), sentences.slices()
         closes = np.append(False, sentences.words == self._lexicon.eos)[sentences.offsets[1:]] & (sentences.lengths > 0)
-        logprobs = np.empty((len(self._parts), len(tokens)))
+        logprobs = np.empty((len(self._parts), len(sentences.words)))
         for bos, eos in set(zip(sentences.opens.tolist(), closes.tolist(), strict=True)):
             alike = (sentences.opens == bos) & (closes == eos)
-            batch = [tokens[slices[i].start : slices[i].stop - eos] for i in np.flatnonzero(alike)]
+            spans = [slice(slices[i].start, slices[i].stop - eos) for i in np.flatnonzero(alike)]
             places = np.repeat(alike, sentences.lengths)
             known = sentences.words[places] != self._lexicon.unk
-            for model, row in zip(self._parts, logprobs, strict=True):
-                scores = model.token_scores_batch(batch, bos, eos)
+            for model, tokens, row in zip(self._parts, part_tokens, logprobs, strict=True):
+                scores = model.token_scores_batch([tokens[span] for span in spans], bos, eos)
                 if len(scores.logprob) != len(known):
                     raise ValueError(
                         f"{model!r} gave {len(scores.logprob):,} scores for {len(known):,} tokens; "
@@ -96,13 +103,15 @@ class Interpolation(DenseModel):
         return logprobs
 
     def _distributions(self, opens: bool, history: list[int]) -> Distributions:
-        context = ["<s>"] * opens + self._tokens[history].tolist()
-        followers = [_follower(model) for model in self._parts]
+        contexts = [["<s>"] * opens + tokens for tokens in self._part_tokens[:, history].tolist()]
+        parts = list(zip(map(_follower, self._parts), contexts, self._places, self._part_weights, strict=True))
         while True:
             mixed = np.zeros(self._lexicon.size)
-            for follow, places, weight in zip(followers, self._places, self._part_weights, strict=True):
+            for follow, context, places, weight in parts:
                 mixed += weight * np.bincount(places, follow(context), len(mixed))
-            context.append(self._tokens[(yield mixed)])
+            word = yield mixed
+            for context, token in zip(contexts, self._part_tokens[:, word], strict=True):
+                context.append(token)
 
 
 def _follower(model: LanguageModel) -> Callable[[list[Token]], Floats]:
@@ -125,8 +134,8 @@ def _follower(model: LanguageModel) -> Callable[[list[Token]], Floats]:
 
 
 def _checked_models(models: Iterable[LanguageModel]) -> tuple[LanguageModel, ...]:
-    if isinstance(models, str) or not isinstance(models, Iterable):
-        raise TypeError("Interpolation takes a list of models")
+    if isinstance(models, str | Mapping) or not isinstance(models, Iterable):
+        raise TypeError("Interpolation takes a list of models, and then a list of their weights")
     checked = tuple(models)
     if not checked:
         raise ValueError("Interpolation needs at least one model")
@@ -161,18 +170,3 @@ def _lexicon_of(vocab: Sequence[Token]) -> Lexicon:
     if tokens != [*range(ids), *MARKERS]:
         raise ValueError("a model's vocab must be distinct strings, or else the ids from 0 and then <unk>, <s>, </s>")
     return IdVocabulary(np.ones(ids, np.uint8))
-
-
-def _union(lexicons: Sequence[Lexicon]) -> tuple[Lexicon, list[Words]]:
-    """The words that any can predict, and where each lexicon's words are among them."""
-    if len({lexicon.holds_ids for lexicon in lexicons}) > 1:
-        raise ValueError("some of the models hold text and some hold ids; train them all on the same tokens")
-    for lexicon in lexicons:
-        lexicon.check()
-    pooled, order, mappings = pool(lexicons)
-    chosen = np.zeros(len(order), np.bool_)
-    for lexicon, mapping in zip(lexicons, mappings, strict=True):
-        chosen[mapping[predictable(lexicon)]] = True
-    union, renumbering = restricted(pooled, order, chosen)
-    renumbering[~chosen] = union.unk
-    return union, [renumbering[mapping] for mapping in mappings]

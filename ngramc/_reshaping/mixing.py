@@ -18,10 +18,11 @@ from .._core.sources import TrieSource
 from .._core.trie import NO_SLOT, Trie
 from .._corpus import corpus_blocks
 from .._formats.arpa_writer import require_expressible
+from .._mixture_vocabulary import united_vocabulary
 from .._mixture_weights import checked_weights, fit_weights
 from .._training.building import build
 from .._training.linking import normalise, over_parents, suffixes_of
-from .._training.vocabulary import pool, predictable, restricted
+from .._training.vocabulary import predictable
 from .._types import Array, Corpus, Floats, Words
 from .._workspace import Workspace
 from ..smoothing import Mixture
@@ -40,10 +41,10 @@ def mix(
     weights = checked_weights([1] * len(parts) if weights is None else weights, len(parts))
     for part in parts:
         require_expressible(part, "mixing")
+    lexicon, mappings = united_vocabulary([part.lexicon for part in parts])
     rules = _common_rules(parts)
     with Workspace(threads) as workspace:
         parts = [replace(part, store=part.trie(), rules=rules) for part in parts]
-        lexicon, mappings = _united_vocabulary([part.lexicon for part in parts])
         if heldout is not None:
             blocks = corpus_blocks(heldout, rules, lexicon, encoding)
             weights = fit_weights(_token_probabilities(parts, blocks, workspace))
@@ -58,8 +59,6 @@ def mix(
 
 
 def _common_rules(parts: Sequence[Contents]) -> TextRules:
-    if len({part.lexicon.holds_ids for part in parts}) > 1:
-        raise ValueError("a model of ids cannot be mixed with a model of text; train both on the same kind of token")
     if parts[0].lexicon.holds_ids:
         return parts[0].rules
     tokenizers = {part.rules.tokenizer for part in parts}
@@ -78,22 +77,8 @@ def _common_rules(parts: Sequence[Contents]) -> TextRules:
 
 def _needs_ascii(lexicon: Lexicon) -> bool:
     """Whether the "whitespace" tokenizer would split or respell some word, and so never find it."""
-    lexicon.check()
     tokens = lexicon.tokens(0, lexicon.size)
     return unicodedata.normalize("NFC", " ".join(map(str, tokens))).split() != tokens
-
-
-def _united_vocabulary(lexicons: Sequence[Lexicon]) -> tuple[Lexicon, list[Words]]:
-    """The words of all, and the mapping from each: NO_SLOT for an id that it does not know."""
-    pooled, order, mappings = pool(lexicons)
-    known = [predictable(each) | (np.arange(each.size) == each.bos) for each in lexicons]
-    chosen = np.zeros(len(order), np.bool_)
-    for mapping, mask in zip(mappings, known, strict=True):
-        chosen[mapping[mask]] = True
-    lexicon, renumbering = restricted(pooled, order, chosen)
-    return lexicon, [
-        np.where(mask, renumbering[mapping], np.uint32(NO_SLOT)) for mapping, mask in zip(mappings, known, strict=True)
-    ]
 
 
 def _token_probabilities(parts: Sequence[Contents], blocks: Iterable[Block], workspace: Workspace) -> Floats:
