@@ -49,3 +49,8 @@ class LanguageModel(Protocol):
         seed: int | None = None,
         bos: bool = True,
     ) -> Continuation: ...
+
+
+def require_model(model: object, call: str) -> None:
+    if not hasattr(model, "vocab"):
+        raise TypeError(f"{call} takes a model first, not a {type(model).__name__}; open a file with Model.load")

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import cycle
 
@@ -13,7 +13,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("plots need matplotlib: pip install 'ngramc[plot]'", name=error.name) from error
 
-from ._protocol import LanguageModel
+from ._protocol import LanguageModel, require_model
 from ._types import Sentence, Token
 
 __all__ = ["next_tokens", "perplexity_by_order", "surprise"]
@@ -27,6 +27,8 @@ def perplexity_by_order(perplexities: Mapping[str, Mapping[int, float]], ax: Axe
     """A line for each name in `{name: {order: perplexity}}`. The legend names the orders that are not finite."""
     if not isinstance(perplexities, Mapping) or not all(isinstance(row, Mapping) for row in perplexities.values()):
         raise TypeError('pass {name: {order: perplexity}}, such as {"kneser-ney": {2: 190.5, 3: 141.2}}')
+    # Orders that were read from JSON are str.
+    perplexities = {name: {int(order): row[order] for order in row} for name, row in perplexities.items()}
     if not any(perplexities.values()):
         raise ValueError("there are no perplexities to plot")
     ax = ax or _new_axes(8, 4.5)
@@ -57,6 +59,7 @@ def surprise(
     model: LanguageModel, sentence: Sentence, ax: Axes | None = None, *, bos: bool = True, eos: bool = True
 ) -> Axes:
     """A bar for each token of a sentence: its surprise in bits. Unknown tokens stand out."""
+    require_model(model, "surprise")
     scores = model.token_scores(sentence, bos, eos)
     _check_bars(len(scores), "plot one sentence at a time")
     labels = [_label(score.token) for score in scores]
@@ -81,6 +84,8 @@ def next_tokens(
     model: LanguageModel, prompt: Sentence, ax: Axes | None = None, *, k: int = 10, prefix: str = "", bos: bool = True
 ) -> Axes:
     """A bar for each of the `k` likeliest tokens after a prompt, best on top."""
+    require_model(model, "next_tokens")
+    prompt = list(prompt) if isinstance(prompt, Iterator) else prompt
     predictions = model.predict(prompt, k, prefix=prefix, bos=bos)
     _check_bars(len(predictions), "lower k")
     ax = ax or _new_axes(6.5, 1.2 + 0.3 * max(len(predictions), 3))
@@ -91,7 +96,7 @@ def next_tokens(
     ax.set(xlabel="probability", ylim=(len(predictions) - 0.3, -0.7))
     text = _legible((prompt if isinstance(prompt, str) else " ".join(map(str, prompt)))[-_LONGEST_TITLE - 1 :])
     shown = text if len(text) <= _LONGEST_TITLE else "…" + text[-_LONGEST_TITLE:]
-    title = ax.set_title(f"After “{shown}”" if text else "First token")
+    title = ax.set_title(f"After “{shown}”" if text else "First token" if bos else "With no context")
     _keep_literal([title, *ax.get_yticklabels()])
     return ax
 

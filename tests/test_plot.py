@@ -119,3 +119,19 @@ def test_matplotlib_is_needed_only_for_plots():
             print(error)
     """
     assert "ngramc[plot]" in run_python(program)
+
+
+def test_the_title_says_what_came_before(model_c):
+    assert plot.next_tokens(model_c, iter(["the"])).get_title() == "After “the”"
+    assert plot.next_tokens(model_c, "", bos=False).get_title() == "With no context"
+
+
+def test_orders_read_from_json_are_numbers():
+    (line,) = plot.perplexity_by_order({"chars": {"10": 3.5, "2": 9.0}}).lines
+    assert line.get_xydata().tolist() == [[2, 9.0], [10, 3.5]]
+
+
+def test_a_path_is_not_a_model():
+    for draw in (plot.surprise, plot.next_tokens):
+        with pytest.raises(TypeError, match=r"Model\.load"):
+            draw("model.ngc", "the")

@@ -31,6 +31,15 @@ def test_ties_tokens_and_nothing(model_c):
     assert rank(model_c, []) == []
 
 
+def test_wrong_kinds_of_argument(model_c):
+    with pytest.raises(TypeError, match="takes a model first"):
+        rank("model.ngc", CANDIDATES)
+    with pytest.raises(TypeError, match="scores is a list"):
+        rank(model_c, CANDIDATES, {-1, -2, -3})
+    with pytest.raises(ValueError, match="weight must be"):
+        rank(model_c, CANDIDATES, weight="0.5")
+
+
 def test_no_weight_ignores_a_model_that_rules_a_candidate_out():
     model = Model.train(CORPUS_C, smoothing="mle")
     assert rank(model, {"the cat sat": -2, "fox": -1}, weight=0) == [("fox", -1), ("the cat sat", -2)]

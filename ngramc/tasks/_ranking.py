@@ -1,12 +1,13 @@
 """Choose among the hypotheses of a recogniser or a translator."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import TypeVar
 
 import numpy as np
 
-from .._protocol import LanguageModel
+from .._generation.options import finite_number
+from .._protocol import LanguageModel, require_model
 from .._types import Floats, Sentence
 
 Candidate = TypeVar("Candidate", bound=Sentence)
@@ -27,8 +28,10 @@ def rank(
     The total is the candidate's own log10 score, if `scores` or a mapping gives one, plus `weight` times the
     model's, plus `token_bonus` for each token, which offsets the model's liking for short sentences.
     """
-    if not (0 <= weight < math.inf and math.isfinite(token_bonus)):
-        raise ValueError(f"weight must be 0 or more and token_bonus finite, not {weight!r} and {token_bonus!r}")
+    require_model(model, "rank")
+    if finite_number("weight", weight) < 0:
+        raise ValueError(f"weight must be 0 or more, not {weight!r}")
+    token_bonus = finite_number("token_bonus", token_bonus)
     if isinstance(candidates, Mapping):
         if scores is not None:
             raise TypeError("a mapping of candidates holds their scores; leave scores= out")
@@ -46,7 +49,7 @@ def rank(
 
 
 def _own_scores(scores: Iterable[float], candidates: int) -> Floats:
-    if isinstance(scores, Mapping):
+    if isinstance(scores, str | bytes | Mapping | Set):
         raise TypeError("scores is a list; pass a mapping from candidates to scores as the candidates")
     values = np.fromiter(scores, np.float64)
     if len(values) != candidates:
