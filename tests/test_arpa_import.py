@@ -225,7 +225,8 @@ def test_lmplz_files_score_as_in_kenlm(options, kenlm, path, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("irstlm"), reason="irstlm is not on PATH")
 @pytest.mark.parametrize("method", ["wb", "sb"])
-def test_irstlm_files(method, path):
+def test_irstlm_files(method, path, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # IRSTLM does not pass the sanitizer
     text = write_lines(path.with_name("text"), [f"<s> {line} </s>" for line in as_lines(CORPUS)])
     command = ["irstlm", "tlm", f"-tr={text}", "-n=3", f"-lm={method}", f"-o={path}"]
     subprocess.run(command, check=True, capture_output=True, cwd=path.parent)

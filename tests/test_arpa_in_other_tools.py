@@ -49,7 +49,8 @@ def test_pocketsphinx_gives_our_probabilities(saved):
 
 
 @pytest.mark.skipif(not shutil.which("irstlm"), reason="irstlm is not on PATH")
-def test_irstlm_gives_our_perplexity(saved):
+def test_irstlm_gives_our_perplexity(saved, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # IRSTLM does not pass the sanitizer
     model, path = saved
     text = write_lines(path.with_name("text"), [f"<s> {line} </s>" for line in LINES])
     # IRSTLM needs each section sorted, and has a script for that.

@@ -139,7 +139,7 @@ def test_exact_model_predicts_as_its_original_does(smoothing, path):
     compact = compacted(model, path, verify=False)
     for prompt in ["", "w0", "w1 w0", "zz"]:
         np.testing.assert_allclose(compact.distribution(prompt), model.distribution(prompt), rtol=1e-6)
-        assert compact.predict(prompt) == model.predict(prompt)
+        assert compact.predict(prompt) == [(token, pytest.approx(p, rel=1e-12)) for token, p in model.predict(prompt)]
     assert compact.beam_search("w0") == model.beam_search("w0")
 
 

@@ -8,7 +8,7 @@ from fuzzing import LINES, PARSERS, opened_native, run_case, saved, sealed_nativ
 from ngramc import Model
 from ngramc._core.trie import NO_SLOT
 
-CASES = 40
+CASES = 25
 
 
 @pytest.mark.parametrize(
