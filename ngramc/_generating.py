@@ -46,8 +46,12 @@ class Generating(Scorer):
             raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
         first, count = 0, size
         if prefix:
+            # Lowered, it takes the form for the end of a word, but this word may go on.
+            ends_in_capital_sigma = prefix.endswith("Σ")
             prefix = normalise(prefix, WHOLE_TOKEN_RULES[self._rules.tokenizer], self._rules.lowercase)
             first, count = indexes.speller.starting_with(prefix)
+            if ends_in_capital_sigma and prefix.endswith("ς"):
+                count += indexes.speller.starting_with(prefix[:-1] + "σ")[1]  # these words come next
         return indexes.predictor.predict(self, _tokens(prompt), bos, k, first, count, "</s>".startswith(prefix))
 
     def sample(
@@ -137,4 +141,11 @@ class Generating(Scorer):
 
 def _tokens(prompt: Sentence) -> Sentence:
     """The empty prompt suits an id model too."""
-    return () if isinstance(prompt, str) and not prompt else prompt
+    if isinstance(prompt, str):
+        return prompt or ()
+    if isinstance(prompt, int):
+        raise TypeError(
+            f"a prompt or context is a str or a sequence of tokens, not {prompt}; "
+            "max_tokens= limits a sample's length, and sample_batch(n) draws n of them"
+        )
+    return prompt

@@ -104,6 +104,17 @@ def test_a_prefix_is_normalised_as_tokens_are():
     assert [token for token, _ in model.predict("eve", prefix="E\u0301")] == ["était", "élan"]
 
 
+def test_a_prefix_in_capitals_finds_both_small_sigmas():
+    model = Model.train(["ΟΔΟΣ ΟΔΟΣΗΜΑ ΟΔΟΥ ΟΔΟΝ"], lowercase=True)
+    assert {token for token, _ in model.predict(prefix="ΟΔΟΣ")} == {"οδος", "οδοσημα"}
+    assert {token for token, _ in model.predict(prefix="οδος")} == {"οδος"}
+
+
+def test_a_number_for_a_prompt_names_the_right_calls(model_c):
+    with pytest.raises(TypeError, match=r"max_tokens=.*sample_batch"):
+        model_c.sample(5)
+
+
 METHODS = [
     {},
     {"temperature": 0.6},
@@ -332,11 +343,15 @@ def test_accuracy_counts_what_predict_offers(smoothing):
         ('Stop!" he cried.', "words"),
         ("他说：“你好，世界。”然后用 Python 写了「コード」。", "words"),
         ("¿Qué? «Привет», сказал он.", "words"),
+        ("„Hallo“ sagte er, „komm ‚sofort‘ her!“ und ging.", "words"),
+        ("Sie sagte »ja«, er »nein«.", "words"),
+        ("«Да» и «нет», «может».", "words"),
+        ("It was _very_ odd and/or _comme il faut_, my_name said.", "words"),
         ("to  be, é", "chars"),
         ("a , b ( c", "whitespace"),
         ("long " + "x" * 3000 + " word", "whitespace"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_text_is_joined_to_suit_the_tokenizer(text, tokenizer):
     model = Model.train([text], 8, tokenizer=tokenizer, smoothing="mle")

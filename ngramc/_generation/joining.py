@@ -12,9 +12,12 @@ _OPENING = r"(\[{“‘„«¿¡$£#"
 _CLOSING = r")\]}”’».,;:!?%…،؛؟।"
 _NEEDLESS_SPACE = (
     rf" (?:(?=[{_CLOSING}](?: |$))|(?<=[{_OPENING}] )(?<![^ ]. )|(?=[{_WIDE}])|(?<=[{_WIDE}] )"
+    r"|(?=/(?: |$))|(?<=/ )"
     rf"|(?<=[{_UNSPACED}] )(?=[{_UNSPACED}{_OPENING}—])|(?<=[”’)…—] )(?=[{_UNSPACED}]))"
 )
-_STRAIGHT_QUOTE = r"""(?<![^ ])["'](?![^ ])"""
+_STRAIGHT_QUOTE = r"""(?<![^ ])["'_](?![^ ])"""  # plain-text books mark _italics_ so
+# What opens a quotation in English or French closes one in German.
+_GERMAN_QUOTATIONS = ("‚ [^‚‘’]* ‘", "„ [^„“”]* “", r"» \w[^«»]* «(?= [.,;:!?]|$)")
 _OPENS, _CLOSES = "\n", "\t"  # stand by a quote on its inner side; no token holds either
 
 
@@ -35,12 +38,19 @@ def join_tokens(tokens: Iterable[str], tokenizer: str) -> str:
 
 def _as_prose(text: str) -> str:
     """Tokens with spaces between them, less the spaces that prose would not have."""
-    if '"' not in text and "'" not in text:
+    if not re.search("[\"'_„‚»]", text):
         return re.sub(_NEEDLESS_SPACE, "", text)
     quotes = list(re.finditer(_STRAIGHT_QUOTE, text))
-    sides = {mark: cycle(_sides([quote for quote in quotes if quote[0] == mark], mark)) for mark in "\"'"}
+    sides = {mark: cycle(_sides([quote for quote in quotes if quote[0] == mark], mark)) for mark in "\"'_"}
     marked = re.sub(_STRAIGHT_QUOTE, lambda quote: next(sides[quote[0]]), text)
+    for quotation in _GERMAN_QUOTATIONS:
+        marked = re.sub(quotation, _with_sides_marked, marked)
     return re.sub(f"{_OPENS} ?| ?{_CLOSES}", "", re.sub(_NEEDLESS_SPACE, "", marked))
+
+
+def _with_sides_marked(quotation: re.Match[str]) -> str:
+    opening, inside, closing = quotation[0][0], quotation[0][1:-1], quotation[0][-1]
+    return opening + _OPENS + inside + _CLOSES + closing
 
 
 def _sides(quotes: list[re.Match[str]], mark: str) -> tuple[str, str]:
