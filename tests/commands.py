@@ -11,7 +11,7 @@ from conftest import CORPUS_C, as_lines, random_corpus, write_lines
 
 import ngramc
 from ngramc import Model
-from ngramc.cli import main
+from ngramc.cli.running import run
 
 COMMAND = [sys.executable, "-m", "ngramc"]
 LINES = as_lines(random_corpus(1, 400, 60))
@@ -39,7 +39,7 @@ class Shell:
         with open("stdin.bin") as source, self.monkeypatch.context() as patch:
             patch.setattr(sys, "stdin", source)
             try:
-                status = main([*command.split(), *map(str, more)])
+                status = run([*command.split(), *map(str, more)])
             except SystemExit as stop:
                 status = stop.code
         out, err = self.capture.readouterr()

@@ -18,16 +18,25 @@ from ngramc import Model
         ("trian", b"", "invalid choice: 'trian'"),
         ("score", b"", "required: MODEL"),
         ("score absent.ngc", b"", "absent.ngc: No such file"),
-        ("score corpus.txt model.ngc", b"", "use `ngramc train`"),
+        ("score corpus.txt heldout.txt", b"", "use `ngramc train`"),
         ("score model.ngc", b"a\ncaf\xe9\n", "standard input, line 2: bytes that are not utf-8"),
         ("train", b"caf\xe9\n", "such as --encoding cp1252 or --encoding utf-16"),
         ("evaluate model.ngc", "a b\n".encode("utf-16-le"), "pass --encoding utf-16-le"),
         ("filter model.ngc --max-perplexity 9 --encoding klingon", b"a", "unknown encoding"),
-        ("train", b"\n", "no sentences"),
+        ("train", b"\n", "no sentences; it is empty or blank\n"),
         ("train -o out.ngc corpus.txt", b"", "--output names"),
         ("train -o 33 corpus.txt", b"", "--order must be"),
         ("train corpus.txt --prune 2 1", b"", "--prune takes"),
-        ("train corpus.txt --prune 0,1", b"", "numbers with spaces"),
+        ("train corpus.txt --prune 0,1", b"", "expected a number, or several with spaces"),
+        ("train corpus.txt --prune 0 1 absent.txt", b"", "'absent.txt'"),
+        ("train corpus.txt --output m --arpa ./m", b"", "name the same file"),
+        ("train corpus.txt --output - --arpa /dev/stdout", b"", "name the same file"),
+        ("train corpus.txt model.ngc", b"", "model.ngc is a model, not text"),
+        ("score corpus.txt c.ngc", b"", "c.ngc is a model, not text"),
+        ("score -", b"", "standard input can be read only once"),
+        ("train --vocab -", b"a b", "standard input can be read only once"),
+        ("compare - -", b"a b", "standard input can be read only once"),
+        ("compare corpus.txt heldout.txt --smoothing mle nay", b"", "unknown estimator 'nay'"),
         ("train corpus.txt -S lots", b"", "such as 500M"),
         ("train corpus.txt -T absent/lm", b"", "no folder absent"),
         ("train corpus.txt --output absent/m.ngc", b"", "no folder absent"),
@@ -46,6 +55,7 @@ from ngramc import Model
         ("filter model.ngc --scores --field text", b'{"body": "a"}', "no field 'text'; there are body"),
         ("filter model.ngc --scores --field text", b'{"text": null}', "holds null"),
         ("prune model.ngc --max-ngrams 2 --output out.ngc", b"", "--max-ngrams is 2"),
+        ("prune model.ngc --max-ngrams 2 --output out.ngc", b"", "train with --max-vocab"),
         ("mix model.ngc c.ngc --weights 1 --output out.ngc", b"", "--weights must be 2 numbers"),
         ("compare corpus.txt heldout.txt --smoothing stupid-backoff", b"", "no perplexity"),
         ("demo -", b"one line", "too little text"),
@@ -53,6 +63,20 @@ from ngramc import Model
 )
 def test_a_mistake_is_one_line_that_names_the_remedy(shell, command, stdin, expected):
     assert expected in shell.error(command, stdin=stdin)
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        ("train --prune 0 1 corpus.txt", "train corpus.txt --prune 0 1"),
+        ("train --discount_fallback corpus.txt", "train corpus.txt"),
+        ("mix --weights .9 .1 c.ngc -q model.ngc", "mix c.ngc model.ngc --weights .9 .1"),
+        ("compare -o 2 corpus.txt heldout.txt", "compare corpus.txt heldout.txt -o 2"),
+        ("compare -o 1 2 --smoothing mle corpus.txt -", "compare corpus.txt - --smoothing mle -o 1 2"),
+    ],
+)
+def test_files_may_follow_a_list_of_values(shell, early, late):
+    assert shell(early, stdin=b"w1").out == shell(late, stdin=b"w1").out
 
 
 def test_a_files_name_is_not_taken_for_a_keyword(shell):
@@ -176,7 +200,7 @@ def test_every_command_has_help(shell):
 
 def test_starting_loads_nothing_heavy():
     program = """
-        import sys, ngramc.cli
+        import sys, ngramc.cli.running
         print({"matplotlib", "torch", "dask", "tqdm", "rapidfuzz", "sentencex", "pydoc_data"} & set(sys.modules))
     """
     assert run_python(program) == "set()"

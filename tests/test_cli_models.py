@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from commands import HELDOUT, LINES, shell_fixture  # noqa: F401
-from conftest import CORPUS_C, assert_same_model, needs_build_binary, needs_lmplz, posix_only, run_lmplz, write_lines
+from conftest import CORPUS_C, assert_same_model, needs_build_binary, needs_lmplz, run_lmplz, write_lines
 
 from ngramc import Model
 from ngramc.cli.lmplz import memory_size, temp_folder
@@ -97,9 +97,9 @@ def test_sizes_are_read_as_lmplz_reads_them(text, size):
     assert memory_size(text) == size
 
 
-@posix_only
-def test_a_percentage_is_of_physical_memory():
-    assert memory_size("50%") == os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+def test_a_percentage_is_of_the_containers_memory(monkeypatch):
+    monkeypatch.setattr("ngramc._memory._limits", lambda: [(64 << 30, 60 << 30), (4 << 30, 3 << 30)])
+    assert memory_size("50%") == 2 << 30
 
 
 def test_temp_prefix_is_a_folder_or_the_start_of_a_name(tmp_path):

@@ -3,8 +3,9 @@
 import argparse
 import ast
 import math
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Protocol
 
 from .. import smoothing
@@ -12,6 +13,7 @@ from .._core.characters import TOKENIZERS
 from .terminal import note
 
 STANDARD_STREAM = "-"
+_END_OF_LIST = "--end-of-list"
 
 
 class Parser(argparse.ArgumentParser):
@@ -19,6 +21,21 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
+        self.add_argument(_END_OF_LIST, action="store_true", help=argparse.SUPPRESS)
+
+    def parse_command(self, words: Sequence[str]) -> argparse.Namespace:
+        """Options may stand between file names, and a list stops at a file, as in `--prune 0 1 corpus.txt`."""
+        return self.parse_intermixed_args(list(self._with_lists_ended(words)))
+
+    def _with_lists_ended(self, words: Sequence[str]) -> Iterator[str]:
+        action = None
+        for word in words:
+            if word in self._option_string_actions or word == "--":
+                action = self._option_string_actions.get(word)
+            elif action and action.nargs in ("+", "*") and _is_file_not_value(word, action.type):
+                action = None
+                yield _END_OF_LIST
+            yield word
 
     def error(self, message: str) -> NoReturn:
         note(f"{self.prog}: error: {message} (see {self.prog} --help)")
@@ -28,6 +45,14 @@ class Parser(argparse.ArgumentParser):
         """The flag that stands for one of the library's keywords."""
         flags = (flag for action in self._actions if action.dest == keyword for flag in action.option_strings)
         return next((flag for flag in flags if flag.startswith("--")), None)
+
+
+def _is_file_not_value(word: str, parse: Any) -> bool:
+    try:
+        parse(word)
+    except (ValueError, argparse.ArgumentTypeError):
+        return word == STANDARD_STREAM or os.path.exists(word)
+    return False
 
 
 class Commands(Protocol):
@@ -116,14 +141,8 @@ def _literal(text: str) -> object:
         return text
 
 
-class Numbers(argparse.Action):
-    """Takes a list of numbers. What follows them, as in `--prune 0 1 corpus.txt`, goes to `more_files`."""
-
-    def __call__(
-        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, flag: str | None = None
-    ) -> None:
-        count = next((i for i, value in enumerate(values) if not isinstance(_literal(value), int | float)), len(values))
-        if not count and self.nargs == "+":
-            parser.error(f"argument {flag}: expected numbers with spaces between them, not {values[0]!r}")
-        setattr(namespace, self.dest, [_literal(value) for value in values[:count]])
-        namespace.more_files = [*getattr(namespace, "more_files", []), *values[count:]]
+def listed_number(text: str) -> float:
+    """A number as it was written: whole, or not."""
+    if not isinstance(value := _literal(text), int | float):
+        raise argparse.ArgumentTypeError(f"expected a number, or several with spaces and no quotes, not {text!r}")
+    return value

@@ -65,7 +65,7 @@ def compare(arguments: argparse.Namespace) -> None:
 
     Lower is better.
     """
-    names = input_names([arguments.corpus, arguments.heldout])
+    names = input_names([arguments.corpus, arguments.heldout], arguments.vocab)
     if arguments.plot:
         check_output(arguments.plot, [*names, arguments.vocab])
         _check_chart_format(arguments.plot)

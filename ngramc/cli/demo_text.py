@@ -2,7 +2,6 @@
 
 import io
 import re
-import statistics
 from collections.abc import Iterable
 from contextlib import closing
 from itertools import pairwise
@@ -47,7 +46,7 @@ def guess_layout(text: str) -> str:
     continued = [line for line, following in pairwise(lines) if line and following]
     if len(continued) >= 5:
         # Wrapping leaves lines of about one length, which stop in mid-sentence.
-        width = statistics.quantiles(map(len, continued), n=10)[-1]
+        width = sorted(map(len, continued))[len(continued) * 9 // 10]
         wrapped = sum(len(line) > 0.75 * width and not _SENTENCE_END.search(line) for line in continued)
         if 25 <= width <= 130 and wrapped > len(continued) / 2 and _share(filled, _INNER_SENTENCE_END) > 0.1:
             return "prose"

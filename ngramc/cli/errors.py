@@ -11,6 +11,8 @@ _PHRASES = {
     r", or pass an object from ngramc\.smoothing.*": "",
     r", or list its n-grams with entries\(\)": "",
     r"use Model\.(train|mix)\b": r"use `ngramc \1`",
+    r", or an iterator that was used up": "",
+    r"train with max_vocab": "train with --max-vocab",
     r" to Model\.load": "",
     r"use score\(\)": "use `ngramc score`",
     r"^smoothed needs": "--smoothing needs",

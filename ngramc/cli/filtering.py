@@ -50,7 +50,7 @@ def filter_records(arguments: argparse.Namespace) -> None:
     Kept records pass through byte for byte.
     """
     least, most = _bounds(arguments)
-    names = input_names(arguments.files)
+    names = input_names(arguments.files, arguments.model, arguments.against)
     check_output(arguments.output, [*names, arguments.model, arguments.against])
     measure = Measure(arguments)
     on_terminal = is_terminal(arguments.output)

@@ -16,7 +16,7 @@ from .arguments import (
     positive,
     typed_text,
 )
-from .inputs import load_text_model, read_chunks
+from .inputs import input_names, load_text_model, read_chunks
 from .outputs import check_output
 from .terminal import field, to_json
 
@@ -51,6 +51,8 @@ def predict(arguments: argparse.Namespace) -> None:
 
     Without PROMPT, each line of standard input is a prompt, and is answered in one line.
     """
+    if not arguments.prompt:
+        check_output(STANDARD_STREAM, [*input_names([], arguments.model), arguments.model])
     model = load_text_model(arguments.model, arguments)
 
     def answer(prompt: str, separator: str) -> None:
@@ -63,7 +65,6 @@ def predict(arguments: argparse.Namespace) -> None:
     if arguments.prompt:
         answer(" ".join(arguments.prompt), "\n")
         return
-    check_output(STANDARD_STREAM, [STANDARD_STREAM, arguments.model])
     for chunk in read_chunks([STANDARD_STREAM], arguments.encoding):
         for prompt in chunk.lines():
             answer(prompt, "\t")

@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple, cast
 
 from .. import Model
 from .._files import line_chunks, opened
+from .._formats.container import MAGIC
 from .._types import Corpus
 from .arguments import STANDARD_STREAM
 from .records import RawLines, Recorder
@@ -37,12 +38,24 @@ def holds_ids(model: Model) -> bool:
     return model._contents.lexicon.holds_ids  # `vocab` cannot tell for a KenLM file without words
 
 
-def input_names(names: Sequence[str]) -> list[str]:
-    """The files to read. A missing one is an error now, not after hours of work on the others."""
+def input_names(names: Sequence[str], *other_inputs: str | None) -> list[str]:
+    """The text files to read. A wrong one is an error now, not after hours of work on the others."""
+    texts = list(names) or [STANDARD_STREAM]
+    check_inputs([*other_inputs, *texts])
+    # Peeking at /dev/stdin or /dev/fd/N would use up its start on some systems.
+    for name in (name for name in texts if os.path.isfile(name) and not name.startswith("/dev/")):
+        with open(name, "rb") as file:
+            if file.read(len(MAGIC)) == MAGIC:
+                raise ValueError(f"{name} is a model, not text; see --help for where a model's name goes")
+    return texts
+
+
+def check_inputs(names: Sequence[str | None]) -> None:
+    if names.count(STANDARD_STREAM) > 1:
+        raise ValueError("standard input can be read only once; name a file for the other input")
     for name in names:
-        if name != STANDARD_STREAM:
-            os.stat(name)
-    return list(names) or [STANDARD_STREAM]
+        if name not in (None, STANDARD_STREAM):
+            os.stat(str(name))
 
 
 def shown_name(name: str) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .. import Model
+from .._memory import parse_budget
 from ..smoothing import ModifiedKneserNey
-from .arguments import Numbers, Parser
+from .arguments import Parser, listed_number
 from .inputs import Chunk
 
 _FALLBACK = (0.5, 1.0, 1.5)
-_SIZE = re.compile(r"(\d+\.?\d*|\.\d+) ?(%|b|[kmgtpezy](?:i?b)?|)", re.IGNORECASE)
 _SYMBOL = re.compile(r"<(?<!\S<)(?:/?s|unk)>(?!\S)", re.ASCII)
 
 # These tune lmplz's own sorting and layout, and leave the model as it is.
@@ -47,7 +47,7 @@ def add_flags(parser: Parser) -> None:
         "--discount_fallback",
         "--discount-fallback",
         nargs="*",
-        action=Numbers,
+        type=listed_number,
         default=[],
         metavar="D",
         help="discounts for an order whose own cannot be estimated (always on; default: 0.5 1 1.5)",
@@ -68,16 +68,10 @@ class _Unsupported(argparse.Action):
 
 
 def memory_size(text: str) -> int:
-    """Bytes, from a size written as for GNU sort."""
-    match = _SIZE.fullmatch(text)
-    if not match or not float(match[1]):
-        raise argparse.ArgumentTypeError(f"expected a size such as 500M, 2G or 80%, not {text!r}")
-    amount, unit = float(match[1]), match[2][:1].lower() or "k"
-    if unit != "%":
-        return int(amount * 1024 ** "bkmgtpezy".index(unit))
-    if not hasattr(os, "sysconf"):
-        raise argparse.ArgumentTypeError("a percentage is not known on this system; give a size such as 2G")
-    return int(amount / 100 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    try:
+        return parse_budget(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a size such as 500M, 2G or 80%, not {text!r}") from None
 
 
 def temp_folder(prefix: str) -> str:

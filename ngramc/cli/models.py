@@ -19,7 +19,7 @@ from .arguments import (
     number,
     positive,
 )
-from .inputs import as_corpus, holds_ids, input_names, load_model
+from .inputs import as_corpus, check_inputs, holds_ids, load_model
 from .outputs import add_model_output, check_model_output, megabytes, save_model
 from .terminal import note, table, to_json
 
@@ -94,7 +94,8 @@ def _checked_output(arguments: argparse.Namespace, inputs: list[str]) -> str:
     if len(given) > 1:
         raise ValueError(f"two outputs are named, {given[0]} and {given[1]}; give one")
     output: str = given[0] if given else STANDARD_STREAM
-    check_model_output(output, arguments.compact, input_names(inputs))
+    check_inputs(inputs)
+    check_model_output(output, arguments.compact, inputs)
     return output
 
 

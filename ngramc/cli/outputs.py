@@ -17,7 +17,7 @@ from .._formats import arpa_writer
 from .._formats.atomic import replacing
 from .arguments import STANDARD_STREAM, Parser
 from .inputs import COMPRESSIONS, shown_name
-from .terminal import note
+from .terminal import note, shows_progress
 
 _ARPA_NAMES = tuple(f".arpa{suffix}" for suffix in ("", *COMPRESSIONS))
 _STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
@@ -42,6 +42,12 @@ def _identity(name: str, stream: int) -> tuple[int, int] | None:
     except OSError:
         return None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def are_one_place(output: str, other: str) -> bool:
+    if is_file(output) and is_file(other):
+        return os.path.realpath(output) == os.path.realpath(other)
+    return is_file(output) == is_file(other)
 
 
 def is_terminal(output: str) -> bool:
@@ -108,7 +114,7 @@ def save_model(model: Model, output: str, arguments: argparse.Namespace) -> None
 
 
 def report_saved(model: Model, output: str, quiet: bool) -> None:
-    if not quiet and sys.stderr.isatty():
+    if shows_progress(quiet):
         place = f"{output} ({megabytes(os.path.getsize(output))})" if is_file(output) else "standard output"
         note(f"Wrote {sum(model.ngram_counts):,} n-grams up to order {model.order} to {place}")
 

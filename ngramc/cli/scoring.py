@@ -46,7 +46,7 @@ def score(arguments: argparse.Namespace) -> None:
 
     One line is printed for each line read: its log10 probability, perplexity, tokens and unknown tokens.
     """
-    names = input_names(arguments.files)
+    names = input_names(arguments.files, arguments.model)
     check_output(STANDARD_STREAM, [*names, arguments.model])
     model = load_text_model(arguments.model, arguments)
     has_perplexity = not isinstance(model.smoothing, StupidBackoff)
@@ -78,7 +78,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
 
     The text has one sentence a line, and blank lines are skipped.
     """
-    names = input_names(arguments.files)
+    names = input_names(arguments.files, arguments.model)
     model = load_text_model(arguments.model, arguments)
     corpus = as_corpus(names, arguments.encoding, shows_progress(arguments.quiet))
     result = model.evaluate(corpus, top_k=arguments.top_k, encoding=arguments.encoding, threads=arguments.threads)

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
+from .._threads import Pending, Pool
 from .._workers import thread_count
 
 Task = TypeVar("Task")
@@ -22,16 +23,19 @@ def streamed(
     answer before it sends more.
     """
     threads = thread_count(threads)
-    pool = ThreadPoolExecutor(threads, "ngramc")
+    pool = Pool(threads)
+    is_over = threading.Event()
     room = threading.Semaphore(4 * threads)
-    pending: SimpleQueue[Future[Result] | Exception | None] = SimpleQueue()
+    pending: SimpleQueue[Pending[Result] | Exception | None] = SimpleQueue()
 
     def draw() -> None:
         try:
             with closing(tasks):
                 for task in tasks:
-                    pending.put(pool.submit(work, task))
+                    pending.put(pool.submit(partial(work, task)))
                     room.acquire()
+                    if is_over.is_set():
+                        return
             pending.put(None)
         except Exception as error:
             pending.put(error)
@@ -45,6 +49,7 @@ def streamed(
             yield item.result()
             room.release()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        is_over.set()
         room.release()
+        pool.close()
         reader.join(0.1)  # time to close its file and clear its progress bar, unless it is waiting for input

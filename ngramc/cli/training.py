@@ -11,13 +11,13 @@ from . import lmplz, outputs
 from .arguments import (
     STANDARD_STREAM,
     Commands,
-    Numbers,
     Parser,
     add_command,
     add_files,
     add_quiet,
     add_threads,
     estimator,
+    listed_number,
     positive,
 )
 from .inputs import as_corpus, input_names, joined, read_chunks
@@ -40,7 +40,7 @@ def add_commands(commands: Commands) -> None:
     add(
         "--prune",
         nargs="+",
-        action=Numbers,
+        type=listed_number,
         metavar="COUNT",
         help="drop n-grams seen at most this often: a count for each order, of which the last repeats",
     )
@@ -49,7 +49,6 @@ def add_commands(commands: Commands) -> None:
     add_threads(parser)
     add_quiet(parser)
     lmplz.add_flags(parser)
-    parser.set_defaults(more_files=[])
 
 
 def _order(text: str) -> int:
@@ -85,13 +84,15 @@ def train(arguments: argparse.Namespace) -> None:
 
     The text has one sentence a line. With neither --output nor --arpa, ARPA goes to standard output.
     """
-    names = input_names([*arguments.files, *arguments.more_files, *arguments.text])
+    names = input_names([*arguments.files, *arguments.text], arguments.vocab)
     inputs = [*names, arguments.vocab, getattr(arguments.smoothing, "heldout", None)]
     output = STANDARD_STREAM if arguments.output is None and arguments.arpa is None else arguments.output
     if output is not None:
         outputs.check_model_output(output, arguments.compact, inputs)
     if arguments.arpa is not None:
         outputs.check_model_output(arguments.arpa, False, inputs)
+        if output is not None and outputs.are_one_place(output, arguments.arpa):
+            raise ValueError("--output and --arpa name the same file; give one, or two different names")
     if arguments.compact and output is None:
         raise ValueError("--compact is for native files, not ARPA; name one with --output")
     fallback = lmplz.own_fallback(arguments.discount_fallback)

@@ -1,0 +1,67 @@
+"""Parse a command line, run its command, and turn what goes wrong into a message and a status."""
+
+import argparse
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .. import __version__
+from . import comparing, demo, filtering, generating, models, scoring, training
+from .arguments import Parser
+from .errors import explain
+from .terminal import note, prepare_streams
+
+_INTERRUPTED = 130  # a shell's statuses for SIGINT and SIGPIPE
+_PIPE_CLOSED = 141
+
+
+def run(argv: Sequence[str]) -> int:
+    """Run a command, and return its exit status."""
+    prepare_streams()
+    parser, arguments = _parse(list(argv))
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda warning, *_, **__: note(f"{parser.prog}: warning: {explain(warning, parser)}")
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        if os.name == "posix":  # a shell stops its script only if the command died of the signal
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _flush_or_drop_output()
+        return _PIPE_CLOSED
+    except (OSError, ValueError, TypeError, OverflowError, MemoryError, ModuleNotFoundError) as error:
+        _flush_or_drop_output()
+        note(f"{parser.prog}: error: {explain(error, parser)}")
+        return 1
+    return 0
+
+
+def _parse(argv: list[str]) -> tuple[Parser, argparse.Namespace]:
+    parser = Parser(
+        prog="ngramc",
+        description="Train and use n-gram language models. Every log is base 10.",
+        epilog="Start with `ngramc demo`. `ngramc COMMAND --help` lists a command's options.",
+    )
+    parser.add_argument("--version", action="version", version=f"ngramc {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for group in (demo, training, scoring, generating, filtering, comparing, models):
+        group.add_commands(commands)
+    if not argv or argv[0] not in commands.choices:
+        parser.parse_args(argv or ["--help"])
+        parser.error("name a command")
+    # Only a parser without subcommands lets options stand between file names.
+    command = commands.choices[argv[0]]
+    return command, command.parse_command(argv[1:])
+
+
+def _flush_or_drop_output() -> None:
+    """Python flushes again as it exits, and would print a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
