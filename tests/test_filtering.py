@@ -77,3 +77,8 @@ def test_wrong_shapes_are_refused(model, wrong):
 def test_scores_that_are_not_probabilities_are_refused(document):
     with pytest.raises(ValueError, match="probabilit"):
         document_perplexities(Model.train(CORPUS_C, smoothing="stupid-backoff"), [document])
+
+
+def test_a_path_is_not_a_model(model_c):
+    with pytest.raises(TypeError, match="n-gram Model, not str"):
+        cross_entropy_differences(model_c, "general.ngc", ["the cat"])

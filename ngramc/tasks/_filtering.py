@@ -36,6 +36,8 @@ def cross_entropy_differences(
 
 
 def _perplexities(model: Model, documents: list[str], threads: int | None) -> Floats:
+    if not isinstance(model, Model):
+        raise TypeError(f"documents are scored by an n-gram Model, not {type(model).__name__}; see Model.load")
     # Documents of one line, with or without its end, need no splitting.
     if not any(("\n" in text and "\n" in text[:-1]) or "\r" in text for text in documents):
         return model.perplexity_batch(documents, threads=threads)
