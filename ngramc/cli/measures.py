@@ -1,12 +1,12 @@
 """The figure by which `filter` judges each line, or each document of JSON Lines."""
 
 import argparse
-import json
 import math
 
 import numpy as np
 
 from .._batches import framing
+from .._json_lines import is_json_object, text_in_line
 from .._types import Floats
 from ..results import perplexity_of
 from .inputs import Chunk, load_text_model
@@ -23,20 +23,20 @@ class Measure:
     def __call__(self, chunk: Chunk) -> Floats:
         """A figure for each line. A blank line among JSON Lines holds no document, and has NaN."""
         if self._field is not None:
-            return self._of_json_lines(chunk)
-        if chunk.first_line == 1 and not self._trusts_lines and _is_json_object(chunk.text.partition("\n")[0]):
+            return self._of_json_lines(chunk, self._field)
+        if chunk.first_line == 1 and not self._trusts_lines and is_json_object(chunk.text.partition("\n")[0]):
             raise ValueError(f"{chunk.name} looks like JSON Lines; name the text's field with --field, or pass --lines")
         if self._other is not None:
             return self._of_documents(chunk.lines())
         logprobs, tokens, _ = line_totals(self._model, chunk.text, framing(bos=True, eos=True))
         return perplexity_of(logprobs, tokens)
 
-    def _of_json_lines(self, chunk: Chunk) -> Floats:
+    def _of_json_lines(self, chunk: Chunk, field: str) -> Floats:
         lines, documents = chunk.lines(), {}
         for index, line in enumerate(lines):
             if line and not line.isspace():
                 try:
-                    documents[index] = _document(line, self._field)
+                    documents[index] = text_in_line(line, field)
                 except (ValueError, RecursionError) as error:
                     raise ValueError(f"{chunk.name}, line {chunk.first_line + index}: {error}") from None
         values = np.full(len(lines), math.nan)
@@ -49,27 +49,3 @@ class Measure:
         if self._other is None:
             return tasks.document_perplexities(self._model, documents, threads=1)
         return tasks.cross_entropy_differences(self._model, self._other, documents, threads=1)
-
-
-def _is_json_object(line: str) -> bool:
-    try:
-        return isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
-        return False
-
-
-def _document(line: str, field: str) -> str:
-    try:
-        value = json.loads(line.removeprefix("\ufeff"))
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not JSON ({error.msg} at column {error.colno}); --field needs one object a line") from None
-    if not isinstance(value, dict):
-        raise ValueError("not a JSON object; --field needs one object a line")
-    for key in [field] if field in value else field.split("."):
-        if not isinstance(value, dict) or key not in value:
-            fields = f"; there are {', '.join(list(value)[:10])}" if isinstance(value, dict) and value else ""
-            raise ValueError(f"no field {field!r}{fields}")
-        value = value[key]
-    if not isinstance(value, str):
-        raise ValueError(f"the field {field!r} holds {json.dumps(value)[:40]}, not text")
-    return value

@@ -1,0 +1,37 @@
+"""Find a document's text in a line of JSON, or in a record that is already parsed."""
+
+import json
+from collections.abc import Mapping
+
+
+def is_json_object(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def text_in_line(line: str, field: str) -> str:
+    try:
+        record = json.loads(line.removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not JSON ({error.msg} at column {error.colno}); field= needs one object a line") from None
+    if not isinstance(record, dict):
+        raise ValueError("not a JSON object; field= needs one object a line")
+    value = value_of(record, field)
+    if not isinstance(value, str):
+        raise ValueError(f"the field {field!r} holds {json.dumps(value)[:40]}, not text")
+    return value
+
+
+def value_of(record: object, field: str) -> object:
+    """A field, which is nested if it has dots and the record has no such key."""
+    if not isinstance(record, Mapping):
+        raise ValueError(f"not a record with the field {field!r}")
+    value: object = record
+    for key in [field] if field in record else field.split("."):
+        if not isinstance(value, Mapping) or key not in value:
+            keys = list(map(str, value))[:10] if isinstance(value, Mapping) else []
+            raise ValueError(f"no field {field!r}" + (f"; there are {', '.join(keys)}" if keys else ""))
+        value = value[key]
+    return value
