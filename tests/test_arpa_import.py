@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import unicodedata
+import weakref
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from arpa_files import MODEL_A, QUERIES, assert_scores_alike, random_arpa, read_
 from conftest import CORPUS_C, as_lines, assert_same_model, needs_lmplz, random_corpus, run_lmplz, write_lines
 
 from ngramc import Model
-from ngramc._formats import loading
+from ngramc._formats import bands, loading
+from ngramc._training import building, linking
+from ngramc._workspace import Workspace
 
 SCORES_A = {"a b": -0.75, "b a": -2.2, "zz": -1.9, "": -0.9}
 CORPUS = random_corpus(0, sentences=150, words=30, max_length=12)
@@ -206,6 +209,44 @@ def test_any_set_of_ngrams_follows_the_backoff_rule(seed, load, path):
     entries = read_entries(path.read_text())
     expected = [reference_score(entries, order, line) for line in QUERIES]
     assert model.score_batch(QUERIES) == pytest.approx(expected, abs=1e-4)
+
+
+def test_many_small_pieces_give_the_same_model(load, monkeypatch):
+    text = random_arpa(0, 5, with_contexts=False)
+    whole = load(text)
+    monkeypatch.setattr(loading, "_READ_SIZE", 500)
+    monkeypatch.setattr(bands, "_LARGEST_BLOCK", 64)
+    monkeypatch.setattr(building, "_PART_WORK", 50)
+    monkeypatch.setattr(linking, "_TASK_NODES", 50)
+    assert_same_model(load(text), whole)
+
+
+@pytest.mark.filterwarnings("ignore:.*states 3 2-grams")
+def test_last_of_repeated_entries_stands(load, monkeypatch):
+    monkeypatch.setattr(loading, "_READ_SIZE", 67)
+    text = MODEL_A.replace("-0.3\ta b\n", "-2\ta b\n" * 200 + "-0.3\ta b\n")
+    assert load(text).score("a b") == pytest.approx(-0.75)
+
+
+def test_rows_are_freed_while_the_trie_is_built(path, monkeypatch):
+    Model.train(CORPUS, 4).save(path)
+    blocks, alive = [], []
+    deal, join, keep = bands.Bands.deal, building._join, Workspace.keep
+
+    def watched_deal(*arguments):
+        tables = deal(*arguments)
+        blocks.extend(weakref.ref(table.base) for table in tables)
+        return tables
+
+    def counting(function):
+        return lambda *arguments: alive.append(sum(block() is not None for block in blocks)) or function(*arguments)
+
+    monkeypatch.setattr(bands.Bands, "deal", watched_deal)
+    monkeypatch.setattr(building, "_join", counting(join))
+    monkeypatch.setattr(Workspace, "keep", counting(keep))
+    monkeypatch.setattr(building, "_PART_WORK", 50)
+    Model.load(path)
+    assert alive[-1] == 0 and min(alive[:-1]) < alive[0] / 2
 
 
 @pytest.mark.parametrize("seed", range(10))

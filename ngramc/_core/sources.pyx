@@ -153,7 +153,8 @@ cdef class TextSource(Source):
 
 cdef struct Page:
     const word_t* cells
-    size_t length  # of its n-grams
+    uint32_t length  # of its n-grams
+    uint32_t unused  # rows whose part is not yet built
 
 
 def _width(table):
@@ -165,16 +166,18 @@ cdef class RowSource(Source):
     """Tables of uint32 whose rows are an n-gram's words, then its payload.
 
     Repeated rows add up if `summed`; otherwise the last one stands. A prefix with no row gets `absent`.
+    It lets go of a table once all its rows are built.
     """
 
     cdef list tables
     cdef object room
-    cdef const Page* pages
+    cdef Page* pages
+    cdef dict seeded  # the words that each frontier is building
     cdef bint summed
     cdef uint64_t absent
 
     def __cinit__(self, tables, int order, bint summed, uint64_t absent):
-        self.order, self.summed, self.absent = order, summed, absent
+        self.order, self.summed, self.absent, self.seeded = order, summed, absent, {}
         # Shorter rows first: sorting is stable, so a node's own rows then open its group.
         tables = sorted(tables, key=_width)
         self.tables = [
@@ -183,13 +186,33 @@ cdef class RowSource(Source):
         if len(self.tables) * ROWS_A_PAGE >= 2**32:
             raise ValueError("there are too many n-grams: one model is built from at most about 4 billion")
         self.room = np.empty(len(self.tables) * sizeof(Page), np.uint8)
-        cdef Page* pages = <Page*>writable_address(self.room, 0)
+        self.pages = <Page*>writable_address(self.room, 0)
         for i, table in enumerate(self.tables):
-            pages[<size_t>i] = Page(<const word_t*>address(table, 0), table.shape[1] - PAYLOAD_CELLS)
-        self.pages = pages
+            self.pages[<size_t>i] = Page(<const word_t*>address(table, 0), table.shape[1] - PAYLOAD_CELLS, len(table))
+
+    def release(self):
+        Source.release(self)
+        self.tables = self.seeded = None
 
     def first_words(self):
         return [(table, i * ROWS_A_PAGE) for i, table in enumerate(self.tables)]
+
+    cdef int seed(self, word_t first, word_t stop, Frontier frontier) except -1 nogil:
+        with gil:
+            # A frontier comes back only when its last part is built.
+            built_first, built_stop = self.seeded.get(frontier, (0, 0))
+            self.seeded[frontier] = first, stop
+            self._release_words(built_first, built_stop)
+        return Source.seed(self, first, stop, frontier)
+
+    cdef int _release_words(self, word_t first, word_t stop) except -1:
+        cdef size_t i, page
+        for i in range(self.start_data[first], self.start_data[stop]):
+            page = self.reference_data[i] // ROWS_A_PAGE
+            self.pages[page].unused -= 1
+            if not self.pages[page].unused:
+                self.tables[page] = None
+        return 0
 
     cdef inline const word_t* _row(self, uint32_t reference, size_t* length) noexcept nogil:
         cdef const Page* page = self.pages + reference // ROWS_A_PAGE

@@ -22,6 +22,7 @@ from .._types import Words
 from .._workspace import Workspace
 from . import assembling
 from .arpa_writer import HEADER_PREFIX, unescaped
+from .bands import Bands
 
 _BOM = b"\xef\xbb\xbf"
 _DATA = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*\\data\\[ \t]*(?=[\r\n]|\Z)")
@@ -62,13 +63,15 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None) -> Contents:
         if settings or rules.tokenizer != "ascii":
             lexicon, numbers = _respelled(vocabulary, settings, rules, name)
             assembling.renumber_tables(tables, numbers, workspace)
+        listed = [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]
         trie = assembling.assemble(tables, order, lexicon, workspace)
-    listed = [0] * order
-    for table in tables:
-        listed[table.shape[1] - PAYLOAD_CELLS - 1] += len(table)
     for doubt in _doubts(stated, listed, vocabulary):
         warnings.warn(f"{name} {doubt}", stacklevel=6)
     return Contents(trie, lexicon, rules, tuple(listed))
+
+
+def _length(table: Words) -> int:
+    return int(table.shape[1]) - PAYLOAD_CELLS
 
 
 def _doubts(stated: dict[int, int], listed: list[int], vocabulary: Vocabulary) -> Iterator[str]:
@@ -153,8 +156,7 @@ def _read_sections(
     """The counts that the header states, the order, the words as they are written, and the rows."""
 
     def parse(lines: _Lines) -> Words:
-        width = lines.length + PAYLOAD_CELLS
-        table = workspace.carve(lines.count * width, np.uint32).reshape(-1, width)
+        table = np.empty((lines.count, lines.length + PAYLOAD_CELLS), np.uint32)
         try:
             return table[: parse_entries(lines.text, lines.start, lines.stop, vocabulary, table)]
         except EntryError as error:
@@ -167,20 +169,21 @@ def _read_sections(
     stated: dict[int, int] = {}
     tables: list[Words] = []
     vocabulary: Vocabulary = VocabularyBuilder()
-    # The header, the 1-grams, then all the rest, which need the whole vocabulary.
-    for stage, group in groupby(sections, lambda lines: min(lines.length, 2)):
-        if stage == 0:
+    order = 0
+    for order, group in groupby(sections, lambda lines: lines.length):
+        if order == 0:
             for lines in group:
                 stated |= _stated_counts(lines, name)
-        elif stage == 1:
+        elif order == 1:
             tables += map(parse, group)
             vocabulary, numbers = assembling.in_standard_order(vocabulary, without=vocabulary.find("<UNK>"))
             assembling.renumber_tables(tables, numbers, workspace)
+            bands = Bands(tables, vocabulary.size, workspace)
         else:
-            tables += workspace.stream(parse, group)
+            tables += bands.deal(workspace.stream(parse, group), order + PAYLOAD_CELLS)
     if not any(len(table) for table in tables):
         raise ValueError(f"{name} lists no n-grams; write it again")
-    return stated, max([*stated, tables[-1].shape[1] - PAYLOAD_CELLS]), vocabulary, tables
+    return stated, max([*stated, order]), vocabulary, tables
 
 
 def _stated_counts(lines: _Lines, name: str) -> Iterator[tuple[int, int]]:

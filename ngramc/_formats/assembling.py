@@ -20,9 +20,12 @@ _UNLISTED_UNK = -100  # as in KenLM
 _UNLISTED = int(np.array([np.nan, 0], np.float32).view(np.uint64)[0])
 
 
-def assemble(tables: Sequence[Words], order: int, lexicon: Lexicon, workspace: Workspace) -> Trie:
-    """The trie of tables whose rows are an n-gram's words, logprob and backoff. The last of equal rows stands."""
-    tables = _with_markers(tables, lexicon)
+def assemble(tables: list[Words], order: int, lexicon: Lexicon, workspace: Workspace) -> Trie:
+    """The trie of tables whose rows are an n-gram's words, logprob and backoff.
+
+    The last of equal rows stands. `tables` is emptied.
+    """
+    _add_markers(tables, lexicon)
     built, suffixes = build_closed(tables, order, lexicon.size, workspace, counted=False, absent=_UNLISTED)
     trie = built.trie
     unlisted = workspace.run(
@@ -38,19 +41,18 @@ def assemble(tables: Sequence[Words], order: int, lexicon: Lexicon, workspace: W
     return trie
 
 
-def _with_markers(tables: Sequence[Words], lexicon: Lexicon) -> Sequence[Words]:
+def _add_markers(tables: list[Words], lexicon: Lexicon) -> None:
     """Add <unk> if it is not listed. A sentence marker that is not listed acts as <unk>, as in KenLM."""
     listed = np.concatenate([[], *(table[:, 0] for table in tables if table.shape[1] == 1 + PAYLOAD_CELLS)])
     if lexicon.unk not in listed:
         weights = np.array([_UNLISTED_UNK, 0], np.float32).view(np.uint32)
-        tables = [np.array([[lexicon.unk, *weights]], np.uint32), *tables]
+        tables.insert(0, np.array([[lexicon.unk, *weights]], np.uint32))
     for marker, column in ((lexicon.bos, 0), (lexicon.eos, -1 - PAYLOAD_CELLS)):
         if marker not in listed:
             copies = [table[table[:, column] == lexicon.unk] for table in tables]
             for copy in copies:
                 copy[:, column] = marker
-            tables = [*copies, *tables]
-    return tables
+            tables[:0] = copies
 
 
 def with_bos_silenced(contents: Contents) -> Contents:
