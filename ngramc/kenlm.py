@@ -30,7 +30,7 @@ class ARPALoadComplain(IntEnum):
     NONE = 2
 
 
-@dataclass
+@dataclass(eq=False)
 class Config:
     """KenLM's loading options. None of them affects a score, and all are ignored."""
 

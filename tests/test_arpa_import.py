@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import os
 import pickle
 import random
 import shutil
@@ -160,6 +161,16 @@ def test_damaged_file_loads_or_is_refused(load):
 def test_other_files_are_called_no_model(data, message, load):
     with pytest.raises(ValueError, match=message):
         load(data)
+
+
+def test_path_may_be_bytes(path):
+    path.write_text(MODEL_A)
+    assert Model.load(os.fsencode(path)).score("a b") == pytest.approx(-0.75)
+
+
+def test_missing_file_is_not_taken_for_text(tmp_path):
+    with pytest.raises(FileNotFoundError, match="No such file"):
+        Model.load(str(tmp_path / "my model.arpa"))
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-8-sig"])

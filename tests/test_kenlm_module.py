@@ -47,6 +47,7 @@ def test_every_public_name_is_there(kenlm):
         assert public - {"path"} <= set(dir(getattr(ours, name)))
     for name in ("load_method", "show_progress", "arpa_complain"):
         assert getattr(ours.Config(), name) == getattr(kenlm.Config(), name)
+    assert len({ours.Config(), ours.Config()}) == len({kenlm.Config(), kenlm.Config()})
 
 
 @pytest.mark.parametrize(("bos", "eos"), [(True, True), (True, False), (False, True), (False, False)])
@@ -95,6 +96,7 @@ def test_state_is_a_mutable_value(model_a):
     assert model_a.BaseScore(start, "b", state) == pytest.approx(-0.8)
     model_a.NullContextWrite(state)
     assert state == empty == copy.copy(empty)
+    assert state not in [None]
     for call in (lambda: pickle.dumps(state), lambda: state == 0, lambda: model_a.BaseScore(state, b"a", empty)):
         with pytest.raises(TypeError):
             call()
@@ -127,6 +129,17 @@ def test_native_file_keeps_its_tokenizer(tmp_path):
     model = ngramc.Model.train(CORPUS_C, lowercase=True)
     model.save(tmp_path / "model.ngc")
     assert ours.Model(tmp_path / "model.ngc").score("The Cat") == model.score("the cat")
+
+
+@pytest.mark.parametrize(
+    ("corpus", "options", "line"),
+    [(["A b"], {"lowercase": True}, "A b"), (["a b"], {"tokenizer": "chars"}, "a %20 b"), ([[1, 2]], {}, "1 2")],
+    ids=["lowercase", "chars", "ids"],
+)
+def test_settings_in_an_arpa_file_are_only_a_comment(corpus, options, line, kenlm, tmp_path):
+    path = str(tmp_path / "model.arpa")
+    ngramc.Model.train(corpus, **options).save(path)
+    assert ours.Model(path).score(line) == pytest.approx(kenlm.Model(path).score(line))
 
 
 def test_failures_have_kenlms_types(model_a, tmp_path):

@@ -36,7 +36,9 @@ cdef class State:
         if self.order:
             PyMem_Free(self.context)
 
-    def __richcmp__(self, State other not None, int operator):
+    def __richcmp__(self, State other, int operator):
+        if other is None:
+            return NotImplemented
         cdef int difference = self.context.length - other.context.length
         if not difference:
             difference = memcmp(self.context.words, other.context.words, self.context.length * sizeof(word_t))

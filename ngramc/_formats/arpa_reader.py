@@ -47,13 +47,14 @@ def recognises(head: bytes) -> bool:
     return _DATA.search(head) is not None
 
 
-def read(pieces: Iterator[bytes], name: str, tokenizer: str | None) -> Contents:
+def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_settings: bool) -> Contents:
     """The model in pieces of UTF-8, the first of which `recognises` accepts."""
     head = next(pieces)
     data = _DATA.search(head)
     assert data is not None
     preamble = head[: data.end()].removeprefix(_BOM).splitlines()
-    settings = _settings(preamble, name)
+    _refuse_variants(preamble, name)
+    settings = _settings(preamble, name) if use_settings else {}
     default_tokenizer = "whitespace" if settings.get("ids") else "ascii"
     rules = TextRules(settings.get("tokenizer", tokenizer or default_tokenizer), settings.get("lowercase", False))
     sections = _sections(_whole_lines(chain([head[data.end() :]], pieces)), name, len(preamble))
@@ -92,12 +93,16 @@ def _fault(name: str, line: int, cause: str, remedy: str = "mend the line or wri
     return ValueError(f"{name}, line {line}: {cause}; {remedy}")
 
 
-def _settings(preamble: list[bytes], name: str) -> dict[str, Any]:
-    settings = {}
+def _refuse_variants(preamble: list[bytes], name: str) -> None:
     for number, line in enumerate(preamble, 1):
         if variant := re.match(rb"\s*([iq]ARPA)[\s\d]*$", line):
             cause = f"this is IRSTLM's {variant[1].decode()} format, whose numbers are not ARPA's"
             raise _fault(name, number, cause, "convert it with compile-lm --text=yes")
+
+
+def _settings(preamble: list[bytes], name: str) -> dict[str, Any]:
+    settings = {}
+    for number, line in enumerate(preamble, 1):
         if line.startswith(f"{HEADER_PREFIX}{{".encode()):
             try:
                 settings = json.loads(line[len(HEADER_PREFIX) :])

@@ -7,10 +7,11 @@ from itertools import chain
 from typing import IO
 
 import numpy as np
+from xopen import xopen
 
 from .._contents import Contents
 from .._core.block import TextRules
-from .._files import opened, reading
+from .._files import reading
 from .._types import Array, FilePath
 from .._workspace import zeros
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
@@ -32,12 +33,14 @@ def load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> 
     """The model and, if it goes on using the file, which file that is."""
     contents, origin = _load(path, verify, tokenizer, encoding, literal=False)
     if tokenizer not in (None, contents.rules.tokenizer):
-        raise ValueError(f"{os.fspath(path)} stores its tokenizer, {contents.rules.tokenizer!r}; leave tokenizer= out")
+        raise ValueError(
+            f"{os.fsdecode(path)} stores its tokenizer, {contents.rules.tokenizer!r}; leave tokenizer= out"
+        )
     return contents, origin
 
 
 def load_literally(path: FilePath) -> Contents:
-    """The model, in which <s> keeps whatever probability the file gives it."""
+    """The model as KenLM sees it: <s> keeps its probability, and an ARPA file's settings are only a comment."""
     return _load(path, True, None, "utf-8", literal=True)[0]
 
 
@@ -49,19 +52,19 @@ def from_bytes(data: bytes, name: str, tokenizer: str | None = None) -> Contents
 def _load(
     path: FilePath, verify: bool, tokenizer: str | None, encoding: str, literal: bool
 ) -> tuple[Contents, Origin | None]:
-    name = os.fspath(path)
-    if os.path.isfile(path) and os.path.getsize(path):
-        image, origin = map_file(path)
+    name = os.fsdecode(path)
+    if os.path.isfile(name) and os.path.getsize(name):
+        image, origin = map_file(name)
         if image[:64].tobytes().startswith(_BINARY_MAGICS):
             contents, is_in_place = _read_image(image, name, verify, tokenizer, literal)
             return contents, origin if is_in_place else None
         del image
-    with opened(path) as file:
+    with xopen(name, "rb", threads=0) as file:
         pieces = _pieces(file, name)
         head = next(pieces, b"")
         if head.startswith(_BINARY_MAGICS):
             return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal)[0], None
-        contents = _read_text(chain([head], pieces), name, tokenizer, encoding)
+        contents = _read_text(chain([head], pieces), name, tokenizer, encoding, literal)
     return contents if literal else assembling.with_bos_silenced(contents), None
 
 
@@ -80,7 +83,7 @@ def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None, li
     return contents if literal else assembling.with_bos_silenced(contents), False
 
 
-def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encoding: str) -> Contents:
+def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encoding: str, literal: bool) -> Contents:
     try:
         codec = codecs.lookup(encoding).name
     except LookupError:
@@ -90,7 +93,7 @@ def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encodi
     head = next(pieces, b"")
     if not arpa_reader.recognises(head):
         raise ValueError(f"{name} {_what_else(head)}")
-    return arpa_reader.read(chain([head], pieces), name, tokenizer)
+    return arpa_reader.read(chain([head], pieces), name, tokenizer, use_settings=not literal)
 
 
 def _what_else(head: bytes) -> str:
