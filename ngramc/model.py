@@ -273,7 +273,7 @@ class Model(Generating):
 
 def _several(models: Iterable[Model], call: str) -> list[Model]:
     parts = list(models) if isinstance(models, Iterable) else [models]
-    if isinstance(models, Model) or not all(isinstance(part, Model) for part in parts):
+    if isinstance(models, Model | Mapping) or not all(isinstance(part, Model) for part in parts):
         raise TypeError(f"{call} takes a list of Models; open files with Model.load first")
     if not parts:
         raise ValueError(f"{call} needs at least one model")

@@ -82,3 +82,8 @@ def test_one_token_is_found_as_in_a_sentence(letter, length):
     model = Model.train([f"{word} {word}x {word}"], order=1)
     assert model.logprob(word) == model.score(word, eos=False) > model.logprob(word + "x")
     assert word + "y" not in model
+
+
+def test_a_mapping_of_weights_is_not_a_list_of_models(model_c):
+    with pytest.raises(TypeError, match="list of Models"):
+        Model.mix({model_c: 0.3, model_c.smoothed("witten-bell"): 0.7})
