@@ -169,3 +169,9 @@ def test_compare_draws_a_chart(shell):
     pytest.importorskip("matplotlib")
     shell("compare corpus.txt heldout.txt -o 1 2 --smoothing witten-bell --plot chart.svg")
     assert "witten-bell" in Path("chart.svg").read_text("utf-8")
+
+
+def test_a_vocab_file_of_characters_may_hold_the_space(shell):
+    Path("letters.txt").write_text("ab e\u0301\nc\n", "utf-8")
+    shell("train --tokenizer chars --vocab letters.txt --output letters.ngc", stdin="a bé z".encode())
+    assert set(Model.load("letters.ngc").vocab) == {*"abcé ", "<unk>", "<s>", "</s>"}

@@ -199,3 +199,8 @@ def test_demo_tells_layouts_apart():
 @pytest.mark.parametrize("text", ["a\nb", "\n".join(CORPUS_C), "猫が座った。\n犬が走った。", "<s>\n</s>\n!"])
 def test_demo_copes_with_little_text(shell, text):
     assert "of which 1 " in " ".join(shell("demo -", stdin=text.encode()).out.decode().split())
+
+
+def test_a_negative_threshold_may_have_an_exponent(shell):
+    command = "filter model.ngc heldout.txt --against c.ngc --max-difference"
+    assert shell(command, "-1e-3").out == shell(command, "-0.001").out

@@ -4,6 +4,7 @@ import argparse
 import ast
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Protocol
@@ -21,6 +22,7 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # by default, -1e-3 is taken for a flag
         self.add_argument(_END_OF_LIST, action="store_true", help=argparse.SUPPRESS)
 
     def parse_command(self, words: Sequence[str]) -> argparse.Namespace:

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from .. import Model, prose, smoothing
-from .._core.characters import TOKENIZERS
+from .._core.characters import TOKENIZERS, normalise
 from .._types import Corpus
 from . import lmplz, outputs
 from .arguments import (
@@ -61,7 +61,7 @@ def add_text_options(parser: Parser) -> None:
     add = parser.add_argument_group("tokens and vocabulary").add_argument
     add("--tokenizer", choices=TOKENIZERS, default="whitespace", help="how to split a line (default: whitespace)")
     add("--lowercase", action="store_true", help="fold case, in training and in every later query")
-    add("--vocab", metavar="FILE", help="the words to know, with whitespace between them; the rest count as <unk>")
+    add("--vocab", metavar="FILE", help="the words to know (under chars, its characters); the rest count as <unk>")
     add("--min-count", type=positive, default=1, metavar="N", help="count rarer words as <unk>")
     add("--max-vocab", type=positive, metavar="N", help="count all but the N commonest words as <unk>")
 
@@ -71,12 +71,15 @@ def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
     names = ("tokenizer", "lowercase", "min_count", "max_vocab", "encoding", "threads")
     options = {name: getattr(arguments, name) for name in names}
     if arguments.vocab:
-        texts = (chunk.text for chunk in read_chunks(input_names([arguments.vocab]), arguments.encoding))
-        if arguments.tokenizer == "ascii":
-            options["vocab"] = [word.decode() for text in texts for word in text.encode().split()]
-        else:
-            options["vocab"] = [word for text in texts for word in text.split()]
+        text = "".join(chunk.text for chunk in read_chunks(input_names([arguments.vocab]), arguments.encoding))
+        options["vocab"] = _listed_tokens(text, arguments.tokenizer, arguments.lowercase)
     return options
+
+
+def _listed_tokens(text: str, tokenizer: str, lowercase: bool) -> list[str]:
+    if tokenizer == "chars":
+        return [character for character in normalise(text, tokenizer, lowercase) if character != "\n"]
+    return [word.decode() for word in text.encode().split()] if tokenizer == "ascii" else text.split()
 
 
 def train(arguments: argparse.Namespace) -> None:
