@@ -41,10 +41,11 @@ def mix(
     weights = checked_weights([1] * len(parts) if weights is None else weights, len(parts))
     for part in parts:
         require_expressible(part, "mixing")
+    parts = [replace(part, store=part.trie()) for part in parts]  # refuses a file that can only score
     lexicon, mappings = united_vocabulary([part.lexicon for part in parts])
     rules = _common_rules(parts)
     with Workspace(threads) as workspace:
-        parts = [replace(part, store=part.trie(), rules=rules) for part in parts]
+        parts = [replace(part, rules=rules) for part in parts]
         if heldout is not None:
             blocks = corpus_blocks(heldout, rules, lexicon, encoding)
             weights = fit_weights(_token_probabilities(parts, blocks, workspace))
