@@ -4,12 +4,16 @@ import math
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
 import pytest
+
+# A shell starts background jobs deaf to Ctrl-C, and tests that send it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 CORPUS_C = ["the cat sat", "the dog sat", "the cat ran", "a dog ran"]
 
