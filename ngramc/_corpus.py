@@ -2,14 +2,14 @@
 
 import os
 import string
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any, cast
 
 from ._core.block import Block, TextRules, tokens_of
 from ._core.lexicon import Lexicon, is_id
-from ._files import line_chunks, piece_sizes
-from ._types import Corpus, Sentence
+from ._files import line_chunks, name_of, piece_sizes
+from ._types import Corpus, FilePath, Sentence
 
 
 def corpus_blocks(
@@ -42,6 +42,20 @@ def corpus_blocks(
             holds_ids = not isinstance(first, str) and any(map(is_id, first))
             return sentence_blocks(chain([first], items), rules, lexicon, holds_ids)
     return iter(())
+
+
+def with_its_files(corpus: Corpus) -> tuple[Corpus, list[FilePath]]:
+    """The corpus, to be read in place of the one given, and the names of its files."""
+    if _is_file(corpus):
+        return corpus, [name_of(cast(Any, corpus))]
+    if not isinstance(corpus, Iterator | Collection) or hasattr(corpus, "columns"):
+        return corpus, []
+    items: Iterator[Any] = iter(corpus)
+    first = list(islice(items, 1))
+    if first and isinstance(first[0], os.PathLike):
+        paths = [*first, *items]
+        return paths, [path for path in paths if isinstance(path, os.PathLike)]
+    return chain(first, items) if items is corpus else corpus, []
 
 
 def refuse_table(sentences: object) -> None:

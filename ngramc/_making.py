@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from ._contents import Contents
 from ._core.block import TextRules
+from ._corpus import with_its_files
 from ._formats import native, saving
 from ._formats.container import MAGIC
 from ._formats.mapping import Origin, map_file
@@ -45,6 +46,9 @@ def train(
     thresholds = prune_thresholds(prune, order)
     check_output(output)
     with Workspace(threads, memory, temp_dir) as workspace:
+        if output is not None:
+            corpus, files = with_its_files(corpus)
+            check_corpus_is_spared(output, files)
         lexicon, streams = read_corpus(corpus, rules, limits, encoding, workspace, progress)
         counted = count_streams(lexicon, streams, order, rules, limits.kind, workspace, progress)
         model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)
@@ -75,6 +79,11 @@ def check_output(output: FilePath | None) -> None:
         raise IsADirectoryError(errno.EISDIR, "output names the model's file, not a folder", os.fspath(output))
     if os.path.isfile(output) or not os.path.exists(output):
         check_writable(Path(output).resolve().parent, "output")
+
+
+def check_corpus_is_spared(output: FilePath, files: Iterable[FilePath]) -> None:
+    if os.path.isfile(output) and any(os.path.isfile(file) and os.path.samefile(file, output) for file in files):
+        raise ValueError(f"output is the corpus's own file, {os.fspath(output)}; write the model to another name")
 
 
 def delivered(model: Contents, output: FilePath | None) -> tuple[Contents, Origin | None]:

@@ -1,7 +1,6 @@
 """Train, score and filter on a Dask cluster whose machines share a file system. See docs/large-corpora.md."""
 
 import builtins
-import json
 import math
 import os
 import reprlib
@@ -29,6 +28,7 @@ from . import _making, _shards
 from ._core.block import TextRules
 from ._corpus import corpus_blocks
 from ._formats import loading, saving
+from ._json_lines import text_in_line, value_of
 from ._progress import tracked
 from ._spilling import default_folder
 from ._training.estimating import estimate
@@ -80,6 +80,8 @@ def train(
     TextRules(tokenizer, lowercase)  # fail here, and not in every task
     _making.check_output(output)
     files, client = _shards.file_sizes(paths), client or get_client()
+    if output is not None:
+        _making.check_corpus_is_spared(output, [path for path, _ in files])
     shards = _shards.shards_of(files, _shard_size(client, sum(size for _, size in files), order), encoding)
     # A word's rarity is known only once all the shards are counted.
     job = _Counting(order, tokenizer, lowercase, VocabularyLimits(limits.listed), encoding, memory, temp_dir)
@@ -237,7 +239,7 @@ def _collection(given: Any, field: str | None, encoding: str) -> Any:
     if not dask.is_dask_collection(given):
         files = _shards.file_sizes(given)
         for path, _ in files:
-            if field is None and {".jsonl", ".ndjson"} & {*Path(path).suffixes}:
+            if field is None and {".json", ".jsonl", ".ndjson"} & {*Path(path).suffixes}:
                 raise ValueError(f'{path} holds lines of JSON; name the text in them, such as field="text"')
         shards = _shards.shards_of(files, _SCORED_SHARD, encoding)
         return dask.bag.from_sequence(shards, partition_size=1).map_partitions(_Lines, encoding, field is not None)
@@ -278,9 +280,9 @@ def _texts(items: Any, field: str | None) -> Iterable[Any]:
 
 def _field_of(item: Any, field: str) -> Any:
     try:
-        return (json.loads(item) if isinstance(item, str) else item)[field]
-    except (ValueError, LookupError, TypeError):
-        raise ValueError(f"{reprlib.repr(item)} is not a record, or a line of JSON, with the field {field!r}") from None
+        return text_in_line(item, field) if isinstance(item, str) else value_of(item, field)
+    except ValueError as error:
+        raise ValueError(f"{reprlib.repr(item)}: {error}") from None
 
 
 def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:

@@ -199,3 +199,18 @@ def test_worker_killed_midway_changes_nothing(client, files, tmp_path):
     assert (tmp_path / "cluster.ngc").read_bytes() == Model.train(LINES, 4).__reduce__()[1][0]
     assert sorted(os.listdir(tmp_path)) == ["cluster.ngc", "killed", "text"]
     client.wait_for_workers(2, timeout=60)
+
+
+def test_output_never_replaces_a_file_of_the_corpus(client, files):
+    with pytest.raises(ValueError, match="another name"):
+        on_cluster.train(files, client=client, output=files[-1])
+
+
+def test_json_lines_are_read_as_the_command_reads_them(client, model, tmp_path):
+    crawl = tmp_path / "c4.json.gz"
+    crawl.write_bytes(gzip.compress(json.dumps({"page": {"text": LINES[0]}, "title": None}).encode()))
+    assert on_cluster.score(model, crawl, field="page.text").compute() == [model.score(LINES[0])]
+    with pytest.raises(ValueError, match="field="):
+        on_cluster.score(model, crawl)
+    with pytest.raises(ValueError, match="holds null"):
+        on_cluster.score(model, crawl, field="title").compute()

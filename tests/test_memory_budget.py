@@ -173,6 +173,22 @@ def test_output_is_what_save_writes(name, tmp_path):
     assert (name.encode() in pickle.dumps(model)) == (name == "model.ngc")
 
 
+@pytest.mark.parametrize("given", [str, lambda path: [path], lambda path: path.parent.glob("*.txt"), open])
+def test_output_never_replaces_the_corpus(given, tmp_path):
+    path = tmp_path / "corpus.txt"
+    path.write_text("a b\n")
+    corpus = given(path)
+    with pytest.raises(ValueError, match="another name"):
+        Model.train(corpus, output=path)
+    getattr(corpus, "close", str)()
+    assert path.read_text() == "a b\n"
+
+
+@pytest.mark.parametrize("given", [list, iter, lambda lines: (line for line in lines)])
+def test_looking_for_the_corpus_files_loses_no_sentence(given, tmp_path):
+    assert_same_model(Model.train(given(CORPUS_C), output=tmp_path / "model.ngc"), Model.train(CORPUS_C))
+
+
 def test_bad_folders_are_refused_before_the_corpus_is_read(tmp_path):
     corpus = iter(CORPUS_C)
     with pytest.raises(FileNotFoundError, match=r"temp_dir.*absent"):
