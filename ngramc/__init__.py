@@ -1,21 +1,38 @@
 """N-gram language models: train, score, predict and sample."""
 
 from importlib import import_module
-from types import ModuleType
-
-from . import smoothing
-from ._core.scorer import State
-from .model import Model
-from .results import Evaluation, TokenScore, TokenScores
-from .text import ngrams, prose
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 __all__ = ["Evaluation", "Model", "State", "TokenScore", "TokenScores", "ngrams", "prose", "smoothing"]
 
-_LOADED_ON_USE = ("distributed", "interpolation", "kenlm", "neural", "plot", "tasks")
+# Everything loads on first use, so that the command can settle how NumPy starts.
+_MODULES = ("distributed", "interpolation", "kenlm", "neural", "plot", "smoothing", "tasks")
+_HOMES = {
+    "Evaluation": "results",
+    "Model": "model",
+    "State": "_core.scorer",
+    "TokenScore": "results",
+    "TokenScores": "results",
+    "ngrams": "text",
+    "prose": "text",
+}
+
+if TYPE_CHECKING:
+    from . import smoothing
+    from ._core.scorer import State
+    from .model import Model
+    from .results import Evaluation, TokenScore, TokenScores
+    from .text import ngrams, prose
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name in _LOADED_ON_USE:
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
         return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return globals().setdefault(name, getattr(import_module(f"{__name__}.{_HOMES[name]}"), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
