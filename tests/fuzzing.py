@@ -328,6 +328,7 @@ def run_case(name, number, sound_files, folder):
     rng, parser, path = random.Random(f"{name} {number}"), PARSERS[name], folder / "case"
     path.unlink(missing_ok=True)  # an earlier model may still map it
     path.write_bytes(parser.damaged(rng.choice(sound_files), rng))
+    gave_a_model = False
     with warnings.catch_warnings(), arrays_apart() if number % 4 else contextlib.nullcontext():
         warnings.simplefilter("ignore")
         for make in parser.read(path, rng):
@@ -336,9 +337,10 @@ def run_case(name, number, sound_files, folder):
             except ValueError:
                 continue
             exercise(model, folder, rng)
-            if rng.random() < 0.7:
-                return True
-    return "model" in locals()
+            gave_a_model = True
+            if rng.random() < 0.7:  # another way to read a file that was accepted seldom finds more
+                break
+    return gave_a_model
 
 
 # The long run, in which a process watches another
