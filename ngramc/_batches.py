@@ -1,5 +1,6 @@
 """Score many sentences, a block to a thread."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -12,6 +13,7 @@ from ._core import batches
 from ._core.block import Block
 from ._core.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from ._core.scorer import Scorer
+from ._core.store import Fallback
 from ._corpus import corpus_blocks, refuse_table, sentence_blocks
 from ._generating import Generating
 from ._generation.indexes import indexes_of
@@ -60,6 +62,8 @@ def evaluate(model: Generating, corpus: Corpus, top_k: int | None, encoding: str
     result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, tuple(matches.tolist()))
     if not k:
         return result
+    if model._store.fallback == Fallback.STUPID:  # it has an accuracy, but no perplexity
+        result = replace(result, perplexity=math.nan, perplexity_without_oov=math.nan, cross_entropy=math.nan)
     return replace(result, accuracy=hits_at_one / result.tokens, accuracy_at_k=hits_at_k / result.tokens)
 
 

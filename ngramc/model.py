@@ -267,7 +267,8 @@ class Model(Generating):
 
         With `top_k`, also how often the next token is the first, or among the first k, that `predict` offers.
         """
-        self._require_probabilities()
+        if top_k is None:
+            self._require_probabilities()
         return _batches.evaluate(self, corpus, top_k, encoding, threads)
 
 

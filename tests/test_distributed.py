@@ -10,7 +10,7 @@ import signal
 import pytest
 from conftest import as_lines, linux_only, posix_only, random_corpus, write_lines
 
-from ngramc import Model, _shards
+from ngramc import Model
 from ngramc.tasks import document_perplexities
 
 distributed = pytest.importorskip("distributed")
@@ -59,8 +59,8 @@ def test_shards_hold_each_line_once(seed, tmp_path):
     encoding = "utf-8" if seed % 4 else "utf-16"
     for path, text in zip(paths, texts, strict=True):
         path.write_bytes(text.encode(encoding))
-    shards = _shards.shards_of(_shards.file_sizes(paths), rng.randint(1, 30), encoding)
-    lines = [line for shard in shards for line in _shards.lines(shard, encoding)]
+    shards = on_cluster._shards.shards_of(on_cluster._shards.file_sizes(paths), rng.randint(1, 30), encoding)
+    lines = [line for shard in shards for line in on_cluster._shards.lines(shard, encoding)]
     assert lines == [line for text in texts for line in text.splitlines()]
 
 
@@ -94,7 +94,7 @@ def test_one_file_is_shared_among_the_workers(client, files, tmp_path):
 
 def test_workers_with_no_memory_limit_share_their_machine(client, files, monkeypatch):
     monkeypatch.setattr(on_cluster, "_rooms", lambda client: [])
-    assert on_cluster._task_budget(client) == "12.500000%"
+    assert on_cluster._training._task_budget(client) == "12.500000%"
     assert pickle.dumps(on_cluster.train(files, client=client)) == pickle.dumps(Model.train(LINES))
 
 
@@ -111,7 +111,7 @@ def test_bad_input_is_named_and_leaves_nothing(client, files, tmp_path):
 
 @pytest.mark.parametrize("form", ["path", "mapped", "in memory"])
 def test_scores_of_files_are_those_of_their_lines(form, client, files, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(on_cluster, "_SCORED_SHARD", 5000)
+    monkeypatch.setattr(on_cluster._scoring, "_SCORED_SHARD", 5000)
     given = {"path": tmp_path / "model.ngc", "mapped": model, "in memory": Model.train(LINES[:1000])}[form]
     scores = on_cluster.score(given, files, eos=False)
     assert scores.npartitions > 4

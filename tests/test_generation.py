@@ -413,3 +413,9 @@ def test_a_forked_child_samples_afresh():
     """
     first, second = run_python(program).splitlines()
     assert first != second
+
+
+def test_stupid_backoff_has_an_accuracy_but_no_perplexity():
+    result = Model.train(["a b c"] * 3, smoothing="stupid-backoff").evaluate(["a b c", "a c"], top_k=2)
+    assert result.accuracy == 6 / 7
+    assert math.isnan(result.perplexity)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-from ._files import line_chunks, opened
-from ._types import FilePath
+from .._files import line_chunks, opened
+from .._types import FilePath
 
 _SNIFFED = 64  # bytes
 
