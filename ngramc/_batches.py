@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._checks import whole_number
-from ._core import batches
-from ._core.block import Block
-from ._core.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
-from ._core.scorer import Scorer
-from ._core.store import Fallback
+from ._core.scoring import batches
+from ._core.scoring.scorer import Scorer
+from ._core.stores.store import Fallback
+from ._core.text.block import Block
+from ._core.text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from ._corpus import corpus_blocks, refuse_table, sentence_blocks
 from ._generating import Generating
 from ._generation.indexes import indexes_of

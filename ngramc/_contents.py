@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from ._core.block import TextRules
-from ._core.counts import Counts
-from ._core.lexicon import IdVocabulary, Lexicon
-from ._core.store import Store
-from ._core.trie import Trie
+from ._core.stores.counts import Counts
+from ._core.stores.store import Store
+from ._core.stores.trie import Trie
+from ._core.text.block import TextRules
+from ._core.text.lexicon import IdVocabulary, Lexicon
 from ._types import Words
 from .smoothing import Smoothing
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from ._checks import whole_number
 from ._contents import Contents
-from ._core import beams
-from ._core.characters import WHOLE_TOKEN_RULES, normalise
-from ._core.sampler import Sampler
-from ._core.scorer import Scorer
+from ._core.generating import beams
+from ._core.generating.sampler import Sampler
+from ._core.scoring.scorer import Scorer
+from ._core.text.characters import WHOLE_TOKEN_RULES, normalise
 from ._generation.indexes import indexes_of
 from ._generation.options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed, finite_number
 from ._types import Floats, Sentence, Token

@@ -7,9 +7,9 @@ import numpy as np
 
 from ._checks import whole_number
 from ._contents import Contents
-from ._core.counts import LARGE
-from ._core.lexicon import Lexicon
-from ._core.trie import NO_SLOT
+from ._core.stores.counts import LARGE
+from ._core.stores.trie import NO_SLOT
+from ._core.text.lexicon import Lexicon
 from ._types import Token, Words
 
 NGram = tuple[Token, ...]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ._contents import Contents
-from ._core.block import TextRules
+from ._core.text.block import TextRules
 from ._corpus import with_its_files
 from ._formats import native, saving
 from ._formats.container import MAGIC

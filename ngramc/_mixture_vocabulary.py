@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._core.lexicon import Lexicon
-from ._core.trie import NO_SLOT
+from ._core.stores.trie import NO_SLOT
+from ._core.text.lexicon import Lexicon
 from ._training.vocabulary import pool, predictable, restricted
 from ._types import Words
 

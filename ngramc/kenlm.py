@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ._core.scorer import Scorer
-from ._core.stand_in import FullScoreReturn, StandIn, State
+from ._core.scoring.scorer import Scorer
+from ._core.scoring.stand_in import FullScoreReturn, StandIn, State
 from ._formats import loading
 
 __all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State", "install"]

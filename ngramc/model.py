@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _batches, _listing, _making
 from ._contents import Contents
-from ._core.block import TextRules
+from ._core.text.block import TextRules
 from ._formats import loading, saving
 from ._formats.mapping import Origin
 from ._generating import Generating

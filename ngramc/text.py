@@ -6,7 +6,7 @@ from itertools import chain, groupby, islice, tee
 from typing import IO, Any, TypeVar
 
 from ._checks import whole_number
-from ._core.characters import is_unspaced
+from ._core.text.characters import is_unspaced
 from ._files import line_chunks
 from ._types import FilePath
 

@@ -93,7 +93,7 @@ def test_one_file_is_shared_among_the_workers(client, files, tmp_path):
 
 
 def test_workers_with_no_memory_limit_share_their_machine(client, files, monkeypatch):
-    monkeypatch.setattr(on_cluster, "_rooms", lambda client: [])
+    monkeypatch.setattr(on_cluster._training, "_rooms", lambda client: [])
     assert on_cluster._training._task_budget(client) == "12.500000%"
     assert pickle.dumps(on_cluster.train(files, client=client)) == pickle.dumps(Model.train(LINES))
 

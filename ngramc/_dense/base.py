@@ -9,12 +9,12 @@ import numpy as np
 
 from .._batches import check_batch, framing
 from .._checks import whole_number
-from .._core.block import Block, TextRules, tokens_of
-from .._core.characters import WHOLE_TOKEN_RULES, normalise
-from .._core.encoder import LITERAL
-from .._core.lexicon import Lexicon
-from .._core.spelling import Speller
-from .._core.vocabulary import VocabularyBuilder
+from .._core.generating.spelling import Speller
+from .._core.text.block import Block, TextRules, tokens_of
+from .._core.text.characters import WHOLE_TOKEN_RULES, normalise
+from .._core.text.encoder import LITERAL
+from .._core.text.lexicon import Lexicon
+from .._core.text.vocabulary import VocabularyBuilder
 from .._corpus import sentence_blocks
 from .._generation.joining import join_tokens, separator
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed

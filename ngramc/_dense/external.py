@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._checks import whole_number
-from .._core.block import TextRules
-from .._core.lexicon import IdVocabulary
+from .._core.text.block import TextRules
+from .._core.text.lexicon import IdVocabulary
 from .._types import Array, Floats
 from .base import DenseModel, Distributions
 from .sentences import Sentences

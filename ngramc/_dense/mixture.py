@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from .._core.block import TextRules
-from .._core.lexicon import MARKERS, IdVocabulary, Lexicon, is_id
-from .._core.scorer import Scorer
-from .._core.trie import NO_SLOT
-from .._core.vocabulary import Vocabulary
+from .._core.scoring.scorer import Scorer
+from .._core.stores.trie import NO_SLOT
+from .._core.text.block import TextRules
+from .._core.text.lexicon import MARKERS, IdVocabulary, Lexicon, is_id
+from .._core.text.vocabulary import Vocabulary
 from .._lazy import cached_property
 from .._listing import Vocab
 from .._mixture_vocabulary import united_vocabulary

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._core.block import Block, TextRules
-from .._core.encoder import AS_CORPUS, Encoder
-from .._core.lexicon import Lexicon
-from .._core.trie import NO_SLOT
+from .._core.stores.trie import NO_SLOT
+from .._core.text.block import Block, TextRules
+from .._core.text.encoder import AS_CORPUS, Encoder
+from .._core.text.lexicon import Lexicon
 from .._corpus import corpus_blocks
 from .._training.from_text import EmptyCorpusError
 from .._types import Array, Corpus, Words

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from .._contents import Contents
-from .._core.arpa_entries import TEXT_PADDING, EntryError, count_lines, find_heading, parse_entries
+from .._core.arpa.arpa_entries import TEXT_PADDING, EntryError, count_lines, find_heading, parse_entries
 from .._core.base import ORDER_LIMIT
-from .._core.block import TextRules
-from .._core.lexicon import LARGEST_ID, MARKERS, IdVocabulary, Lexicon
-from .._core.sources import PAYLOAD_CELLS
-from .._core.vocabulary import Vocabulary, VocabularyBuilder
+from .._core.building.sources import PAYLOAD_CELLS
+from .._core.text.block import TextRules
+from .._core.text.lexicon import LARGEST_ID, MARKERS, IdVocabulary, Lexicon
+from .._core.text.vocabulary import Vocabulary, VocabularyBuilder
 from .._types import Words
 from .._workspace import Workspace
 from . import assembling

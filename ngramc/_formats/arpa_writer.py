@@ -8,10 +8,10 @@ from typing import BinaryIO
 import numpy as np
 
 from .._contents import Contents
-from .._core.arpa_lines import LineWriter
-from .._core.store import Fallback
-from .._core.trie import NO_SLOT
-from .._core.vocabulary import join_spellings
+from .._core.arpa.arpa_lines import LineWriter
+from .._core.stores.store import Fallback
+from .._core.stores.trie import NO_SLOT
+from .._core.text.vocabulary import join_spellings
 from .._types import Words
 from .._workers import Workers
 from ..smoothing import MLE

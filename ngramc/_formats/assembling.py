@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._contents import Contents
-from .._core.block import TextRules
-from .._core.characters import normalise
-from .._core.lexicon import Lexicon
-from .._core.sources import PAYLOAD_CELLS, renumber
-from .._core.trie import Trie
-from .._core.vocabulary import Vocabulary
+from .._core.building.sources import PAYLOAD_CELLS, renumber
+from .._core.stores.trie import Trie
+from .._core.text.block import TextRules
+from .._core.text.characters import normalise
+from .._core.text.lexicon import Lexicon
+from .._core.text.vocabulary import Vocabulary
 from .._training.linking import build_closed
 from .._types import Token, Words
 from .._workspace import Workspace

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._core.bands import BANDS, band_sizes, deal_rows
+from .._core.building.bands import BANDS, band_sizes, deal_rows
 from .._types import Array, Words
 from .._workspace import Workspace
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._core.packed import bits_for
-from .._core.packing import encode
+from .._core.stores.packed import bits_for
+from .._core.stores.packing import encode
 from .._types import Array, Words
 
 _KEPT_EXACT = (-np.inf, -99, 0, np.inf)

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from .._core.packed import BLOCK_RECORDS, RECORD_LIMIT, Packed, bits_for, record_bytes, unigrams_shape
-from .._core.packing import pack_records
-from .._core.sources import TrieSource
-from .._core.trie import NO_SLOT, Trie, level_shape
+from .._core.building.sources import TrieSource
+from .._core.stores.packed import BLOCK_RECORDS, RECORD_LIMIT, Packed, bits_for, record_bytes, unigrams_shape
+from .._core.stores.packing import pack_records
+from .._core.stores.trie import NO_SLOT, Trie, level_shape
 from .._training.building import build
 from .._types import Array, Words
 from .._workers import Workers

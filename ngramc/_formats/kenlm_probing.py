@@ -3,10 +3,10 @@
 import numpy as np
 
 from .._contents import Contents
-from .._core.block import TextRules
-from .._core.hashed_vocabulary import HashedVocabulary
-from .._core.lexicon import Lexicon
-from .._core.probing import Probing
+from .._core.stores.hashed_vocabulary import HashedVocabulary
+from .._core.stores.probing import Probing
+from .._core.text.block import TextRules
+from .._core.text.lexicon import Lexicon
 from . import assembling
 from .kenlm_file import KenlmFile
 

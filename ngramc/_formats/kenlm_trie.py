@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from .._contents import Contents
-from .._core.block import TextRules
-from .._core.hash_tables import numbering_table
-from .._core.hashed_vocabulary import HashedVocabulary
-from .._core.lexicon import Lexicon
-from .._core.sources import PAYLOAD_CELLS
+from .._core.building.sources import PAYLOAD_CELLS
+from .._core.stores.hash_tables import numbering_table
+from .._core.stores.hashed_vocabulary import HashedVocabulary
+from .._core.text.block import TextRules
+from .._core.text.lexicon import Lexicon
 from .._types import Array, Words
 from .._workspace import Workspace
 from . import assembling

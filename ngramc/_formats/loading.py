@@ -10,7 +10,7 @@ import numpy as np
 from xopen import xopen
 
 from .._contents import Contents
-from .._core.block import TextRules
+from .._core.text.block import TextRules
 from .._files import reading
 from .._types import Array, FilePath
 from .._workspace import zeros
@@ -86,6 +86,7 @@ def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None, li
 def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encoding: str, literal: bool) -> Contents:
     try:
         codec = codecs.lookup(encoding).name
+        "".encode(codec)  # refuses codecs such as hex, which are not for text
     except LookupError:
         raise ValueError(f'unknown encoding {encoding!r}; use a name such as "utf-8" or "cp1252"') from None
     if codec != "utf-8":

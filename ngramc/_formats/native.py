@@ -8,12 +8,12 @@ from typing import Any, BinaryIO, get_args
 import numpy as np
 
 from .._contents import Contents, VocabularyKind
-from .._core.block import TextRules
-from .._core.counts import Counts
-from .._core.lexicon import IdVocabulary, Lexicon
-from .._core.store import Fallback
-from .._core.trie import Trie
-from .._core.vocabulary import Vocabulary
+from .._core.stores.counts import Counts
+from .._core.stores.store import Fallback
+from .._core.stores.trie import Trie
+from .._core.text.block import TextRules
+from .._core.text.lexicon import IdVocabulary, Lexicon
+from .._core.text.vocabulary import Vocabulary
 from .._types import Array
 from .._workers import Workers
 from ..smoothing import Smoothing, resolve

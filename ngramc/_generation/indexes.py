@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from .._contents import Contents
-from .._core.prediction import Predictor
-from .._core.ranking import Ranker
-from .._core.sampler import Sampler, Tempered
-from .._core.spelling import Speller
-from .._core.tiers import Runs
+from .._core.generating.prediction import Predictor
+from .._core.generating.ranking import Ranker
+from .._core.generating.sampler import Sampler, Tempered
+from .._core.generating.spelling import Speller
+from .._core.generating.tiers import Runs
 from .joining import joining_for
 from .options import SamplingOptions
 

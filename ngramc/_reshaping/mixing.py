@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from .._contents import Contents
-from .._core import batches
-from .._core.block import Block, TextRules
-from .._core.encoder import AS_CORPUS
-from .._core.lexicon import Lexicon
-from .._core.mixture import add_part
-from .._core.scorer import Scorer
-from .._core.sources import TrieSource
-from .._core.trie import NO_SLOT, Trie
+from .._core.building.sources import TrieSource
+from .._core.estimating.mixture import add_part
+from .._core.scoring import batches
+from .._core.scoring.scorer import Scorer
+from .._core.stores.trie import NO_SLOT, Trie
+from .._core.text.block import Block, TextRules
+from .._core.text.encoder import AS_CORPUS
+from .._core.text.lexicon import Lexicon
 from .._corpus import corpus_blocks
 from .._formats.arpa_writer import require_expressible
 from .._mixture_vocabulary import united_vocabulary

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.trie import Trie
+from .._core.stores.trie import Trie
 from .._training.estimating import BOS_LOGPROB
 
 _ROUNDING = 1e-6

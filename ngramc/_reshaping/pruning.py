@@ -9,9 +9,9 @@ import numpy as np
 
 from .._checks import whole_number
 from .._contents import Contents
-from .._core.counts import Counts
-from .._core.losses import drop_below, measure_losses, protect_shorter
-from .._core.trie import Trie
+from .._core.estimating.losses import drop_below, measure_losses, protect_shorter
+from .._core.stores.counts import Counts
+from .._core.stores.trie import Trie
 from .._formats.arpa_writer import require_expressible
 from .._training.copying import writable_copy
 from .._training.estimating import without_pruned

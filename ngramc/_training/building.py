@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._core.builder import Builder, copy_nodes
-from .._core.counts import LARGE, Counts
-from .._core.sources import Source, scatter_by_first_word, tally_first_words
-from .._core.trie import NO_SLOT, NODE_LIMIT, Trie, level_shape
+from .._core.building.builder import Builder, copy_nodes
+from .._core.building.sources import Source, scatter_by_first_word, tally_first_words
+from .._core.stores.counts import LARGE, Counts
+from .._core.stores.trie import NO_SLOT, NODE_LIMIT, Trie, level_shape
 from .._progress import tracked
 from .._types import Array, Words
 from .._workers import PerThread

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.trie import Trie
+from .._core.stores.trie import Trie
 from .._workspace import Workspace
 
 _TASK_NODES = 1 << 19

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._contents import Contents
-from .._core.lexicon import MARKERS
-from .._core.probabilities import Leftover, assign_probabilities, unigram_shares
-from .._core.sources import TrieSource
-from .._core.trie import Trie
-from .._core.vocabulary import Vocabulary
+from .._core.building.sources import TrieSource
+from .._core.estimating.probabilities import Leftover, assign_probabilities, unigram_shares
+from .._core.stores.trie import Trie
+from .._core.text.lexicon import MARKERS
+from .._core.text.vocabulary import Vocabulary
 from .._progress import tracked
 from .._types import Array, Floats
 from .._workspace import Workspace

@@ -8,12 +8,12 @@ import numpy as np
 
 from .._contents import Contents
 from .._core.base import ORDER_LIMIT
-from .._core.block import Block, TextRules
-from .._core.counts import Counts
-from .._core.encoder import LITERAL
-from .._core.lexicon import Lexicon, is_id
-from .._core.sources import PAYLOAD_CELLS, renumber
-from .._core.trie import NO_SLOT, Trie
+from .._core.building.sources import PAYLOAD_CELLS, renumber
+from .._core.stores.counts import Counts
+from .._core.stores.trie import NO_SLOT, Trie
+from .._core.text.block import Block, TextRules
+from .._core.text.encoder import LITERAL
+from .._core.text.lexicon import Lexicon, is_id
 from .._corpus import sentence_blocks
 from .._files import line_chunks, name_of
 from .._types import Array, FilePath, Words

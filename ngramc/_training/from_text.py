@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._contents import Contents, VocabularyKind
-from .._core.block import Block, TextRules
-from .._core.encoder import AS_CORPUS
-from .._core.lexicon import Lexicon
-from .._core.sources import TextSource, TrieSource
+from .._core.building.sources import TextSource, TrieSource
+from .._core.text.block import Block, TextRules
+from .._core.text.encoder import AS_CORPUS
+from .._core.text.lexicon import Lexicon
 from .._corpus import corpus_blocks
 from .._progress import tracked
 from .._types import Corpus, Words

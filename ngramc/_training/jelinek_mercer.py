@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.encoder import AS_CORPUS, Encoder
-from .._core.trie import NO_SLOT
+from .._core.stores.trie import NO_SLOT
+from .._core.text.encoder import AS_CORPUS, Encoder
 from .._corpus import corpus_blocks
 from .._types import Array, Corpus, Floats, Words
 from .statistics import Statistics

@@ -5,10 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._core.backoffs import fit_backoffs
-from .._core.sources import PAYLOAD_CELLS, RowSource
-from .._core.suffixes import link_suffixes
-from .._core.trie import NO_SLOT, Trie
+from .._core.building.sources import PAYLOAD_CELLS, RowSource
+from .._core.building.suffixes import link_suffixes
+from .._core.estimating.backoffs import fit_backoffs
+from .._core.stores.trie import NO_SLOT, Trie
 from .._types import Words
 from .._workspace import Workspace
 from .building import Built, build

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._contents import Contents
-from .._core.lexicon import IdVocabulary, Lexicon
-from .._core.sources import TrieSource
-from .._core.trie import NODE_LIMIT, Trie
-from .._core.vocabulary import Vocabulary
+from .._core.building.sources import TrieSource
+from .._core.stores.trie import NODE_LIMIT, Trie
+from .._core.text.lexicon import IdVocabulary, Lexicon
+from .._core.text.vocabulary import Vocabulary
 from .._workspace import Workspace
 from .building import build
 from .options import COUNT_LIMIT, VocabularyLimits

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._core.block import Block
-from .._core.encoder import Encoder
-from .._core.lexicon import IdCollector
-from .._core.sources import STREAM_PADDING, renumber
-from .._core.trie import NO_SLOT
-from .._core.vocabulary import VocabularyBuilder
+from .._core.building.sources import STREAM_PADDING, renumber
+from .._core.stores.trie import NO_SLOT
+from .._core.text.block import Block
+from .._core.text.encoder import Encoder
+from .._core.text.lexicon import IdCollector
+from .._core.text.vocabulary import VocabularyBuilder
 from .._types import Array, Words
 from .._workers import PerThread
 from .._workspace import Workspace

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import smoothing as methods
-from .._core.counts import Counts
-from .._core.discounting import Discounting
-from .._core.probabilities import Leftover
-from .._core.store import Fallback
+from .._core.estimating.discounting import Discounting
+from .._core.estimating.probabilities import Leftover
+from .._core.stores.counts import Counts
+from .._core.stores.store import Fallback
 from .jelinek_mercer import fit_weights
 from .statistics import Statistics
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._contents import Contents
-from .._core.counts import Counts
+from .._core.stores.counts import Counts
 from .._lazy import cached_property
 from .._types import Words
 from .._workspace import Workspace

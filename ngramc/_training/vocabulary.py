@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from .._core.block import Block, TextRules
-from .._core.encoder import LITERAL, Encoder
-from .._core.lexicon import MARKERS, IdVocabulary, Lexicon
-from .._core.sources import tally_first_words
-from .._core.trie import NO_SLOT
-from .._core.vocabulary import Vocabulary, VocabularyBuilder
+from .._core.building.sources import tally_first_words
+from .._core.stores.trie import NO_SLOT
+from .._core.text.block import Block, TextRules
+from .._core.text.encoder import LITERAL, Encoder
+from .._core.text.lexicon import MARKERS, IdVocabulary, Lexicon
+from .._core.text.vocabulary import Vocabulary, VocabularyBuilder
 from .._types import Array, Token, Words
 from .._workspace import Workspace
 from .options import VocabularyLimits

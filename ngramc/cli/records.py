@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.transcoder import scan_lines
+from .._core.text.transcoder import scan_lines
 from .raw_lines import chosen_lines, line_starts
 
 

@@ -1,4 +1,4 @@
-from .._core.scorer import Scorer
+from .._core.scoring.scorer import Scorer
 from .._types import Array
 
 def line_totals(model: Scorer, text: str, framing: int) -> tuple[Array, Array, Array]: ...

@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from .._core.base cimport Scratch, address, from_log, reserve, word_t, writable_address
-from .._core.block cimport Block
-from .._core.scorer cimport Desk, Scorer
+from .._core.text.block cimport Block
+from .._core.scoring.scorer cimport Desk, Scorer
 
 import numpy as np
 

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from .. import Model, prose, smoothing
-from .._core.characters import TOKENIZERS, normalise
+from .._core.text.characters import TOKENIZERS, normalise
 from .._types import Corpus
 from . import lmplz, outputs
 from .arguments import (

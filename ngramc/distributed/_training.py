@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from distributed import Client, as_completed, get_client
 
 from .. import _making
-from .._core.block import TextRules
+from .._core.text.block import TextRules
 from .._corpus import corpus_blocks
 from .._formats import loading, saving
 from .._progress import tracked

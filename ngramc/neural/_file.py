@@ -5,8 +5,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import torch
 
-from .._core.block import TextRules
-from .._core.lexicon import Lexicon
+from .._core.text.block import TextRules
+from .._core.text.lexicon import Lexicon
 from .._formats import container, native
 from .._training.vocabulary import predictable
 from .._types import Array

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from .._checks import whole_number
-from .._core.block import TextRules
-from .._core.lexicon import Lexicon
+from .._core.text.block import TextRules
+from .._core.text.lexicon import Lexicon
 from .._dense.base import DenseModel, Distributions
 from .._dense.sentences import Sentences, read_sentences
 from .._formats.atomic import replacing

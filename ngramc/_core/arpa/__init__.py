@@ -1,0 +1,1 @@
+"""The entries of ARPA files, read and written."""

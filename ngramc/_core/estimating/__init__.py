@@ -1,0 +1,1 @@
+"""Counts to probabilities, and passes that change probabilities."""

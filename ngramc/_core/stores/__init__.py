@@ -1,0 +1,1 @@
+"""Where n-grams live: one interface, and a module for each layout."""

@@ -1,0 +1,3 @@
+from ..._types import Array
+
+def numbering_table(keys: Array) -> Array: ...

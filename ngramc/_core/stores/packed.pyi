@@ -1,0 +1,29 @@
+from collections.abc import Iterable
+from typing import Any
+
+from typing_extensions import disjoint_base
+
+from ..._types import Words
+from .store import Fallback, Store
+from .trie import Trie
+
+BLOCK_RECORDS: int
+RECORD_LIMIT: int
+
+def unigrams_shape(size: int, is_top: bool) -> tuple[int, int]: ...
+def bits_for(count: int) -> int: ...
+def record_bytes(size: int, bits: int) -> int: ...
+
+@disjoint_base
+class Packed(Store):
+    is_checked: bool
+    def __init__(
+        self, unigrams: Words, levels: Iterable[Any], fallback: Fallback, fallback_value: float, is_checked: bool
+    ) -> None: ...
+    @property
+    def unigrams(self) -> Words: ...
+    @property
+    def levels(self) -> tuple[Any, ...]: ...
+    def size(self, depth: int) -> int: ...
+    def check_range(self, depth: int, start: int, stop: int) -> None: ...
+    def unpack(self, trie: Trie, depth: int) -> None: ...

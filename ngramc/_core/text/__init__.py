@@ -1,0 +1,1 @@
+"""Text to words: tokenizing and vocabularies."""
