@@ -20,7 +20,7 @@ from benchmarks.workload import Workload, fingerprint
 
 HOME = Path(__file__).parent.parent / "build" / "benchmarks"
 TRAINING_FILES = {"small": "small.txt", "large": "train.txt"}
-ONLY_WHEN_NAMED = ("neural", "scale_ten")  # each takes many minutes
+ONLY_WHEN_NAMED = ("neural", "scale_ten", "sweep")  # each takes minutes
 PACKAGES = (
     "numpy",
     "kenlm",
@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
         "suites",
         nargs="*",
         metavar="SUITE",
-        help=f"{', '.join(names)} (default: all but {' and '.join(ONLY_WHEN_NAMED)})",
+        help=f"{', '.join(names)} (default: all but {', '.join(ONLY_WHEN_NAMED)})",
     )
     corpus = parser.add_mutually_exclusive_group().add_argument
     corpus("--corpus", type=Path, metavar="FOLDER", help="from make_corpus.py (default: built)")
