@@ -63,9 +63,11 @@ def count(contents: Contents, words: list[int], tokens: list[Token]) -> int:
     counts, lexicon = contents.require_counts("count"), contents.lexicon
     if not 1 <= len(words) <= len(counts):
         raise ValueError(f"this model counts n-grams of 1 to {len(counts)} tokens, not {len(words)}")
-    if any(word == lexicon.unk and token != "<unk>" for word, token in zip(words, tokens, strict=True)):
+    if lexicon.unk in words and any(
+        word == lexicon.unk and token != "<unk>" for word, token in zip(words, tokens, strict=True)
+    ):
         return 0
-    return int(counts[len(words) - 1].take(contents.trie().find([words]))[0])
+    return counts[len(words) - 1].at(contents.trie().find_one(words))
 
 
 def counted_ngrams(contents: Contents, n: int) -> Iterator[tuple[NGram, int]]:

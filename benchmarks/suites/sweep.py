@@ -145,8 +145,8 @@ def scoring_pairs(model: Model, kenlm: Any, test: Text) -> Iterator[Pair]:
     ngrams = [tokens[: model.order] for tokens in test.tokens]
     split, spelled = [(g[-1], g[:-1]) for g in ngrams], [" ".join(tokens[: model.order]) for tokens in test.peer_tokens]
     last_score = each(lambda ngram: list(kenlm.full_scores(ngram, False, False))[-1][0], spelled)
-    for name in ("prob", "logprob"):
-        yield f"`{name}`", "KenLM", each(lambda pair, call=getattr(model, name): call(*pair), split), last_score
+    for name, call in {"prob": model.prob, "logprob": model.logprob}.items():
+        yield f"`{name}`", "KenLM", each(lambda pair, call=call: call(*pair), split), last_score
     yield "`count`", "floor: `score`", each(model.count, ngrams), each(model.score, ngrams)
 
 

@@ -10,6 +10,7 @@ from libc.string cimport memcmp
 
 from ..base cimport LEAD, MAX_ORDER, NO_WORD, reserve
 from ..text.encoder cimport LITERAL
+from ..text.lexicon cimport ID_LIMIT
 from .kernel cimport context_after, context_size, score_stream, step
 from ..stores.store cimport STUPID, Match
 
@@ -158,12 +159,16 @@ cdef class Scorer:
         return total
 
     cdef word_t word_of(self, object token) except? 0:
-        cdef word_t word
+        cdef word_t word, given
         if type(token) is str and self._store is not None:
             # What the vocabulary holds is already in normal form, so a hit needs nothing more.
             word = self._lexicon.find_quickly(<str>token)
             if word != NO_WORD:
                 return word
+        elif type(token) is int and self._store is not None and self._lexicon.holds_ids and 0 <= token < ID_LIMIT:
+            given = token
+            self._lexicon.look_up_ids(&given, 1, &word)
+            return word
         cdef Desk desk = self.take_desk()
         desk.block.add_token(token)
         desk.encoder.run(desk.block, LITERAL)

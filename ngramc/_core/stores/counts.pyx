@@ -66,6 +66,10 @@ cdef class Counts:
         ]
         return Counts(self.small, nodes, values)
 
+    def at(self, size_t node):
+        """One node's count; 0 for a node that does not exist."""
+        return count_at(self, node) if node < self.size else 0
+
     def take(self, nodes):
         """The counts of some nodes; 0 for a node that does not exist."""
         nodes = np.ascontiguousarray(nodes, np.uint32)

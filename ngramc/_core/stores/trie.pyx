@@ -177,6 +177,19 @@ cdef class Trie(Store):
         if broken:
             raise ValueError(f"the model's {depth + 1}-grams are damaged; save or copy the file again")
 
+    def find_one(self, list ngram not None):
+        """As `find`, for one list of words."""
+        cdef Match match
+        cdef word_t word
+        cdef int depth
+        self.level(len(ngram) - 1)
+        match.position = 0
+        for depth in range(len(ngram)):
+            word = ngram[depth]
+            if word >= self.levels[0].size or not self.extend(depth, &word, &match, 1):
+                return NO_SLOT
+        return match.node
+
     def find(self, ngrams):
         """The node of each row of words, in the level of that many words; NO_SLOT where it is absent."""
         ngrams = np.ascontiguousarray(ngrams, np.uint32)
