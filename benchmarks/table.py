@@ -65,7 +65,7 @@ class Comparison(Table):
         if peer:
             speedup = peer.seconds / ours.seconds
             ratio = f"{speedup:.2f}x" if speedup < 100 else f"{speedup:,.0f}x"
-            goal = verdict(f"{target:,g}x", speedup >= target) if target else ""
+            goal = verdict(f"{round(target, 3):,g}x", speedup >= target) if target else ""
         self.add(work, *times, ratio, goal, " against ".join(peaks))
 
     def figure(self, work: str, ours: str, peer: str = "", *, target: str = "") -> None:

@@ -83,8 +83,8 @@ cdef float step(Store store, const Context* before, word_t word, Context* after,
     after.length = found
     for depth in range(found):
         after.words[depth] = words[last + 1 - found + depth]
-    # Deep runs are short, so any word's home is near the next word's, and the caller's work hides the wait.
-    for depth in range(1, found):
+    # Most runs are short, so any word's home is near the next word's, and the caller's work hides the wait.
+    for depth in range(found):
         guess = matches[depth]
         store.aim(depth + 1, words, &guess)
     return logprob

@@ -51,6 +51,7 @@ cdef class Block:
     cdef int _add_text(self, str text, PieceKind kind) except -1
     cdef int _add_tokens(self, tuple tokens) except -1
     cdef int _add_ids(self, object sentence) except -1
+    cdef bint _add_id_list(self, list tokens) except -1
     cdef bint _add_id_array(self, object array) except -1
     cdef word_t* _new_ids(self, Py_ssize_t count) except NULL
     cdef int _check_is_one_token(self, str token) except -1

@@ -7,7 +7,8 @@ from cpython.buffer cimport (
     PyObject_CheckBuffer,
     PyObject_GetBuffer,
 )
-from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.list cimport PyList_GET_ITEM
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
@@ -159,7 +160,7 @@ cdef class Block:
         cdef tuple tokens
         if isinstance(sentence, str):
             tokens = tuple(sentence.split())  # markers alone may be written as text
-        elif type(sentence) is not list and self._add_id_array(sentence):
+        elif self._add_id_list(<list>sentence) if type(sentence) is list else self._add_id_array(sentence):
             return 0
         else:
             tokens = _as_tuple(sentence)
@@ -174,6 +175,24 @@ cdef class Block:
             else:
                 raise _wrong_token(token, True)
         return 0
+
+    cdef bint _add_id_list(self, list tokens) except -1:
+        """Read plain ints without copying the list. False leaves anything else to the caller."""
+        cdef Py_ssize_t i, count = len(tokens)
+        cdef word_t* ids = <word_t*>reserve(self.ids, (self.id_count + count) * sizeof(word_t)) + self.id_count
+        cdef int overflow
+        cdef int64_t value
+        if count != len(tokens):  # reserving can let another thread run
+            return False
+        for i in range(count):
+            if not PyLong_CheckExact(<object>PyList_GET_ITEM(tokens, i)):
+                return False
+            value = PyLong_AsLongLongAndOverflow(<object>PyList_GET_ITEM(tokens, i), &overflow)
+            if not 0 <= value < ID_LIMIT:
+                return False
+            ids[i] = value
+        self._new_ids(count)
+        return True
 
     cdef bint _add_id_array(self, object array) except -1:
         """Read 32- or 64-bit integers straight from a buffer. False leaves other kinds to the caller."""

@@ -20,7 +20,7 @@ cdef struct Text:
 cdef class Transcoder:
     cdef readonly str rules
     cdef readonly bint lowercase
-    cdef bint keeps_ascii
+    cdef bint keeps_ascii  # but for its case
     cdef uint64_t* entries          # by code point; 0 until first met
     cdef uint64_t* stable_clusters  # a cache of letters with marks that are already normal
 

@@ -58,7 +58,7 @@ cdef class Transcoder:
     def __cinit__(self, str rules not None, bint lowercase):
         self.rules = rules
         self.lowercase = lowercase
-        self.keeps_ascii = rules != "words" and not lowercase
+        self.keeps_ascii = rules != "words"
         self.entries = <uint64_t*>calloc(CODE_POINTS + (1 << CLUSTER_BITS), sizeof(uint64_t))
         if self.entries == NULL:
             raise MemoryError()
@@ -70,7 +70,7 @@ cdef class Transcoder:
     cdef Py_ssize_t write(self, const Text* text, Scratch out, Py_ssize_t start) except -1 nogil:
         """Write the text into `out` from `start`, and return where it ends."""
         cdef Py_ssize_t written
-        if text.is_ascii and self.keeps_ascii:
+        if text.is_ascii and self.keeps_ascii and not self.lowercase:
             memcpy(<uint8_t*>reserve(out, start + text.length) + start, text.data, text.length)
             return start + text.length
         reserve(out, start + text.length * LONGEST_SPELLING)
@@ -143,6 +143,7 @@ cdef Py_ssize_t _transcode(
     cdef Py_ssize_t i = 0, j, stop, marker
     cdef uint64_t entry, traits
     cdef character_t seen
+    cdef uint8_t case_shift = 32 if self.lowercase else 0
     while i < length:
         stop = min(i + STRIDE, length)
         if self.keeps_ascii and stop - i == STRIDE:
@@ -150,6 +151,7 @@ cdef Py_ssize_t _transcode(
             for j in range(STRIDE):
                 seen |= text[i + j]
                 narrow[j] = <uint8_t>text[i + j]
+                narrow[j] += case_shift if <uint8_t>(narrow[j] - c"A") < 26 else 0
             if seen < 128:
                 memcpy(out, narrow, STRIDE)
                 out += STRIDE
