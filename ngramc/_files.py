@@ -29,6 +29,15 @@ def name_of(source: FilePath | IO[Any]) -> str:
     return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "the input"
 
 
+def text_codec(encoding: str) -> str:
+    """The encoding's standard name."""
+    try:
+        "".encode(encoding)  # unlike a look-up, this refuses codecs such as hex, which are not for text
+    except LookupError:
+        raise ValueError(f'unknown encoding {encoding!r}; use a name such as "utf-8" or "cp1252"') from None
+    return codecs.lookup(encoding).name
+
+
 @contextmanager
 def opened(source: FilePath | IO[Any]) -> Iterator[IO[Any]]:
     """A path's decompressed bytes, or an open file as it is."""
@@ -76,10 +85,7 @@ def line_chunks(source: FilePath | IO[Any], encoding: str = "utf-8") -> Iterator
 
 
 def _decoded(source: FilePath | IO[Any], encoding: str, name: str) -> Iterator[str]:
-    try:
-        decoder = codecs.getincrementaldecoder(encoding)("ngramc-mark")
-    except LookupError:
-        raise ValueError(f'unknown encoding {encoding!r}; use a name such as "utf-8" or "cp1252"') from None
+    decoder = codecs.getincrementaldecoder(text_codec(encoding))("ngramc-mark")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     at_start = True
     with opened(source) as file:

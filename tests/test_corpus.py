@@ -248,3 +248,11 @@ def test_unknown_word_marker_is_counted():
 def test_sentence_markers_in_training_text(written, meant):
     assert_same_model(Model.train([written]), Model.train([meant]))
     assert_same_model(Model.train([written.split()]), Model.train([meant]))
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex", "rot13"])
+@pytest.mark.parametrize("read", [Model.train, Model.from_counts, Model.load])
+def test_only_text_encodings_are_known(read, encoding, tmp_path):
+    (tmp_path / "text").write_text("6162")
+    with pytest.raises(ValueError, match=f"unknown encoding '{encoding}'"):
+        read(tmp_path / "text", encoding=encoding)

@@ -11,7 +11,7 @@ from xopen import xopen
 
 from .._contents import Contents
 from .._core.text.block import TextRules
-from .._files import reading
+from .._files import reading, text_codec
 from .._types import Array, FilePath
 from .._workspace import zeros
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
@@ -84,12 +84,7 @@ def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None, li
 
 
 def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encoding: str, literal: bool) -> Contents:
-    try:
-        codec = codecs.lookup(encoding).name
-        "".encode(codec)  # refuses codecs such as hex, which are not for text
-    except LookupError:
-        raise ValueError(f'unknown encoding {encoding!r}; use a name such as "utf-8" or "cp1252"') from None
-    if codec != "utf-8":
+    if (codec := text_codec(encoding)) != "utf-8":
         pieces = _as_utf8(pieces, codec, name)
     head = next(pieces, b"")
     if not arpa_reader.recognises(head):
