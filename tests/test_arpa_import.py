@@ -354,3 +354,10 @@ def test_imported_model_is_saved_and_pickled_but_has_no_counts(load, path):
     for call in (lambda: model.count("a"), lambda: model.most_common(1), lambda: model.smoothed("mle")):
         with pytest.raises(ValueError, match="needs counts"):
             call()
+
+
+def test_a_small_file_starts_no_thread(path, monkeypatch):
+    model = Model.train(CORPUS, 4)
+    model.save(path)
+    monkeypatch.delattr("ngramc._workers.Pool")
+    assert Model.load(path).ngram_counts == model.ngram_counts

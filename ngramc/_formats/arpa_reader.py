@@ -6,7 +6,7 @@ import reprlib
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -57,8 +57,9 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_setti
     settings = _settings(preamble, name) if use_settings else {}
     default_tokenizer = "whitespace" if settings.get("ids") else "ascii"
     rules = TextRules(settings.get("tokenizer", tokenizer or default_tokenizer), settings.get("lowercase", False))
-    sections = _sections(_whole_lines(chain([head[data.end() :]], pieces)), name, len(preamble))
-    with Workspace() as workspace:
+    second = list(islice(pieces, 1))
+    sections = _sections(_whole_lines(chain([head[data.end() :]], second, pieces)), name, len(preamble))
+    with Workspace(None if second else 1) as workspace:  # one piece is too little work to share
         stated, order, vocabulary, tables = _read_sections(sections, name, workspace)
         lexicon: Lexicon = vocabulary
         if settings or rules.tokenizer != "ascii":
