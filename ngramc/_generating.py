@@ -52,7 +52,11 @@ class Generating(Scorer):
             first, count = indexes.speller.starting_with(prefix)
             if ends_in_capital_sigma and prefix.endswith("ς"):
                 count += indexes.speller.starting_with(prefix[:-1] + "σ")[1]  # these words come next
-        return indexes.predictor.predict(self, _tokens(prompt), bos, k, first, count, "</s>".startswith(prefix))
+        try:
+            return indexes.predictor.predict(self, _tokens(prompt), bos, k, first, count, "</s>".startswith(prefix))
+        except TypeError as error:
+            _advise_one_prompt(error)
+            raise
 
     def sample(
         self,
@@ -74,7 +78,11 @@ class Generating(Scorer):
         then apply in that order. Markers and <unk> are never drawn.
         """
         sampler = self._sampler(max_tokens, min_tokens, temperature, top_k, top_p, seen_only)
-        return sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1)[0]
+        try:
+            return sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1)[0]
+        except TypeError as error:
+            _advise_one_prompt(error)
+            raise
 
     def sample_batch(
         self,
@@ -102,7 +110,11 @@ class Generating(Scorer):
                 count = min(n - first, _SAMPLES_A_TASK)
                 return sampler.sample(self, prompt, bos, entropy, first, count, workers.stop_flag)
 
-            return [each for part in workers.stream(draw, range(0, max(n, 1), _SAMPLES_A_TASK)) for each in part]
+            try:
+                return [each for part in workers.stream(draw, range(0, max(n, 1), _SAMPLES_A_TASK)) for each in part]
+            except TypeError as error:
+                _advise_one_prompt(error)
+                raise
 
     def beam_search(
         self,
@@ -119,16 +131,20 @@ class Generating(Scorer):
         so a penalty above 0 favours longer ones.
         """
         indexes = indexes_of(self._contents)
-        return beams.search(
-            indexes.predictor,
-            indexes.speller,
-            self,
-            _tokens(prompt),
-            bos,
-            whole_number("width", width, 1, _WIDEST_BEAM),
-            whole_number("max_tokens", max_tokens, 0, LARGEST_COUNT),
-            finite_number("length_penalty", length_penalty),
-        )
+        try:
+            return beams.search(
+                indexes.predictor,
+                indexes.speller,
+                self,
+                _tokens(prompt),
+                bos,
+                whole_number("width", width, 1, _WIDEST_BEAM),
+                whole_number("max_tokens", max_tokens, 0, LARGEST_COUNT),
+                finite_number("length_penalty", length_penalty),
+            )
+        except TypeError as error:
+            _advise_one_prompt(error)
+            raise
 
     def _sampler(self, *options: Any) -> Sampler:
         try:
@@ -149,3 +165,10 @@ def _tokens(prompt: Sentence) -> Sentence:
             "max_tokens= limits a sample's length, and sample_batch(n) draws n of them"
         )
     return prompt
+
+
+def _advise_one_prompt(error: TypeError) -> None:
+    """The core takes a list of sentences for a batch to be scored, and gives the remedy for that."""
+    cause, remedy, _ = str(error).partition("; for many sentences")
+    if remedy:
+        error.args = (f"{cause}; this call takes one prompt, so for many prompts, call it once for each",)

@@ -419,3 +419,10 @@ def test_stupid_backoff_has_an_accuracy_but_no_perplexity():
     result = Model.train(["a b c"] * 3, smoothing="stupid-backoff").evaluate(["a b c", "a c"], top_k=2)
     assert result.accuracy == 6 / 7
     assert math.isnan(result.perplexity)
+
+
+@pytest.mark.parametrize("prompts", [["a b", "b c"], [["a"], ["b"]]])
+@pytest.mark.parametrize("call", ["predict", "sample", "sample_batch", "beam_search"])
+def test_a_list_of_prompts_gets_its_own_remedy(call, prompts):
+    with pytest.raises(TypeError, match=r"one token.*call it once for each$"):
+        getattr(Model.train(["a b c"]), call)(*([2000] if call == "sample_batch" else []), prompts)
