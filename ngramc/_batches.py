@@ -14,7 +14,7 @@ from ._core.scoring.scorer import Scorer
 from ._core.stores.store import Fallback
 from ._core.text.block import Block
 from ._core.text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
-from ._corpus import corpus_blocks, refuse_table, sentence_blocks
+from ._corpus import EmptyCorpusError, corpus_blocks, refuse_table, sentence_blocks
 from ._generating import Generating
 from ._generation.indexes import indexes_of
 from ._types import Array, Corpus, Sentence
@@ -58,7 +58,7 @@ def evaluate(model: Generating, corpus: Corpus, top_k: int | None, encoding: str
             hits_at_one += hits[0]
             hits_at_k += hits[1]
     if not sentences:
-        raise ValueError("the corpus has no sentences; it is empty or blank, or an iterator that was used up")
+        raise EmptyCorpusError.of("the corpus")
     result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, tuple(matches.tolist()))
     if not k:
         return result

@@ -13,6 +13,8 @@ from ._core.text.lexicon import IdVocabulary, Lexicon
 from ._types import Words
 from .smoothing import Smoothing
 
+BOS_LOGPROB = -99.0  # ARPA's way to write "never"
+
 # "closed": training was given a word list. "trimmed": rare words were counted as <unk>.
 VocabularyKind = Literal["open", "closed", "trimmed"]
 
@@ -49,3 +51,12 @@ class Contents:
                 "has none; train it again from the text, or list its n-grams with entries()"
             )
         return self.counts
+
+
+def silence_bos(trie: Trie, bos: int) -> None:
+    """Take all probability from <s>, which a Model never predicts. Nothing else may be using the trie."""
+    for depth in range(trie.order):
+        ends_in_bos = np.flatnonzero(trie.words(depth) == bos)
+        if not len(ends_in_bos):
+            break  # a longer one would have its suffix here
+        trie.logprobs(depth)[ends_in_bos] = BOS_LOGPROB

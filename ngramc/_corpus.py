@@ -12,6 +12,12 @@ from ._files import line_chunks, name_of, piece_sizes
 from ._types import Corpus, FilePath, Sentence
 
 
+class EmptyCorpusError(ValueError):
+    @classmethod
+    def of(cls, name: str) -> "EmptyCorpusError":
+        return cls(f"{name} has no sentences; it is empty or blank, or an iterator that was used up")
+
+
 def corpus_blocks(
     corpus: Corpus, rules: TextRules, lexicon: Lexicon | None = None, encoding: str = "utf-8"
 ) -> Iterator[Block]:

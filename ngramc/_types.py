@@ -1,4 +1,4 @@
-"""The shapes that callers may pass."""
+"""The shapes that callers may pass, and those of the arrays that go to and from the core."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -15,3 +15,5 @@ Corpus: TypeAlias = FilePath | IO[str] | IO[bytes] | Iterable[Sentence] | Iterab
 Array: TypeAlias = NDArray[Any]
 Words: TypeAlias = NDArray[np.uint32]
 Floats: TypeAlias = NDArray[np.float64]
+
+LEAD = 1 << 31  # set in the slot that opens each sentence of a stream of words; see _core/base.pxd

@@ -10,11 +10,8 @@ from .._core.stores.trie import NO_SLOT
 from .._core.text.block import Block, TextRules
 from .._core.text.encoder import AS_CORPUS, Encoder
 from .._core.text.lexicon import Lexicon
-from .._corpus import corpus_blocks
-from .._training.from_text import EmptyCorpusError
-from .._types import Array, Corpus, Words
-
-_LEAD = 1 << 31  # set in the slot that opens each sentence of a stream; see _core/base.pxd
+from .._corpus import EmptyCorpusError, corpus_blocks
+from .._types import LEAD, Array, Corpus, Words
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Sentences:
 
     @classmethod
     def from_stream(cls, stream: Words) -> "Sentences":
-        leads = np.flatnonzero(stream >= _LEAD)
+        leads = np.flatnonzero(stream >= LEAD)
         offsets = np.append(leads, len(stream)) - np.arange(len(leads) + 1)
         return cls(np.delete(stream, leads), offsets, stream[leads] != NO_SLOT)
 
@@ -61,4 +58,4 @@ def read_sentences(corpus: Corpus, rules: TextRules, lexicon: Lexicon, encoding:
         count += len(sentences)
         yield sentences
     if not count:
-        raise EmptyCorpusError
+        raise EmptyCorpusError.of("the corpus")

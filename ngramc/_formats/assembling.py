@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._contents import Contents
+from .._contents import Contents, silence_bos
 from .._core.building.sources import PAYLOAD_CELLS, renumber
 from .._core.stores.trie import Trie
 from .._core.text.block import TextRules
@@ -15,7 +15,6 @@ from .._training.linking import build_closed
 from .._types import Token, Words
 from .._workspace import Workspace
 
-_NO_PROBABILITY = -99
 _UNLISTED_UNK = -100  # as in KenLM
 _UNLISTED = int(np.array([np.nan, 0], np.float32).view(np.uint64)[0])
 
@@ -56,14 +55,9 @@ def _add_markers(tables: list[Words], lexicon: Lexicon) -> None:
 
 
 def with_bos_silenced(contents: Contents) -> Contents:
-    """Take from a new model whatever probability its file gave <s>, which a Model never predicts."""
-    trie = contents.store
-    assert isinstance(trie, Trie)
-    for depth in range(trie.order):
-        nodes = np.flatnonzero(trie.words(depth) == contents.lexicon.bos)
-        if not len(nodes):
-            break
-        trie.logprobs(depth)[nodes] = _NO_PROBABILITY
+    """Take from a new model whatever probability its file gave <s>."""
+    assert isinstance(contents.store, Trie)
+    silence_bos(contents.store, contents.lexicon.bos)
     return contents
 
 

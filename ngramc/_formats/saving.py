@@ -1,7 +1,10 @@
 """Save a model in the format that its name asks for."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from xopen import xopen
 
@@ -11,22 +14,33 @@ from . import arpa_writer, native
 from .atomic import replacing
 from .compact import Compact
 
-_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_ARPA_ENDINGS = tuple(f".arpa{suffix}" for suffix in ("", *COMPRESSIONS))
 
 
 def save(contents: Contents, path: FilePath, compact: bool = False) -> None:
-    name = Path(path).name.lower()
-    compression = Path(name).suffix if name.endswith(_COMPRESSIONS) else ""
-    is_arpa = name.removesuffix(compression).endswith(".arpa")
+    is_arpa = names_arpa(path)
     if is_arpa and compact:
         raise ValueError(f"{Path(path).name} names an ARPA file, which cannot be compact; use a name such as model.ngc")
     write = arpa_writer.write if is_arpa else native.write_compact if compact else native.write
+    with creating(path) as file:
+        write(file, contents)
+
+
+def names_arpa(path: FilePath) -> bool:
+    return Path(path).name.lower().endswith(_ARPA_ENDINGS)
+
+
+@contextmanager
+def creating(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that appears whole or not at all, and is compressed if its name says so."""
+    suffix = Path(path).suffix.lower()
     with replacing(path) as file:
-        if not compression:
-            write(file, contents)
+        if suffix not in COMPRESSIONS:
+            yield file
             return
-        with xopen(file, "wb", threads=0, format=compression[1:]) as packed:
-            write(packed, contents)
+        with xopen(file, "wb", threads=0, format=suffix[1:]) as packed:
+            yield packed
 
 
 def to_bytes(contents: Contents) -> bytes:

@@ -16,7 +16,7 @@ from .._core.stores.trie import NO_SLOT, Trie
 from .._core.text.block import Block, TextRules
 from .._core.text.encoder import AS_CORPUS
 from .._core.text.lexicon import Lexicon
-from .._corpus import corpus_blocks
+from .._corpus import EmptyCorpusError, corpus_blocks
 from .._formats.arpa_writer import require_expressible
 from .._mixture_vocabulary import united_vocabulary
 from .._mixture_weights import checked_weights, fit_weights
@@ -93,7 +93,7 @@ def _token_probabilities(parts: Sequence[Contents], blocks: Iterable[Block], wor
 
     probabilities = np.hstack([np.empty((len(parts), 0)), *workspace.stream(score, blocks)])
     if not probabilities.size:
-        raise ValueError("heldout has no sentences; it is empty or blank, or an iterator that was used up")
+        raise EmptyCorpusError.of("heldout")
     return probabilities
 
 

@@ -2,19 +2,15 @@
 
 import numpy as np
 
+from .._contents import BOS_LOGPROB, silence_bos
 from .._core.stores.trie import Trie
-from .._training.estimating import BOS_LOGPROB
 
 _ROUNDING = 1e-6
 
 
 def prepare_to_normalise(trie: Trie, bos: int) -> None:
     """Take all probability from <s>, and make the unigrams sum to 1. Backoffs can then do the rest."""
-    for depth in range(trie.order):
-        ends_in_bos = np.flatnonzero(trie.words(depth) == bos)
-        if not len(ends_in_bos):
-            break  # a longer one would have its suffix here
-        trie.logprobs(depth)[ends_in_bos] = BOS_LOGPROB
+    silence_bos(trie, bos)
     unigrams = trie.logprobs(0)
     total = np.sum(10.0 ** np.delete(unigrams, bos).astype(np.float64))
     if not 0 < total < np.inf:

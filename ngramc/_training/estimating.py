@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._contents import Contents
+from .._contents import BOS_LOGPROB, Contents
 from .._core.building.sources import TrieSource
 from .._core.estimating.probabilities import Leftover, assign_probabilities, unigram_shares
 from .._core.stores.trie import Trie
@@ -20,8 +20,6 @@ from .linking import normalise, over_parents
 from .recipes import Recipe, recipe_for
 from .statistics import Statistics
 from .vocabulary import predictable, restricted
-
-BOS_LOGPROB = -99.0  # ARPA's way to write "never"
 
 
 def estimate(

@@ -9,7 +9,7 @@ from .._core.building.sources import TextSource, TrieSource
 from .._core.text.block import Block, TextRules
 from .._core.text.encoder import AS_CORPUS
 from .._core.text.lexicon import Lexicon
-from .._corpus import corpus_blocks
+from .._corpus import EmptyCorpusError, corpus_blocks
 from .._progress import tracked
 from .._types import Corpus, Words
 from .._workspace import Workspace
@@ -23,11 +23,6 @@ _REFERENCE_LIMIT = 2**32 - 2**10
 _LONGEST_SEGMENT = 2**31  # tokens
 _SHORTEST_SEGMENT = 2**25
 _BYTES_A_TOKEN = 8  # its word and its reference, which counting visits at random
-
-
-class EmptyCorpusError(ValueError):
-    def __init__(self) -> None:
-        super().__init__("the corpus has no sentences; it is empty or blank, or an iterator that was used up")
 
 
 def count_streams(
@@ -62,7 +57,7 @@ def read_blocks(
     parts = tracked(read(blocks, AS_CORPUS, workspace), progress, "reading")
     readings = list(dict.fromkeys(reading for reading, stream in parts if len(stream)))
     if not readings:
-        raise EmptyCorpusError
+        raise EmptyCorpusError.of("the corpus")
     lexicon, mappings = choose_vocabulary(readings, limits, rules, workspace)
     streams = [(stream, mapping) for each, mapping in zip(readings, mappings, strict=True) for stream in each.streams]
     for reading in readings:

@@ -4,15 +4,14 @@ import numpy as np
 
 from .._core.stores.trie import NO_SLOT
 from .._core.text.encoder import AS_CORPUS, Encoder
-from .._corpus import corpus_blocks
-from .._types import Array, Corpus, Floats, Words
+from .._corpus import EmptyCorpusError, corpus_blocks
+from .._types import LEAD, Array, Corpus, Floats, Words
 from .statistics import Statistics
 
 _SAMPLE_SIZE = 1 << 14  # training tokens left out; plenty for one weight an order
 _MOST_ROUNDS = 200
 _TOLERANCE = 1e-5
 _WEIGHT_RANGE = (1e-6, 0.999)  # no order is lost, and unseen words keep some probability
-_LEAD = 1 << 31
 
 
 def fit_weights(statistics: Statistics, heldout: Corpus | None) -> tuple[float, ...]:
@@ -47,11 +46,11 @@ def _heldout_events(statistics: Statistics, heldout: Corpus) -> Words:
     padding = np.full(order, NO_SLOT, np.uint32)
     stream = np.concatenate([padding, *(encoder.encode(block, AS_CORPUS) for block in blocks)])
     if len(stream) == order:
-        raise ValueError("heldout has no sentences; it is empty or blank, or an iterator that was used up")
+        raise EmptyCorpusError.of("heldout")
     rows = np.lib.stride_tricks.sliding_window_view(stream, order)
-    rows = rows[rows[:, -1] < _LEAD]
-    before_lead = np.logical_or.accumulate(rows[:, :0:-1] >= _LEAD, axis=1)[:, ::-1]
-    rows &= np.uint32(_LEAD - 1)
+    rows = rows[rows[:, -1] < LEAD]
+    before_lead = np.logical_or.accumulate(rows[:, :0:-1] >= LEAD, axis=1)[:, ::-1]
+    rows &= np.uint32(LEAD - 1)
     rows[:, :-1][before_lead] = NO_SLOT
     return rows
 

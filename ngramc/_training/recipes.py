@@ -16,7 +16,7 @@ from .._core.stores.store import Fallback
 from .jelinek_mercer import fit_weights
 from .statistics import Statistics
 
-_FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # those of lmplz --discount_fallback
+FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # those of lmplz --discount_fallback
 _FALLBACK_DISCOUNT = 0.75
 _LEAST_DISCOUNT = 1e-6
 _KATZ_EPSILON = 3e-6  # SRILM's
@@ -68,7 +68,7 @@ def _three_discounts(t: Sequence[int]) -> tuple[float, ...]:
         discounts = tuple(k - (k + 1) * y * t[k + 1] / t[k] for k in (1, 2, 3))
         if min(discounts) > _LEAST_DISCOUNT:
             return discounts
-    return _FALLBACK_DISCOUNTS
+    return FALLBACK_DISCOUNTS
 
 
 def _one_discount(smoothing: methods.KneserNey | methods.AbsoluteDiscounting, statistics: Statistics) -> Recipe:

@@ -11,11 +11,10 @@ from typing import IO, Any, NamedTuple, cast
 from .. import Model
 from .._files import line_chunks, opened
 from .._formats.container import MAGIC
+from .._formats.saving import COMPRESSIONS
 from .._types import Corpus
 from .arguments import STANDARD_STREAM
 from .records import RawLines, Recorder
-
-COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
 
 def load_model(path: str, arguments: argparse.Namespace) -> Model:

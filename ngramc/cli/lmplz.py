@@ -8,11 +8,11 @@ from typing import Any
 
 from .. import Model
 from .._memory import parse_budget
+from .._training.recipes import FALLBACK_DISCOUNTS
 from ..smoothing import ModifiedKneserNey
 from .arguments import Parser, listed_number
 from .inputs import Chunk
 
-_FALLBACK = (0.5, 1.0, 1.5)
 _SYMBOL = re.compile(r"<(?<!\S<)(?:/?s|unk)>(?!\S)", re.ASCII)
 
 # These tune lmplz's own sorting and layout, and leave the model as it is.
@@ -87,18 +87,18 @@ def without_symbols(chunks: Iterator[Chunk]) -> Iterator[str]:
 
 def own_fallback(given: Sequence[float]) -> tuple[float, ...] | None:
     """The three discounts of --discount_fallback, unless they are the library's. The last given repeats."""
-    discounts = (*given, *[given[-1]] * (3 - len(given))) if given else _FALLBACK
+    discounts = (*given, *[given[-1]] * (3 - len(given))) if given else FALLBACK_DISCOUNTS
     if len(discounts) > 3 or not all(0 < discount <= count for count, discount in enumerate(discounts, 1)):
         raise ValueError("--discount_fallback takes up to three numbers above 0, and at most 1, 2 and 3")
-    return None if discounts == _FALLBACK else discounts
+    return None if discounts == FALLBACK_DISCOUNTS else discounts
 
 
 def with_fallback(model: Model, fallback: tuple[float, ...], is_pruned: bool, threads: int | None) -> Model:
     """The model, with `fallback` at each order that fell back."""
     fitted: Any = model.smoothing.discounts if isinstance(model.smoothing, ModifiedKneserNey) else ()
-    if _FALLBACK not in fitted:
+    if FALLBACK_DISCOUNTS not in fitted:
         return model
     if is_pruned:
         raise ValueError("this text needs fallback discounts, and with --prune they can only be 0.5 1 1.5")
-    discounts = [fallback if triple == _FALLBACK else triple for triple in fitted]
+    discounts = [fallback if triple == FALLBACK_DISCOUNTS else triple for triple in fitted]
     return model.smoothed(ModifiedKneserNey(discounts), threads=threads)

@@ -10,16 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from xopen import xopen
-
 from .. import Model
-from .._formats import arpa_writer
-from .._formats.atomic import replacing
+from .._formats import arpa_writer, saving
 from .arguments import STANDARD_STREAM, Parser
-from .inputs import COMPRESSIONS, shown_name
+from .inputs import shown_name
 from .terminal import note, shows_progress
 
-_ARPA_NAMES = tuple(f".arpa{suffix}" for suffix in ("", *COMPRESSIONS))
 _STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
 
 
@@ -61,14 +57,9 @@ def writing(output: str) -> Iterator[BinaryIO]:
         # Buffered even under PYTHONUNBUFFERED, whose raw stream may write only part of what it is given.
         with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
             yield stream
-        return
-    suffix = Path(output).suffix.lower()
-    with replacing(output) as file:
-        if suffix not in COMPRESSIONS:
+    else:
+        with saving.creating(output) as file:
             yield file
-            return
-        with xopen(file, "wb", threads=0, format=suffix[1:]) as packed:
-            yield packed
 
 
 def send(output: BinaryIO, data: bytes) -> None:
@@ -90,7 +81,7 @@ def add_model_output(parser: Parser) -> None:
 def check_model_output(output: str, compact: bool, inputs: Iterable[str | None]) -> None:
     if is_terminal(output):
         raise ValueError("name a file for the model with --output, or redirect standard output to get ARPA")
-    if compact and (output in _STANDARD_OUTPUT or output.lower().endswith(_ARPA_NAMES)):
+    if compact and (output in _STANDARD_OUTPUT or saving.names_arpa(output)):
         raise ValueError("--compact is for native files, not ARPA; name one, such as --output model.ngc")
     check_output(output, inputs)
 

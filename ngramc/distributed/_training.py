@@ -15,12 +15,12 @@ from distributed import Client, as_completed, get_client
 
 from .. import _making
 from .._core.text.block import TextRules
-from .._corpus import corpus_blocks
+from .._corpus import EmptyCorpusError, corpus_blocks
 from .._formats import loading, saving
 from .._progress import tracked
 from .._spilling import default_folder
 from .._training.estimating import estimate
-from .._training.from_text import EmptyCorpusError, count_streams, read_blocks
+from .._training.from_text import count_streams, read_blocks
 from .._training.merging import add_counts
 from .._training.options import VocabularyLimits, checked_order, prune_thresholds
 from .._training.recipes import check_fits_order
@@ -74,7 +74,7 @@ def train(
     with Workspace(threads, memory, temp_dir) as workspace, _shared_folder(output, temp_dir) as folder:
         parts = [loading.load(path, True, None, "utf-8")[0] for path in _count(client, job, shards, folder, progress)]
         if not parts:
-            raise EmptyCorpusError
+            raise EmptyCorpusError.of("the corpus")
         counted = add_counts(parts, limits, workspace, progress)
         del parts
         model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)

@@ -1,4 +1,4 @@
-"""Everyday jobs, each built on the public `Model`."""
+"""Everyday jobs, each built on a model."""
 
 from ._classifying import Classifier
 from ._correcting import Corrector

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from .._core.text.lexicon import MARKERS
 from ..model import Model
 from ._neighbours import Neighbours
 from ._words import fold, punctuated_word_pattern
 
 Suggestions = list[tuple[str, float]]  # words, each with the log10 chance that a typo in it gives the typed word
 
-_MARKERS = ("<unk>", "<s>", "</s>")
 _MOST_SUGGESTIONS = 24
 _LONGEST_WORD = 40
 _SHORTEST_WITH_TWO_EDITS = 5
@@ -28,7 +28,7 @@ class Dictionary:
         self.commonest_token: dict[str, str] = {}
         self._logprob: dict[str, float] = {}
         attached = apart = 0.0
-        tokens = [str(token) for token in model.vocab if token not in _MARKERS]
+        tokens = [str(token) for token in model.vocab if token not in MARKERS]
         logprobs = model.score_batch(([token] for token in tokens), bos=False, eos=False)
         for place in np.argsort(logprobs, kind="stable").tolist():
             token, logprob = tokens[place], float(logprobs[place])
