@@ -1,6 +1,8 @@
 """Checks on the numbers that callers pass."""
 
-from numbers import Integral
+import math
+from contextlib import suppress
+from numbers import Integral, Real
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
@@ -11,3 +13,10 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
             return number
     allowed = f"of {least} or more" if most is None else f"from {least} to {most}"
     raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}")
+
+
+def finite_number(name: str, value: object) -> float:
+    with suppress(OverflowError):
+        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+            return float(value)
+    raise ValueError(f"{name} must be a finite number, not {value!r}")

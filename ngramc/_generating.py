@@ -3,14 +3,14 @@
 from collections.abc import Hashable
 from typing import Any
 
-from ._checks import whole_number
+from ._checks import finite_number, whole_number
 from ._contents import Contents
 from ._core.generating import beams
 from ._core.generating.sampler import Sampler
 from ._core.scoring.scorer import Scorer
 from ._core.text.characters import WHOLE_TOKEN_RULES, normalise
 from ._generation.indexes import indexes_of
-from ._generation.options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed, finite_number
+from ._generation.options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
 from ._types import Floats, Sentence, Token
 from ._workers import Workers
 from .results import Continuation

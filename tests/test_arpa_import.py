@@ -17,7 +17,7 @@ from conftest import CORPUS_C, as_lines, assert_same_model, needs_lmplz, random_
 
 from ngramc import Model
 from ngramc._formats import bands, loading
-from ngramc._training import building, linking
+from ngramc._training import building, closing
 from ngramc._workspace import Workspace
 
 SCORES_A = {"a b": -0.75, "b a": -2.2, "zz": -1.9, "": -0.9}
@@ -228,7 +228,7 @@ def test_many_small_pieces_give_the_same_model(load, monkeypatch):
     monkeypatch.setattr(loading, "_READ_SIZE", 500)
     monkeypatch.setattr(bands, "_LARGEST_BLOCK", 64)
     monkeypatch.setattr(building, "_PART_WORK", 50)
-    monkeypatch.setattr(linking, "_TASK_NODES", 50)
+    monkeypatch.setattr(closing, "_TASK_NODES", 50)
     assert_same_model(load(text), whole)
 
 

@@ -11,7 +11,7 @@ from .._core.text.block import TextRules
 from .._core.text.characters import normalise
 from .._core.text.lexicon import Lexicon
 from .._core.text.vocabulary import Vocabulary
-from .._training.linking import build_closed
+from .._training.closing import build_closed
 from .._types import Token, Words
 from .._workspace import Workspace
 

@@ -1,13 +1,10 @@
 """Checks on the parameters of generation."""
 
-import math
 import os
 import random
-from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Real
 
-from .._checks import whole_number
+from .._checks import finite_number, whole_number
 
 MAX_TOKENS = 100  # the default
 LARGEST_COUNT = 2**31 - 1
@@ -42,13 +39,6 @@ class SamplingOptions:
             raise ValueError(f"top_p must be above 0 and at most 1, not {top_p!r}")
         top_k = None if top_k is None else whole_number("top_k", top_k, 1)
         return cls(max_tokens, min_tokens, float(temperature), top_k, 1.0 if top_p is None else float(top_p))
-
-
-def finite_number(name: str, value: object) -> float:
-    with suppress(OverflowError):
-        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
-            return float(value)
-    raise ValueError(f"{name} must be a finite number, not {value!r}")
 
 
 def checked_seed(seed: int | None) -> int:

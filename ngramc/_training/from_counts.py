@@ -19,7 +19,7 @@ from .._files import line_chunks, name_of
 from .._types import Array, FilePath, Words
 from .._workspace import Workspace
 from .building import Built
-from .linking import build_closed
+from .closing import build_closed
 from .options import COUNT_LIMIT, VocabularyLimits
 from .reading import read
 from .vocabulary import choose_vocabulary

@@ -47,7 +47,6 @@ class Statistics:
             raw, small = self.counts[depth], self.workspace.allocate(self.trie.size(depth), np.uint8)
             return Counts.tally(suffixes[depth + 1], small).completed(raw, *openings[depth])
 
-        adjusted = self.workspace.run(
-            adjust, range(self.order - 2, -1, -1), sum(map(len, suffixes))
-        )  # the largest first
+        largest_first = range(self.order - 2, -1, -1)
+        adjusted = self.workspace.run(adjust, largest_first, sum(map(len, suffixes)))
         return [*reversed(adjusted), self.counts[-1]]

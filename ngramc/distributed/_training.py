@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 
 from distributed import Client, as_completed, get_client
 
-from .. import _making
 from .._core.text.block import TextRules
 from .._corpus import EmptyCorpusError, corpus_blocks
 from .._formats import loading, saving
+from .._output import check_corpus_is_spared, check_output, delivered
 from .._progress import tracked
 from .._spilling import default_folder
 from .._training.estimating import estimate
@@ -63,10 +63,10 @@ def train(
     check_fits_order(smoothing, order)
     thresholds, limits = prune_thresholds(prune, order), VocabularyLimits.checked(vocab, min_count, max_vocab)
     TextRules(tokenizer, lowercase)  # fail here, and not in every task
-    _making.check_output(output)
+    check_output(output)
     files, client = _shards.file_sizes(paths), client or get_client()
     if output is not None:
-        _making.check_corpus_is_spared(output, [path for path, _ in files])
+        check_corpus_is_spared(output, [path for path, _ in files])
     shards = _shards.shards_of(files, _shard_size(client, sum(size for _, size in files), order), encoding)
     # A word's rarity is known only once all the shards are counted.
     job = _Counting(order, tokenizer, lowercase, VocabularyLimits(limits.listed), encoding, memory, temp_dir)
@@ -78,7 +78,7 @@ def train(
         counted = add_counts(parts, limits, workspace, progress)
         del parts
         model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)
-    return Model(*_making.delivered(model, output))
+    return Model(*delivered(model, output))
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from .._checks import whole_number
-from .._generation.options import finite_number
+from .._checks import finite_number, whole_number
 from .._types import Array
 from ._network import Network, Sequences, log_probabilities
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import torch
 
-from .._checks import whole_number
+from .._checks import finite_number, whole_number
 from .._core.text.block import TextRules
 from .._core.text.lexicon import Lexicon
 from .._dense.base import DenseModel, Distributions
 from .._dense.sentences import Sentences, read_sentences
 from .._formats.atomic import replacing
-from .._generation.options import checked_seed, finite_number
+from .._generation.options import checked_seed
 from .._training.from_text import read_corpus
 from .._training.options import VocabularyLimits
 from .._training.vocabulary import predictable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._generation.options import finite_number
+from .._checks import finite_number
 from ..model import Model
 from ._batching import text_batches
 from ._dictionary import Dictionary

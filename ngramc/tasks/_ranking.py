@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._generation.options import finite_number
+from .._checks import finite_number
 from .._protocol import LanguageModel, require_model
 from .._types import Floats, Sentence
 
