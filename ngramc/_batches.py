@@ -14,11 +14,11 @@ from ._core.scoring.scorer import Scorer
 from ._core.stores.store import Fallback
 from ._core.text.block import Block
 from ._core.text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
-from ._corpus import EmptyCorpusError, corpus_blocks, refuse_table, sentence_blocks
-from ._generating import Generating
 from ._generation.indexes import indexes_of
+from ._generation.queries import Generating
+from ._input.corpus import EmptyCorpusError, corpus_blocks, refuse_table, sentence_blocks
+from ._resources.workers import Workers
 from ._types import Array, Corpus, Sentence
-from ._workers import Workers
 from .results import Evaluation, TokenScores
 
 

@@ -6,9 +6,10 @@ from typing import IO, Any
 
 from ._contents import Contents
 from ._core.text.block import TextRules
-from ._corpus import with_its_files
 from ._formats.mapping import Origin
-from ._output import check_corpus_is_spared, check_output, delivered
+from ._formats.output import check_corpus_is_spared, check_output, delivered
+from ._input.corpus import with_its_files
+from ._resources.workspace import Workspace
 from ._training.copying import writable_copy
 from ._training.estimating import estimate
 from ._training.from_counts import take_counts
@@ -17,7 +18,6 @@ from ._training.merging import add_counts, check_mergeable
 from ._training.options import VocabularyLimits, checked_order, prune_thresholds
 from ._training.recipes import check_fits_order
 from ._types import Corpus, FilePath
-from ._workspace import Workspace
 from .smoothing import ModifiedKneserNey, Smoothing
 
 

@@ -10,7 +10,7 @@ from ._contents import Contents
 from ._core.text.block import TextRules
 from ._formats import loading, saving
 from ._formats.mapping import Origin
-from ._generating import Generating
+from ._generation.queries import Generating
 from ._listing import NGram, Vocab
 from ._reshaping import mixing, pruning
 from ._training.options import VocabularyLimits

@@ -7,7 +7,7 @@ from typing import IO, Any, TypeVar
 
 from ._checks import whole_number
 from ._core.text.characters import is_unspaced
-from ._files import line_chunks
+from ._input.files import line_chunks
 from ._types import FilePath
 
 Item = TypeVar("Item")

@@ -17,8 +17,8 @@ from conftest import CORPUS_C, as_lines, assert_same_model, needs_lmplz, random_
 
 from ngramc import Model
 from ngramc._formats import bands, loading
+from ngramc._resources.workspace import Workspace
 from ngramc._training import building, closing
-from ngramc._workspace import Workspace
 
 SCORES_A = {"a b": -0.75, "b a": -2.2, "zz": -1.9, "": -0.9}
 CORPUS = random_corpus(0, sentences=150, words=30, max_length=12)
@@ -359,5 +359,5 @@ def test_imported_model_is_saved_and_pickled_but_has_no_counts(load, path):
 def test_a_small_file_starts_no_thread(path, monkeypatch):
     model = Model.train(CORPUS, 4)
     model.save(path)
-    monkeypatch.delattr("ngramc._workers.Pool")
+    monkeypatch.delattr("ngramc._resources.workers.Pool")
     assert Model.load(path).ngram_counts == model.ngram_counts

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random_corpus, run_python
 
-from ngramc import Model, _memory, _spilling, _workspace
+from ngramc import Model
+from ngramc._resources import memory as budgets
+from ngramc._resources import spilling
 from ngramc._training import from_text
 
 CORPUS = random_corpus(0, sentences=12_000, words=3000, max_length=20)
@@ -27,10 +29,10 @@ def spilled(monkeypatch):
 
     def file_backed(size, folder):
         sizes.append(size)
-        return _spilling.file_backed(size, folder)
+        return spilling.file_backed(size, folder)
 
-    monkeypatch.setattr(_workspace, "_SMALLEST_MAPPING", 1 << 16)
-    monkeypatch.setattr(_workspace, "file_backed", file_backed)
+    monkeypatch.setattr("ngramc._resources.workspace._SMALLEST_MAPPING", 1 << 16)
+    monkeypatch.setattr("ngramc._resources.workspace.file_backed", file_backed)
     return sizes
 
 
@@ -142,9 +144,9 @@ def test_container_limit_counts_and_its_page_cache_does_not(groups, files, spill
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
-    monkeypatch.setattr(_memory, "_PROC", tmp_path)
-    monkeypatch.setattr(_memory, "_CGROUPS", tmp_path)
-    assert (_memory.available_memory(), _memory.parse_budget("50%")) == (300, 450)
+    monkeypatch.setattr(budgets, "_PROC", tmp_path)
+    monkeypatch.setattr(budgets, "_CGROUPS", tmp_path)
+    assert (budgets.available_memory(), budgets.parse_budget("50%")) == (300, 450)
     Model.train(CORPUS)
     assert spilled
 
@@ -154,7 +156,7 @@ def test_container_limit_counts_and_its_page_cache_does_not(groups, files, spill
     [(123, 123), (2e9, 2 * 10**9), ("500M", 500 << 20), ("1.5g", 3 << 29), ("2 GiB", 2 << 30), ("7b", 7), ("4", 4096)],
 )
 def test_budget_takes_bytes_and_the_forms_of_lmplz(given, size):
-    assert _memory.parse_budget(given) == size
+    assert budgets.parse_budget(given) == size
 
 
 @pytest.mark.parametrize("memory", [0, -1, True, "", "lots", "0G", "2X", "150%", float("nan"), float("inf"), [1]])
@@ -253,4 +255,4 @@ def test_file_system_that_cannot_preallocate_works(spilled, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux" or not os.path.isdir("/dev/shm"), reason="needs a tmpfs")
 def test_temporary_folder_in_memory_is_passed_over(monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", "/dev/shm")
-    assert _spilling.default_folder() == "/var/tmp"
+    assert spilling.default_folder() == "/var/tmp"

@@ -15,9 +15,9 @@ from .._core.text.characters import WHOLE_TOKEN_RULES, normalise
 from .._core.text.encoder import LITERAL
 from .._core.text.lexicon import Lexicon
 from .._core.text.vocabulary import VocabularyBuilder
-from .._corpus import sentence_blocks
 from .._generation.joining import join_tokens, separator
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
+from .._input.corpus import sentence_blocks
 from .._lazy import cached_property
 from .._listing import Vocab
 from .._types import Corpus, Floats, Sentence, Token

@@ -11,9 +11,9 @@ from .._core.text.lexicon import MARKERS, IdVocabulary, Lexicon, is_id
 from .._core.text.vocabulary import Vocabulary
 from .._lazy import cached_property
 from .._listing import Vocab
-from .._mixture_vocabulary import united_vocabulary
-from .._mixture_weights import checked_weights, fit_weights
 from .._protocol import LanguageModel
+from .._reshaping.mixture_vocabulary import united_vocabulary
+from .._reshaping.mixture_weights import checked_weights, fit_weights
 from .._types import Array, Corpus, Floats, Token
 from .base import DenseModel, Distributions
 from .sentences import Sentences, read_sentences

@@ -10,7 +10,7 @@ from .._core.stores.trie import NO_SLOT
 from .._core.text.block import Block, TextRules
 from .._core.text.encoder import AS_CORPUS, Encoder
 from .._core.text.lexicon import Lexicon
-from .._corpus import EmptyCorpusError, corpus_blocks
+from .._input.corpus import EmptyCorpusError, corpus_blocks
 from .._types import LEAD, Array, Corpus, Words
 
 

@@ -18,8 +18,8 @@ from .._core.building.sources import PAYLOAD_CELLS
 from .._core.text.block import TextRules
 from .._core.text.lexicon import LARGEST_ID, MARKERS, IdVocabulary, Lexicon
 from .._core.text.vocabulary import Vocabulary, VocabularyBuilder
+from .._resources.workspace import Workspace
 from .._types import Words
-from .._workspace import Workspace
 from . import assembling
 from .arpa_writer import HEADER_PREFIX, unescaped
 from .bands import Bands

@@ -12,8 +12,8 @@ from .._core.arpa.arpa_lines import LineWriter
 from .._core.stores.store import Fallback
 from .._core.stores.trie import NO_SLOT
 from .._core.text.vocabulary import join_spellings
+from .._resources.workers import Workers
 from .._types import Words
-from .._workers import Workers
 from ..smoothing import MLE
 
 HEADER_PREFIX = "# ngramc "

@@ -11,9 +11,9 @@ from .._core.text.block import TextRules
 from .._core.text.characters import normalise
 from .._core.text.lexicon import Lexicon
 from .._core.text.vocabulary import Vocabulary
+from .._resources.workspace import Workspace
 from .._training.closing import build_closed
 from .._types import Token, Words
-from .._workspace import Workspace
 
 _UNLISTED_UNK = -100  # as in KenLM
 _UNLISTED = int(np.array([np.nan, 0], np.float32).view(np.uint64)[0])

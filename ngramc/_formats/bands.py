@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._core.building.bands import BANDS, band_sizes, deal_rows
+from .._resources.workspace import Workspace
 from .._types import Array, Words
-from .._workspace import Workspace
 
 _LARGEST_BLOCK = 1 << 22  # cells
 

@@ -9,10 +9,10 @@ from .._core.building.sources import TrieSource
 from .._core.stores.packed import BLOCK_RECORDS, RECORD_LIMIT, Packed, bits_for, record_bytes, unigrams_shape
 from .._core.stores.packing import pack_records
 from .._core.stores.trie import NO_SLOT, Trie, level_shape
+from .._resources.workers import Workers
+from .._resources.workspace import Workspace, zeros
 from .._training.building import build
 from .._types import Array, Words
-from .._workers import Workers
-from .._workspace import Workspace, zeros
 from .codebooks import Codebook
 
 _LOGPROB_BITS = 8

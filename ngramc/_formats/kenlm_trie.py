@@ -11,8 +11,8 @@ from .._core.stores.hash_tables import numbering_table
 from .._core.stores.hashed_vocabulary import HashedVocabulary
 from .._core.text.block import TextRules
 from .._core.text.lexicon import Lexicon
+from .._resources.workspace import Workspace
 from .._types import Array, Words
-from .._workspace import Workspace
 from . import assembling
 from .kenlm_file import KenlmFile
 

@@ -11,9 +11,9 @@ from xopen import xopen
 
 from .._contents import Contents
 from .._core.text.block import TextRules
-from .._files import reading, text_codec
+from .._input.files import reading, text_codec
+from .._resources.workspace import zeros
 from .._types import Array, FilePath
-from .._workspace import zeros
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
 from .mapping import Origin, map_file
 

@@ -14,8 +14,8 @@ from .._core.stores.trie import Trie
 from .._core.text.block import TextRules
 from .._core.text.lexicon import IdVocabulary, Lexicon
 from .._core.text.vocabulary import Vocabulary
+from .._resources.workers import Workers
 from .._types import Array
-from .._workers import Workers
 from ..smoothing import Smoothing, resolve
 from . import container
 from .compact import Compact, Level, packed

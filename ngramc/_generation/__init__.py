@@ -1,1 +1,1 @@
-"""What generation needs in Python: its options, its indexes, and the joining of tokens into text."""
+"""Prediction and sampling: the queries, their options and indexes, and the joining of tokens into text."""

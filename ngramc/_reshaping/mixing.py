@@ -16,16 +16,16 @@ from .._core.stores.trie import NO_SLOT, Trie
 from .._core.text.block import Block, TextRules
 from .._core.text.encoder import AS_CORPUS
 from .._core.text.lexicon import Lexicon
-from .._corpus import EmptyCorpusError, corpus_blocks
 from .._formats.arpa_writer import require_expressible
-from .._mixture_vocabulary import united_vocabulary
-from .._mixture_weights import checked_weights, fit_weights
+from .._input.corpus import EmptyCorpusError, corpus_blocks
+from .._resources.workspace import Workspace
 from .._training.building import build
 from .._training.linking import normalise, over_parents, suffixes_of
 from .._training.vocabulary import predictable
 from .._types import Array, Corpus, Floats, Words
-from .._workspace import Workspace
 from ..smoothing import Mixture
+from .mixture_vocabulary import united_vocabulary
+from .mixture_weights import checked_weights, fit_weights
 from .normalising import prepare_to_normalise
 
 

@@ -13,12 +13,12 @@ from .._core.estimating.losses import drop_below, measure_losses, protect_shorte
 from .._core.stores.counts import Counts
 from .._core.stores.trie import Trie
 from .._formats.arpa_writer import require_expressible
+from .._resources.workspace import Workspace
 from .._training.copying import writable_copy
 from .._training.estimating import without_pruned
 from .._training.linking import normalise, over_parents, suffixes_of
 from .._training.vocabulary import predictable
 from .._types import Array
-from .._workspace import Workspace
 from .normalising import prepare_to_normalise
 
 _STEP_CHILDREN = 1 << 20

@@ -10,9 +10,9 @@ from .._core.building.sources import Source, scatter_by_first_word, tally_first_
 from .._core.stores.counts import LARGE, Counts
 from .._core.stores.trie import NO_SLOT, NODE_LIMIT, Trie, level_shape
 from .._progress import tracked
+from .._resources.workers import PerThread
+from .._resources.workspace import Workspace
 from .._types import Array, Words
-from .._workers import PerThread
-from .._workspace import Workspace
 
 _PART_WORK = 1 << 16  # items built at once, which then stay in cache
 _BRIEF_WORK = 1 << 20

@@ -4,8 +4,8 @@ import numpy as np
 
 from .._core.building.sources import PAYLOAD_CELLS, RowSource
 from .._core.stores.trie import NO_SLOT
+from .._resources.workspace import Workspace
 from .._types import Words
-from .._workspace import Workspace
 from .building import Built, build
 from .linking import find_suffixes
 

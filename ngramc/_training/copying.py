@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.stores.trie import Trie
-from .._workspace import Workspace
+from .._resources.workspace import Workspace
 
 _TASK_NODES = 1 << 19
 

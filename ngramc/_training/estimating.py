@@ -12,8 +12,8 @@ from .._core.stores.trie import Trie
 from .._core.text.lexicon import MARKERS
 from .._core.text.vocabulary import Vocabulary
 from .._progress import tracked
+from .._resources.workspace import Workspace
 from .._types import Array, Floats
-from .._workspace import Workspace
 from ..smoothing import JelinekMercer, Smoothing
 from .building import build
 from .linking import normalise, over_parents

@@ -14,10 +14,10 @@ from .._core.stores.trie import NO_SLOT, Trie
 from .._core.text.block import Block, TextRules
 from .._core.text.encoder import LITERAL
 from .._core.text.lexicon import Lexicon, is_id
-from .._corpus import sentence_blocks
-from .._files import line_chunks, name_of
+from .._input.corpus import sentence_blocks
+from .._input.files import line_chunks, name_of
+from .._resources.workspace import Workspace
 from .._types import Array, FilePath, Words
-from .._workspace import Workspace
 from .building import Built
 from .closing import build_closed
 from .options import COUNT_LIMIT, VocabularyLimits

@@ -9,10 +9,10 @@ from .._core.building.sources import TextSource, TrieSource
 from .._core.text.block import Block, TextRules
 from .._core.text.encoder import AS_CORPUS
 from .._core.text.lexicon import Lexicon
-from .._corpus import EmptyCorpusError, corpus_blocks
+from .._input.corpus import EmptyCorpusError, corpus_blocks
 from .._progress import tracked
+from .._resources.workspace import Workspace
 from .._types import Corpus, Words
-from .._workspace import Workspace
 from .building import Built, build
 from .merging import check_addable
 from .options import VocabularyLimits

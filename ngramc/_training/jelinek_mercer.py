@@ -4,7 +4,7 @@ import numpy as np
 
 from .._core.stores.trie import NO_SLOT
 from .._core.text.encoder import AS_CORPUS, Encoder
-from .._corpus import EmptyCorpusError, corpus_blocks
+from .._input.corpus import EmptyCorpusError, corpus_blocks
 from .._types import LEAD, Array, Corpus, Floats, Words
 from .statistics import Statistics
 

@@ -8,8 +8,8 @@ import numpy as np
 from .._core.building.suffixes import link_suffixes
 from .._core.estimating.backoffs import fit_backoffs
 from .._core.stores.trie import Trie
+from .._resources.workspace import Workspace
 from .._types import Words
-from .._workspace import Workspace
 
 Result = TypeVar("Result")
 

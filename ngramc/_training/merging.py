@@ -9,7 +9,7 @@ from .._core.building.sources import TrieSource
 from .._core.stores.trie import NODE_LIMIT, Trie
 from .._core.text.lexicon import IdVocabulary, Lexicon
 from .._core.text.vocabulary import Vocabulary
-from .._workspace import Workspace
+from .._resources.workspace import Workspace
 from .building import build
 from .options import COUNT_LIMIT, VocabularyLimits
 from .vocabulary import limited_vocabulary

@@ -11,9 +11,9 @@ from .._core.text.block import Block
 from .._core.text.encoder import Encoder
 from .._core.text.lexicon import IdCollector
 from .._core.text.vocabulary import VocabularyBuilder
+from .._resources.workers import PerThread
+from .._resources.workspace import Workspace
 from .._types import Array, Words
-from .._workers import PerThread
-from .._workspace import Workspace
 
 _LONGEST_PAGE = 1 << 23  # words
 

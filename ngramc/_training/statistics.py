@@ -7,8 +7,8 @@ import numpy as np
 from .._contents import Contents
 from .._core.stores.counts import Counts
 from .._lazy import cached_property
+from .._resources.workspace import Workspace
 from .._types import Words
-from .._workspace import Workspace
 from .linking import suffixes_of
 
 

@@ -10,8 +10,8 @@ from .._core.text.block import Block, TextRules
 from .._core.text.encoder import LITERAL, Encoder
 from .._core.text.lexicon import MARKERS, IdVocabulary, Lexicon
 from .._core.text.vocabulary import Vocabulary, VocabularyBuilder
+from .._resources.workspace import Workspace
 from .._types import Array, Token, Words
-from .._workspace import Workspace
 from .options import VocabularyLimits
 from .reading import Reading
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 from .. import Model
-from .._files import line_chunks, opened
 from .._formats.container import MAGIC
 from .._formats.saving import COMPRESSIONS
+from .._input.files import line_chunks, opened
 from .._types import Corpus
 from .arguments import STANDARD_STREAM
 from .records import RawLines, Recorder

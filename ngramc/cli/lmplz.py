@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .. import Model
-from .._memory import parse_budget
+from .._resources.memory import parse_budget
 from .._training.recipes import FALLBACK_DISCOUNTS
 from ..smoothing import ModifiedKneserNey
 from .arguments import Parser, listed_number

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from .._batches import framing
-from .._json_lines import is_json_object, text_in_line
+from .._input.json_lines import is_json_object, text_in_line
 from .._types import Floats
 from ..results import perplexity_of
 from .inputs import Chunk, load_text_model

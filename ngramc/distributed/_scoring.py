@@ -15,7 +15,7 @@ from typing import Any
 import dask
 import dask.bag
 
-from .._json_lines import text_in_line, value_of
+from .._input.json_lines import text_in_line, value_of
 from .._types import Array, FilePath, Floats
 from ..model import Model
 from ..tasks import document_perplexities

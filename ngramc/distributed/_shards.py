@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-from .._files import line_chunks, opened
+from .._input.files import line_chunks, opened
 from .._types import FilePath
 
 _SNIFFED = 64  # bytes

@@ -14,18 +14,18 @@ from urllib.parse import urlsplit
 from distributed import Client, as_completed, get_client
 
 from .._core.text.block import TextRules
-from .._corpus import EmptyCorpusError, corpus_blocks
 from .._formats import loading, saving
-from .._output import check_corpus_is_spared, check_output, delivered
+from .._formats.output import check_corpus_is_spared, check_output, delivered
+from .._input.corpus import EmptyCorpusError, corpus_blocks
 from .._progress import tracked
-from .._spilling import default_folder
+from .._resources.spilling import default_folder
+from .._resources.workspace import Workspace
 from .._training.estimating import estimate
 from .._training.from_text import count_streams, read_blocks
 from .._training.merging import add_counts
 from .._training.options import VocabularyLimits, checked_order, prune_thresholds
 from .._training.recipes import check_fits_order
 from .._types import FilePath, Token
-from .._workspace import Workspace
 from ..model import Model
 from ..smoothing import Smoothing, resolve
 from . import _shards

@@ -8,9 +8,9 @@ import torch
 from .._core.text.block import TextRules
 from .._core.text.lexicon import Lexicon
 from .._formats import container, native
+from .._resources.workers import Workers
 from .._training.vocabulary import predictable
 from .._types import Array
-from .._workers import Workers
 from ._fitting import Epoch
 from ._network import Network
 

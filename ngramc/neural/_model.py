@@ -15,11 +15,11 @@ from .._dense.base import DenseModel, Distributions
 from .._dense.sentences import Sentences, read_sentences
 from .._formats.atomic import replacing
 from .._generation.options import checked_seed
+from .._resources.workspace import Workspace
 from .._training.from_text import read_corpus
 from .._training.options import VocabularyLimits
 from .._training.vocabulary import predictable
 from .._types import Corpus, FilePath, Floats, Token
-from .._workspace import Workspace
 from . import _file
 from ._fitting import Epoch, Schedule, fit, seeded, split, windows
 from ._network import Network, Sequences, log_probabilities, read_on, usable_device

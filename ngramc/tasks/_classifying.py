@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._files import line_chunks
 from .._formats.atomic import replacing
+from .._input.files import line_chunks
 from .._types import Corpus, FilePath, Floats
 from ..model import Model
 from ..smoothing import Smoothing

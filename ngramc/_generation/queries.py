@@ -3,17 +3,17 @@
 from collections.abc import Hashable
 from typing import Any
 
-from ._checks import finite_number, whole_number
-from ._contents import Contents
-from ._core.generating import beams
-from ._core.generating.sampler import Sampler
-from ._core.scoring.scorer import Scorer
-from ._core.text.characters import WHOLE_TOKEN_RULES, normalise
-from ._generation.indexes import indexes_of
-from ._generation.options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
-from ._types import Floats, Sentence, Token
-from ._workers import Workers
-from .results import Continuation
+from .._checks import finite_number, whole_number
+from .._contents import Contents
+from .._core.generating import beams
+from .._core.generating.sampler import Sampler
+from .._core.scoring.scorer import Scorer
+from .._core.text.characters import WHOLE_TOKEN_RULES, normalise
+from .._resources.workers import Workers
+from .._types import Floats, Sentence, Token
+from ..results import Continuation
+from .indexes import indexes_of
+from .options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
 
 _SAMPLES_A_TASK = 512
 _WIDEST_BEAM = 1_000_000

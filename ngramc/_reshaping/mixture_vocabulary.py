@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._core.stores.trie import NO_SLOT
-from ._core.text.lexicon import Lexicon
-from ._training.vocabulary import pool, predictable, restricted
-from ._types import Words
+from .._core.stores.trie import NO_SLOT
+from .._core.text.lexicon import Lexicon
+from .._training.vocabulary import pool, predictable, restricted
+from .._types import Words
 
 
 def united_vocabulary(lexicons: Sequence[Lexicon]) -> tuple[Lexicon, list[Words]]:

@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from ._types import Floats
+from .._types import Floats
 
 _MOST_ROUNDS = 500
 _TOLERANCE = 1e-6

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any, cast
 
-from ._core.text.block import Block, TextRules, tokens_of
-from ._core.text.lexicon import Lexicon, is_id
-from ._files import line_chunks, name_of, piece_sizes
-from ._types import Corpus, FilePath, Sentence
+from .._core.text.block import Block, TextRules, tokens_of
+from .._core.text.lexicon import Lexicon, is_id
+from .._types import Corpus, FilePath, Sentence
+from .files import line_chunks, name_of, piece_sizes
 
 
 class EmptyCorpusError(ValueError):

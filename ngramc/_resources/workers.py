@@ -8,8 +8,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
-from ._checks import whole_number
-from ._threads import Pending, Pool
+from .._checks import whole_number
+from .threads import Pending, Pool
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

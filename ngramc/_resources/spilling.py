@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ._types import Array, FilePath
+from .._types import Array, FilePath
 
 _ZEROS_AT_ONCE = 1 << 20
 

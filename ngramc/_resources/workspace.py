@@ -10,11 +10,11 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._lazy import cached_property
-from ._memory import available_memory, parse_budget
-from ._spilling import check_writable, default_folder, file_backed
-from ._types import Array, FilePath
-from ._workers import Workers
+from .._lazy import cached_property
+from .._types import Array, FilePath
+from .memory import available_memory, parse_budget
+from .spilling import check_writable, default_folder, file_backed
+from .workers import Workers
 
 HUGE_PAGE = 2 << 20
 _SMALLEST_MAPPING = HUGE_PAGE // 2

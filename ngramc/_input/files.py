@@ -11,8 +11,8 @@ from typing import IO, Any
 
 from xopen import xopen
 
-from ._core.text.transcoder import scan_lines
-from ._types import FilePath
+from .._core.text.transcoder import scan_lines
+from .._types import FilePath
 
 # Undecodable bytes become a NUL and a lone surrogate, so that one scan finds both faults and their line.
 _UNDECODABLE = "\0\ud800"

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ._contents import Contents
-from ._formats import native, saving
-from ._formats.container import MAGIC
-from ._formats.mapping import Origin, map_file
-from ._spilling import check_writable
-from ._types import FilePath
+from .._contents import Contents
+from .._resources.spilling import check_writable
+from .._types import FilePath
+from . import native, saving
+from .container import MAGIC
+from .mapping import Origin, map_file
 
 
 def check_output(output: FilePath | None) -> None:

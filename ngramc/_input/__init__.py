@@ -1,0 +1,1 @@
+"""Text as callers give it: files, corpora and JSON Lines."""
