@@ -16,21 +16,10 @@ from numpy.testing import assert_allclose
 import ngramc.kenlm
 from benchmarks import peers
 from benchmarks.measure import Measurement, Trial, in_fresh_process, in_process, interleaved
-from benchmarks.suites.scoring import score_each, split_sentences
+from benchmarks.suites.scoring import base_score_through, score_each, split_sentences
 from benchmarks.table import Comparison, verdict
 from benchmarks.workload import Workload
 from ngramc import Model
-
-
-def base_score_through(module: Any, model: Any, sentences: list[list[str]]) -> float:
-    base_score, total = model.BaseScore, 0.0
-    state, following = module.State(), module.State()
-    for words in sentences:
-        model.BeginSentenceWrite(state)
-        for word in words:
-            total += base_score(state, word, following)
-            state, following = following, state
-    return total
 
 
 def open_and_score(open_model: Any, path: Path, sentences: list[str]) -> list[float]:
@@ -67,7 +56,6 @@ def opening(table: Comparison, workload: Workload) -> None:
 
 
 def probing(table: Comparison, workload: Workload) -> None:
-    import kenlm
 
     model, stand_in = Model.load(workload.kenlm_probing), ngramc.kenlm.Model(workload.kenlm_probing)
     for each in (model, stand_in):
@@ -78,8 +66,8 @@ def probing(table: Comparison, workload: Workload) -> None:
         in_process(partial(score_each, model), workload.sentences),
         in_process(partial(model.score_batch, threads=2), workload.sentences),
         in_process(partial(score_each, stand_in), workload.sentences),
-        in_process(partial(base_score_through, kenlm, workload.kenlm), words),
-        in_process(partial(base_score_through, ngramc.kenlm, stand_in), words),
+        in_process(partial(base_score_through, workload.kenlm), words),
+        in_process(partial(base_score_through, stand_in, module="ngramc.kenlm"), words),
         repeat=workload.repeat,
     )
     compare(table, "Probing file: `score`", single, peer, target=2, per=per_token)
@@ -96,7 +84,6 @@ def probing(table: Comparison, workload: Workload) -> None:
 
 
 def converted(table: Comparison, workload: Workload) -> None:
-    import kenlm
 
     trie_file = workload.cached(
         "trie", lambda path: workload.build_binary(path, "-T", workload.scratch, "-S", "2G", "trie")
@@ -108,8 +95,8 @@ def converted(table: Comparison, workload: Workload) -> None:
     words = partial(split_sentences, workload)
     trained, arpa, trie, standing_in, peer_steps, steps = interleaved(
         *(in_process(partial(score_each, model), workload.sentences) for model in models),
-        in_process(partial(base_score_through, kenlm, workload.kenlm), words),
-        in_process(partial(base_score_through, ngramc.kenlm, stand_in), words),
+        in_process(partial(base_score_through, workload.kenlm), words),
+        in_process(partial(base_score_through, stand_in, module="ngramc.kenlm"), words),
         repeat=workload.repeat,
     )
     assert_allclose([trie.answer, standing_in.answer], [arpa.answer] * 2, rtol=1e-6)

@@ -7,6 +7,7 @@ The two sides' scores must agree.
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,8 @@ def advance_through(model: Model, sentences: list[list[str]]) -> float:
     return total
 
 
-def base_score_through(model: Any, sentences: list[list[str]]) -> float:
-    import kenlm
-
+def base_score_through(model: Any, sentences: list[list[str]], module: str = "kenlm") -> float:
+    kenlm = import_module(module)
     base_score, total = model.BaseScore, 0.0
     state, following = kenlm.State(), kenlm.State()
     for words in sentences:

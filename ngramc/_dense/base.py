@@ -11,12 +11,12 @@ from .._batches import check_batch, framing
 from .._checks import whole_number
 from .._core.generating.spelling import Speller
 from .._core.text.block import Block, TextRules, tokens_of
-from .._core.text.characters import WHOLE_TOKEN_RULES, normalise
 from .._core.text.encoder import LITERAL
 from .._core.text.lexicon import Lexicon
 from .._core.text.vocabulary import VocabularyBuilder
 from .._generation.joining import join_tokens, separator
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
+from .._generation.prefixes import words_starting_with
 from .._input.corpus import sentence_blocks
 from .._lazy import cached_property
 from .._listing import Vocab
@@ -133,10 +133,11 @@ class DenseModel(ABC):
         probabilities = next(self._distributions_after(prompt, bos))
         probabilities[lexicon.unk] = 0
         if prefix:
-            prefix = normalise(prefix, WHOLE_TOKEN_RULES[self.tokenizer], self.lowercase)
-            first, count = self._speller.starting_with(prefix)
+            first, count, may_end = words_starting_with(
+                prefix, TextRules(self.tokenizer, self.lowercase), self._speller
+            )
             probabilities[:first] = probabilities[first + count : lexicon.eos] = 0
-            probabilities[lexicon.eos] *= "</s>".startswith(prefix)
+            probabilities[lexicon.eos] *= may_end
         return [(lexicon.token(word), float(probabilities[word])) for word in best(probabilities, k).tolist()]
 
     def sample(

@@ -8,12 +8,12 @@ from .._contents import Contents
 from .._core.generating import beams
 from .._core.generating.sampler import Sampler
 from .._core.scoring.scorer import Scorer
-from .._core.text.characters import WHOLE_TOKEN_RULES, normalise
 from .._resources.workers import Workers
 from .._types import Floats, Sentence, Token
 from ..results import Continuation
 from .indexes import indexes_of
 from .options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
+from .prefixes import words_starting_with
 
 _SAMPLES_A_TASK = 512
 _WIDEST_BEAM = 1_000_000
@@ -44,16 +44,9 @@ class Generating(Scorer):
         k = min(whole_number("k", k, 1), size)
         if not isinstance(prefix, str):
             raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
-        first, count = 0, size
-        if prefix:
-            # Lowered, it takes the form for the end of a word, but this word may go on.
-            ends_in_capital_sigma = prefix.endswith("Σ")
-            prefix = normalise(prefix, WHOLE_TOKEN_RULES[self._rules.tokenizer], self._rules.lowercase)
-            first, count = indexes.speller.starting_with(prefix)
-            if ends_in_capital_sigma and prefix.endswith("ς"):
-                count += indexes.speller.starting_with(prefix[:-1] + "σ")[1]  # these words come next
+        allowed = words_starting_with(prefix, self._rules, indexes.speller) if prefix else (0, size, True)
         try:
-            return indexes.predictor.predict(self, _tokens(prompt), bos, k, first, count, "</s>".startswith(prefix))
+            return indexes.predictor.predict(self, _tokens(prompt), bos, k, *allowed)
         except TypeError as error:
             _advise_one_prompt(error)
             raise
