@@ -201,6 +201,7 @@ def test_killed_save_leaves_a_whole_model(name, tmp_path):
     assert run_python(program, tmp_path / name).split() == ["True"] * 10
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="CPython itself crashes if it cannot allocate a function")
 def test_any_allocation_may_fail(tmp_path):
     pytest.importorskip("_testcapi")
     program = f"""{PRELUDE}
