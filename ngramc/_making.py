@@ -21,6 +21,15 @@ from ._types import Corpus, FilePath
 from .smoothing import ModifiedKneserNey, Smoothing
 
 
+def checked_order_and_thresholds(
+    order: int, smoothing: Smoothing, prune: int | Iterable[int] | None
+) -> tuple[int, tuple[int, ...]]:
+    """Check the options that depend on the order, before any text is read."""
+    order = checked_order(order)
+    check_fits_order(smoothing, order)
+    return order, prune_thresholds(prune, order)
+
+
 def train(
     corpus: Corpus,
     order: int,
@@ -36,9 +45,7 @@ def train(
     output: FilePath | None,
     progress: bool,
 ) -> tuple[Contents, Origin | None]:
-    order = checked_order(order)
-    check_fits_order(smoothing, order)
-    thresholds = prune_thresholds(prune, order)
+    order, thresholds = checked_order_and_thresholds(order, smoothing, prune)
     check_output(output)
     with Workspace(threads, memory, temp_dir) as workspace:
         if output is not None:

@@ -9,7 +9,7 @@ from .._contents import BOS_LOGPROB, Contents
 from .._core.building.sources import TrieSource
 from .._core.estimating.probabilities import Leftover, assign_probabilities, unigram_shares
 from .._core.stores.trie import Trie
-from .._core.text.lexicon import MARKERS
+from .._core.text.lexicon import MARKERS, Lexicon
 from .._core.text.vocabulary import Vocabulary
 from .._progress import tracked
 from .._resources.workspace import Workspace
@@ -54,11 +54,10 @@ def estimate(
     model = replace(counted, smoothing=recipe.fitted, requested_smoothing=recipe.fitted if was_heldout else smoothing)
     fallback = recipe.fallback, recipe.fallback_value
     del statistics, recipe
-    if lexicon.holds_ids and not any(thresholds):
-        model = replace(model, ngram_counts=(int(kept.sum()) + 1, *model.ngram_counts[1:]))
     if any(thresholds):
         model = without_pruned(model, kept, workspace)
-    return replace(model, store=Trie(model.trie().arrays, *fallback))
+    ngram_counts = _with_known_unigrams(model.ngram_counts, model.lexicon)
+    return replace(model, store=Trie(model.trie().arrays, *fallback), ngram_counts=ngram_counts)
 
 
 def without_pruned(contents: Contents, kept_words: Array, workspace: Workspace) -> Contents:
@@ -69,8 +68,13 @@ def without_pruned(contents: Contents, kept_words: Array, workspace: Workspace) 
     dropped_ids = ~predictable(lexicon)
     dropped_ids[lexicon.bos] = False
     built.trie.logprobs(0)[dropped_ids] = -np.inf
-    ngram_counts = (lexicon.size - int(dropped_ids.sum()), *built.ngram_counts[1:])
+    ngram_counts = _with_known_unigrams(built.ngram_counts, lexicon)
     return replace(contents, store=built.trie, lexicon=lexicon, ngram_counts=ngram_counts, counts=None)
+
+
+def _with_known_unigrams(ngram_counts: tuple[int, ...], lexicon: Lexicon) -> tuple[int, ...]:
+    """An id outside the vocabulary has a node, but is no unigram. <s> is one, though it is never predicted."""
+    return int(predictable(lexicon).sum()) + 1, *ngram_counts[1:]
 
 
 def _unigram_probabilities(recipe: Recipe, kept: Array) -> Floats:

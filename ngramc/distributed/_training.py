@@ -17,14 +17,14 @@ from .._core.text.block import TextRules
 from .._formats import loading, saving
 from .._formats.output import check_corpus_is_spared, check_output, delivered
 from .._input.corpus import EmptyCorpusError, corpus_blocks
+from .._making import checked_order_and_thresholds
 from .._progress import tracked
 from .._resources.spilling import default_folder
 from .._resources.workspace import Workspace
 from .._training.estimating import estimate
 from .._training.from_text import count_streams, read_blocks
 from .._training.merging import add_counts
-from .._training.options import VocabularyLimits, checked_order, prune_thresholds
-from .._training.recipes import check_fits_order
+from .._training.options import VocabularyLimits
 from .._types import FilePath, Token
 from ..model import Model
 from ..smoothing import Smoothing, resolve
@@ -59,9 +59,9 @@ def train(
     Workers count shares of the text, and write the counts beside `output` (or else in `temp_dir`). This
     process then adds them up and estimates, on `threads` threads. `memory` bounds it and each counting task.
     """
-    order, smoothing = checked_order(order), resolve(smoothing)
-    check_fits_order(smoothing, order)
-    thresholds, limits = prune_thresholds(prune, order), VocabularyLimits.checked(vocab, min_count, max_vocab)
+    smoothing = resolve(smoothing)
+    order, thresholds = checked_order_and_thresholds(order, smoothing, prune)
+    limits = VocabularyLimits.checked(vocab, min_count, max_vocab)
     TextRules(tokenizer, lowercase)  # fail here, and not in every task
     check_output(output)
     files, client = _shards.file_sizes(paths), client or get_client()
