@@ -1,4 +1,4 @@
-"""Files saved in each version of the native format go on opening, and docs/file-format.md describes them."""
+"""Files saved in each version of our formats go on opening, and docs/file-format.md describes the native one."""
 
 import json
 import struct
@@ -10,6 +10,7 @@ from conftest import CORPUS_C, assert_matches_reference, random_corpus
 from reference import Reference
 
 from ngramc import Model
+from ngramc.tasks import Classifier
 
 MODELS = Path(__file__).parent / "models"
 
@@ -22,6 +23,7 @@ IDS_OPTIONS = {"order": 2, "smoothing": "witten-bell", "vocab": [0, 1, 2, 3, 4, 
 # Here one block of bigrams has too many children for its offsets.
 COMPACT = TEXT + [["a", "dog", f"v{i}"] for i in range(300)]
 COMPACT_OPTIONS = {"order": 3, "tokenizer": "ascii"}
+LABELLED = {"en": CORPUS_C, "fr": ["le chat était assis", "le chien a couru"], 7: ["кот сидел", "猫"]}
 
 
 @pytest.mark.parametrize("verify", [True, False])
@@ -51,6 +53,42 @@ def test_compact_model_of_version_1(verify):
     assert model.smoothing == Model.train(COMPACT, **COMPACT_OPTIONS).smoothing
     with pytest.raises(ValueError, match="needs counts"):
         model.count("the")
+
+
+def test_classifier_of_version_1():
+    """Made by Classifier.train(LABELLED, 3). The numbers are those of the release that saved it."""
+    classifier = Classifier.load(MODELS / "v1-classifier.zip")
+    assert classifier.labels == ("en", "fr", 7)
+    for text, label, scores in [
+        ("The rat", "en", [-5.939671, -11.510133, -13.208964]),
+        ("le thé", "fr", [-9.066472, -7.442219, -11.476570]),
+        ("a кот", 7, [-8.089528, -9.336254, -6.761526]),
+    ]:
+        assert [model.score(text) for model in classifier.models.values()] == pytest.approx(scores, abs=1e-5)
+        assert classifier.predict(text) == label
+    assert classifier.probabilities("a кот") == pytest.approx({7: 0.952697, "en": 0.044767, "fr": 0.002536}, abs=1e-5)
+    for label, model in classifier.models.items():
+        assert (model.order, model.tokenizer, model.lowercase) == (3, "chars", True)
+        assert model.count("t") == "".join(LABELLED[label]).count("t")
+
+
+def test_lstm_of_version_1():
+    """Two layers of 6 units, trained on CORPUS_C and "the 猫 sat". The numbers are from the release that saved it."""
+    pytest.importorskip("torch")
+    from ngramc.neural import LSTMModel
+
+    model = LSTMModel.load(MODELS / "v1-words.lstm")
+    assert (model.tokenizer, model.lowercase) == ("words", True)
+    assert list(model.vocab) == ["a", "cat", "dog", "ran", "sat", "the", "猫", "<unk>", "<s>", "</s>"]
+    for text, scores in {
+        "The cat sat": (-1.812533, -4.340879),
+        "a 猫 ran": (-3.166565, -5.973328),
+        "the fox, sat": (-5.034362, -9.060075),
+        "": (-1.455827, -0.358246),
+    }.items():
+        assert (model.score(text), model.score(text, bos=False)) == pytest.approx(scores, abs=1e-5)
+    assert [epoch.training for epoch in model.history] == pytest.approx([2.674372, 2.167018, 1.928686])
+    assert [epoch.validation for epoch in model.history] == pytest.approx([2.472330, 2.165029, 2.062838])
 
 
 def read_envelope(path):
