@@ -27,23 +27,23 @@ ngram 2=3
 QUERIES = ["", *as_lines(random_corpus(0, 40, 30, 12) + random_corpus(1, 60, 8) + random_corpus(2, 2, 40, 900))]
 
 
-def random_arpa(seed, order, *, with_contexts=True, with_unk=True):
-    """Random weights on the n-grams of QUERIES, less a few. Many n-grams lack a suffix, or a backoff."""
+def random_arpa(seed, order, *, with_contexts=True, with_unk=True, lines=QUERIES):
+    """Random weights on the n-grams of `lines`, less a few. Many n-grams lack a suffix, or a backoff."""
     rng = random.Random(seed)
     words = [f"w{rank}" for rank in range(25)] + ["<s>", "</s>"] + ["<unk>"] * with_unk
     levels = [{(word,) for word in words}]
-    sentences = [["<s>", *(word if word in words else "<unk>" for word in line.split()), "</s>"] for line in QUERIES]
+    sentences = [["<s>", *(word if word in words else "<unk>" for word in line.split()), "</s>"] for line in lines]
     for n in range(2, order + 1):
         seen = sorted({tuple(each[i : i + n]) for each in sentences for i in range(len(each) - n + 1)})
         seen = [ngram for ngram in seen if rng.random() < 0.85 and (with_unk or "<unk>" not in ngram)]
         levels.append({ngram for ngram in seen if ngram[:-1] in levels[-1] or not with_contexts})
-    lines = ["\\data\\", *(f"ngram {n}={len(level)}" for n, level in enumerate(levels, 1))]
+    rows = ["\\data\\", *(f"ngram {n}={len(level)}" for n, level in enumerate(levels, 1))]
     for n, level in enumerate(levels, 1):
-        lines += ["", f"\\{n}-grams:"]
+        rows += ["", f"\\{n}-grams:"]
         for ngram in rng.sample(sorted(level), len(level)):
             backoff = f"\t{rng.uniform(-1, 0.1):.6f}" if n < order and rng.random() < 0.7 else ""
-            lines.append(f"{rng.uniform(-4, -0.6):.7f}\t{' '.join(ngram)}{backoff}")
-    return "\n".join([*lines, "", "\\end\\", ""])
+            rows.append(f"{rng.uniform(-4, -0.6):.7f}\t{' '.join(ngram)}{backoff}")
+    return "\n".join([*rows, "", "\\end\\", ""])
 
 
 def read_entries(text):

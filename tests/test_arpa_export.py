@@ -4,10 +4,11 @@ import bz2
 import gzip
 import lzma
 import math
-import subprocess
+import re
 
 import pytest
-from conftest import CORPUS_C, as_lines, needs_build_binary, random_corpus
+from conftest import CORPUS_C, as_lines, random_corpus
+from kenlm_output import EXPORTED, kenlm_output
 from reference import INTERPOLATED
 
 from ngramc import Model
@@ -58,15 +59,15 @@ def test_kenlm_reads_degenerate_models(name, lines, kenlm, path):
     assert_scores_alike(kenlm.Model(str(path)), model, [*lines, "zz a a c"])
 
 
-@needs_build_binary
 @pytest.mark.parametrize("layout", ["probing", "trie"])
-def test_build_binary_accepts_our_file(layout, kenlm, path):
-    model = Model.train(CORPUS, 4)
+def test_our_file_is_the_one_that_build_binary_accepted(layout, kenlm, path):
+    model = Model.train(EXPORTED, 4)
     model.save(path)
-    binary = path.with_suffix(".bin")
-    command = ["build_binary", "-S", "10M", layout, path, binary]
-    subprocess.run(command, check=True, capture_output=True)
-    assert_scores_alike(kenlm.Model(str(binary)), model, QUERIES)
+    # The last digits may differ between platforms, so the numbers are compared through the scores.
+    files = path, kenlm_output("exported", "arpa", path.parent)
+    ours, accepted = (re.sub(rb"\d+\.\d+", b"1.0", file.read_bytes()) for file in files)
+    assert ours == accepted
+    assert_scores_alike(kenlm.Model(str(kenlm_output("exported", layout, path.parent))), model, QUERIES + EXPORTED)
 
 
 @pytest.mark.parametrize(("order", "name"), [(1, "add-k"), (1, "absolute"), (3, "witten-bell")])

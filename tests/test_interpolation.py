@@ -2,13 +2,13 @@
 
 import math
 import pickle
-import subprocess
 from collections import Counter
 
 import numpy as np
 import pytest
-from conftest import CORPUS_C, as_lines, needs_build_binary, random_corpus, run_python, write_lines
+from conftest import CORPUS_C, as_lines, random_corpus, run_python, write_lines
 from consistency import assert_queries_agree
+from kenlm_output import kenlm_output
 
 from ngramc import Model, tasks
 from ngramc.interpolation import ExternalModel, Interpolation
@@ -191,13 +191,10 @@ def test_logits_that_make_no_distribution_are_refused(value):
             query([1])
 
 
-@needs_build_binary
 def test_a_kenlm_probing_file_takes_part_in_scoring(parts, tmp_path):
-    arpa, binary = tmp_path / "model.arpa", tmp_path / "model.bin"
-    parts[0].save(arpa)
-    subprocess.run(["build_binary", arpa, binary], capture_output=True, check=True)
-    mixture = Interpolation([Model.load(binary), parts[1]])
-    assert mixture.score("left w0 right zz") == pytest.approx(Interpolation(parts).score("left w0 right zz"))
+    probing, arpa = (Model.load(kenlm_output("exported", form, tmp_path)) for form in ("probing", "arpa"))
+    expected = Interpolation([arpa, parts[1]]).score("w20 w0 right zz")
+    assert Interpolation([probing, parts[1]]).score("w20 w0 right zz") == pytest.approx(expected)
 
 
 def test_an_external_model_scores_by_its_logits():

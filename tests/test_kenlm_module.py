@@ -7,8 +7,8 @@ import random
 
 import pytest
 from arpa_files import MODEL_A, QUERIES, random_arpa
-from conftest import CORPUS_C, needs_build_binary, run_python
-from test_kenlm_binaries import build
+from conftest import CORPUS_C, run_python
+from kenlm_output import kenlm_output
 
 import ngramc
 import ngramc.kenlm as ours
@@ -30,14 +30,13 @@ def model_a(tmp_path):
     return ours.Model(str(tmp_path / "a.arpa"))
 
 
-@pytest.fixture(
-    scope="module",
-    params=["arpa", *(pytest.param(each, marks=needs_build_binary) for each in ("probing", "-q 8 trie", "-v trie"))],
-)
+@pytest.fixture(scope="module", params=["arpa", "probing", "-q 8 trie", "-v trie"])
 def pair(request, kenlm, tmp_path_factory):
-    path = tmp_path_factory.mktemp("pair") / "model.arpa"
-    path.write_text(random_arpa(0, 4))
-    path = path if request.param == "arpa" else build(path, request.param)
+    folder = tmp_path_factory.mktemp("pair")
+    if request.param == "arpa":
+        (path := folder / "model.arpa").write_text(random_arpa(0, 4))
+    else:
+        path = kenlm_output("random-4", request.param, folder)
     return ours.Model(str(path)), kenlm.Model(str(path))
 
 

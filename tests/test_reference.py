@@ -3,7 +3,8 @@
 import itertools
 
 import pytest
-from conftest import as_lines, needs_lmplz, random_corpus, run_lmplz
+from conftest import random_corpus
+from kenlm_output import TEXTS, kenlm_output
 from reference import BOS, EOS, NORMALISED, Reference, count_ngrams
 
 
@@ -22,13 +23,10 @@ def test_reference_gives_the_known_values():
     assert reference.logprob("b", ["a"]) == pytest.approx(-0.4024876)
 
 
-@needs_lmplz
 @pytest.mark.parametrize("prune", [(0,), (0, 1), (0, 0, 2), (1, 1, 2)])
 def test_reference_equals_lmplz(prune, kenlm, tmp_path):
-    # lmplz estimates discounts from the raw counts of the last word to appear: it occurs once here.
-    corpus = [*random_corpus(1, sentences=300, words=300), ["last"]]
-    options = ["--prune", *map(str, prune)]
-    peer = kenlm.Model(str(run_lmplz(as_lines(corpus), tmp_path / "peer.arpa", 3, *options)))
+    corpus = [line.split() for line in TEXTS["zipf"]]
+    peer = kenlm.Model(str(kenlm_output("zipf", f"-o 3 --prune {' '.join(map(str, prune))}", tmp_path)))
     reference = Reference(corpus, 3, prune=prune)
     assert (0.5, 1.0, 1.5) not in reference.discounts
     for sentence in corpus[:20] + random_corpus(2, sentences=20, words=400):

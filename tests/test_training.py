@@ -11,12 +11,11 @@ from conftest import (
     assert_matches_reference,
     assert_same_model,
     assert_sums_to_one,
-    needs_lmplz,
     random_corpus,
-    run_lmplz,
     sample_contexts,
     write_lines,
 )
+from kenlm_output import PHRASES, TEXTS, kenlm_output
 from reference import Reference
 
 from ngramc import Model
@@ -169,19 +168,14 @@ def test_saved_bytes_do_not_depend_on_the_thread_count(options, megabytes_of_tex
     assert len(files) == 1
 
 
-@needs_lmplz
 @pytest.mark.parametrize(("order", "prune"), [(2, (0,)), (3, (0,)), (4, (0, 1, 1)), (5, (1, 1, 2)), (6, (0,))])
-def test_real_text_gives_the_model_of_lmplz(order, prune, kenlm, tmp_path):
-    topics = pytest.importorskip("pydoc_data.topics").topics
-    text = "\n".join(topics.values()).encode("ascii", "ignore").decode()
-    lines = [line for line in text.splitlines() if line.strip()]
-    # lmplz estimates discounts from the raw counts of the last word to appear: it occurs once here.
-    training, heldout = [*lines[:3000], "finis"], lines[2900:3300]
-    arpa = run_lmplz(training, tmp_path / "peer.arpa", order, "--prune", *map(str, prune))
+def test_training_gives_the_model_of_lmplz(order, prune, kenlm, tmp_path):
+    training, heldout = TEXTS["phrases"], PHRASES
+    arpa = kenlm_output("phrases", f"-o {order} --prune {' '.join(map(str, prune))}", tmp_path)
     peer = kenlm.Model(str(arpa))
     model = Model.train(training, order, prune=prune)
 
-    header = arpa.read_text().splitlines()[1 : order + 1]
+    header = arpa.read_text("utf-8").splitlines()[1 : order + 1]
     assert model.ngram_counts == tuple(int(line.split("=")[1]) for line in header)
     logprobs, lengths, oovs = zip(*itertools.chain(*map(peer.full_scores, heldout)), strict=True)
     scores = model.token_scores_batch(heldout)
