@@ -8,7 +8,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("NGRAMC_CHECKED") == "1"
-CORE = "ngramc/_core"
+RUNTIME = "ngramc/_runtime"
 
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"] if CHECKED else []
 # Nodes and slots are read from plain integer arrays, which strict aliasing forbids.
@@ -19,8 +19,8 @@ extensions = [
     Extension(
         ".".join(path.with_suffix("").parts),
         [path.as_posix()],
-        include_dirs=[CORE],
-        depends=[f"{CORE}/intrinsics.h"],
+        include_dirs=[RUNTIME],
+        depends=[f"{RUNTIME}/intrinsics.h"],
         extra_compile_args=[] if sys.platform == "win32" else FLAGS,
         extra_link_args=SANITIZERS,
         # Without it, glibc binds exp2 and log2 to their oldest and slowest versions.

@@ -11,7 +11,7 @@ _MODULES = ("distributed", "interpolation", "kenlm", "neural", "plot", "smoothin
 _HOMES = {
     "Evaluation": "results",
     "Model": "model",
-    "State": "_core.scoring.scorer",
+    "State": "_scoring.scorer",
     "TokenScore": "results",
     "TokenScores": "results",
     "ngrams": "text",
@@ -20,7 +20,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from . import smoothing
-    from ._core.scoring.scorer import State
+    from ._scoring.scorer import State
     from .model import Model
     from .results import Evaluation, TokenScore, TokenScores
     from .text import ngrams, prose

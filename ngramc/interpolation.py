@@ -2,6 +2,6 @@
 
 from ._dense.external import ExternalModel
 from ._dense.mixture import Interpolation
-from ._protocol import LanguageModel
+from ._dense.protocol import LanguageModel
 
 __all__ = ["ExternalModel", "Interpolation", "LanguageModel"]

@@ -9,9 +9,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ._core.scoring.scorer import Scorer
-from ._core.scoring.stand_in import FullScoreReturn, StandIn, State
 from ._formats import loading
+from ._scoring.kenlm_compatibility import FullScoreReturn, KenlmQueries, State
+from ._scoring.scorer import Scorer
 
 __all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State", "install"]
 
@@ -39,7 +39,7 @@ class Config:
     arpa_complain: int = ARPALoadComplain.ALL
 
 
-class Model(StandIn):
+class Model(KenlmQueries):
     """The model in an ARPA file, a KenLM binary or a native file. Markers in text are taken literally."""
 
     def __init__(self, path: str | bytes | os.PathLike[Any], config: Config | None = None) -> None:
@@ -48,7 +48,7 @@ class Model(StandIn):
             contents = loading.load_literally(os.fsdecode(self.path))
         except ValueError as error:
             raise OSError(str(error)) from error
-        super().__init__(Scorer(contents.store, contents.lexicon, contents.rules))
+        super().__init__(Scorer(contents.store, contents.vocabulary, contents.rules))
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"

@@ -5,16 +5,17 @@ from typing import IO, Any
 
 import numpy as np
 
-from . import _batches, _listing, _making
-from ._contents import Contents
-from ._core.text.block import TextRules
+from ._counting.options import VocabularyLimits
+from ._estimating import mixing, pruning, training
 from ._formats import loading, saving
 from ._formats.mapping import Origin
 from ._generation.queries import Generating
-from ._listing import NGram, Vocab
-from ._reshaping import mixing, pruning
-from ._training.options import VocabularyLimits
-from ._types import Corpus, FilePath, Floats, Sentence, Token
+from ._runtime.types import Corpus, FilePath, Floats, Sentence, Token
+from ._scoring import batches
+from ._stores import listing
+from ._stores.contents import Contents
+from ._stores.listing import NGram, VocabularyView
+from ._text.block import TextRules
 from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
 
@@ -22,8 +23,8 @@ from .smoothing import Smoothing, resolve
 class Model(Generating):
     """An n-gram language model. It never changes, so threads can share it.
 
-    Every log is base 10. `score`, `perplexity`, `token_scores`, `prob`, `logprob`, `start`, `advance` and
-    `in` are inherited from the compiled core.
+    Every log is base 10. `score`, `perplexity`, `token_scores`, `prob`, `logprob`, `start`, `advance`,
+    `tokenize` and `in` are inherited from the compiled core.
     """
 
     __slots__ = ("__weakref__", "_origin")
@@ -62,7 +63,7 @@ class Model(Generating):
         counted as <unk>. `prune` drops the n-grams whose count is at most their order's threshold.
         Past `memory`, such as "2G", the work moves to files in `temp_dir`. `output` saves the model there.
         """
-        contents, origin = _making.train(
+        contents, origin = training.train(
             corpus,
             order,
             resolve(smoothing),
@@ -97,7 +98,7 @@ class Model(Generating):
         """
         smoothing, rules = resolve(smoothing), TextRules(tokenizer, lowercase)
         return cls(
-            _making.from_counts(counts, order, smoothing, rules, prune=prune, encoding=encoding, threads=threads)
+            training.from_counts(counts, order, smoothing, rules, prune=prune, encoding=encoding, threads=threads)
         )
 
     @classmethod
@@ -112,7 +113,7 @@ class Model(Generating):
     ) -> "Model":
         """The model of all the models' corpora together, from their counts, with the first one's estimator."""
         parts = [model._contents for model in _several(models, "merge")]
-        return cls(*_making.merge(parts, threads=threads, memory=memory, temp_dir=temp_dir, output=output))
+        return cls(*training.merge(parts, threads=threads, memory=memory, temp_dir=temp_dir, output=output))
 
     @classmethod
     def mix(
@@ -130,7 +131,7 @@ class Model(Generating):
 
     def smoothed(self, smoothing: str | Smoothing, *, threads: int | None = None) -> "Model":
         """The model of the same counts under another estimator."""
-        return type(self)(_making.smoothed(self._contents, resolve(smoothing), threads))
+        return type(self)(training.smoothed(self._contents, resolve(smoothing), threads))
 
     def pruned(
         self, *, threshold: float | None = None, max_ngrams: int | None = None, threads: int | None = None
@@ -195,9 +196,9 @@ class Model(Generating):
         return self._contents.store.order
 
     @property
-    def vocab(self) -> Vocab:
+    def vocab(self) -> VocabularyView:
         """The tokens, with <unk>, <s> and </s> among them. `index` is fast."""
-        return Vocab(self._contents.lexicon)
+        return VocabularyView(self._contents.vocabulary)
 
     @property
     def ngram_counts(self) -> tuple[int, ...]:
@@ -219,24 +220,24 @@ class Model(Generating):
 
     def count(self, ngram: Sentence) -> int:
         """How often an n-gram occurred in training. Markers are taken literally."""
-        return _listing.count(self._contents, *self._words(ngram))
+        return listing.count(self._contents, *self._indices(ngram))
 
     def ngrams(self, n: int) -> Iterator[tuple[NGram, int]]:
         """Each n-gram of `n` tokens that occurred in training, with its count."""
-        return _listing.counted_ngrams(self._contents, n)
+        return listing.counted_ngrams(self._contents, n)
 
     def most_common(self, n: int, k: int = 10) -> list[tuple[NGram, int]]:
         """The `k` commonest n-grams of `n` tokens, with their counts."""
-        return _listing.most_common(self._contents, n, k)
+        return listing.most_common(self._contents, n, k)
 
     def entries(self, n: int) -> Iterator[tuple[NGram, float, float]]:
         """Each stored n-gram of `n` tokens, with its log10 probability and backoff. Needs no counts."""
-        return _listing.entries(self._contents, n)
+        return listing.entries(self._contents, n)
 
     def __repr__(self) -> str:
         smoothing = f" smoothing={self.smoothing.name!r}" if self.smoothing else ""
-        tokens = "ids" if self._lexicon.holds_ids else f"tokenizer={self.tokenizer!r}"
-        sizes = f"vocab={self._lexicon.size:,} ngrams={sum(self.ngram_counts):,}"
+        tokens = "ids" if self._vocabulary.holds_ids else f"tokenizer={self.tokenizer!r}"
+        sizes = f"vocab={self._vocabulary.size:,} ngrams={sum(self.ngram_counts):,}"
         return f"<ngramc.Model order={self.order}{smoothing} {tokens} {sizes}>"
 
     # Scoring many sentences
@@ -245,20 +246,20 @@ class Model(Generating):
         self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True, *, threads: int | None = None
     ) -> Floats:
         """The log10 probability of each sentence, blank ones too."""
-        return _batches.sentence_scores(self, sentences, _batches.framing(bos, eos), threads)[0]
+        return batches.sentence_scores(self, sentences, batches.framing(bos, eos), threads)[0]
 
     def perplexity_batch(
         self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True, *, threads: int | None = None
     ) -> Floats:
         """The perplexity of each sentence, blank ones too."""
         self._require_probabilities()
-        return perplexity_of(*_batches.sentence_scores(self, sentences, _batches.framing(bos, eos), threads))
+        return perplexity_of(*batches.sentence_scores(self, sentences, batches.framing(bos, eos), threads))
 
     def token_scores_batch(
         self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True, *, threads: int | None = None
     ) -> TokenScores:
         """The token scores of all the sentences, as flat arrays with sentence offsets."""
-        return _batches.token_scores(self, sentences, _batches.framing(bos, eos), threads)
+        return batches.token_scores(self, sentences, batches.framing(bos, eos), threads)
 
     def evaluate(
         self, corpus: Corpus, *, top_k: int | None = None, encoding: str = "utf-8", threads: int | None = None
@@ -269,7 +270,7 @@ class Model(Generating):
         """
         if top_k is None:
             self._require_probabilities()
-        return _batches.evaluate(self, corpus, top_k, encoding, threads)
+        return batches.evaluate(self, corpus, None if top_k is None else self._hit_counter(top_k), encoding, threads)
 
 
 def _several(models: Iterable[Model], call: str) -> list[Model]:

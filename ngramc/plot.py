@@ -11,10 +11,10 @@ try:
     from matplotlib.axes import Axes
     from matplotlib.text import Text
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("plots need matplotlib: pip install 'ngramc[plot]'", name=error.name) from error
+    raise ModuleNotFoundError("plots need matplotlib: pip install matplotlib", name=error.name) from error
 
-from ._protocol import LanguageModel, require_model
-from ._types import Sentence, Token
+from ._dense.protocol import LanguageModel, require_model
+from ._runtime.types import Sentence, Token
 
 __all__ = ["next_tokens", "perplexity_by_order", "surprise"]
 

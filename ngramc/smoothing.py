@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, ClassVar
 
-from ._checks import whole_number
-from ._types import Corpus
+from ._runtime.checks import whole_number
+from ._runtime.types import Corpus
 
 __all__ = [
     "MLE",

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice, tee
 from typing import IO, Any, TypeVar
 
-from ._checks import whole_number
-from ._core.text.characters import is_unspaced
-from ._input.files import line_chunks
-from ._types import FilePath
+from ._runtime.checks import whole_number
+from ._runtime.types import FilePath
+from ._text.characters import is_unspaced
+from ._text.files import line_chunks
 
 Item = TypeVar("Item")
 

@@ -7,7 +7,7 @@ from ngramc import Model
 
 def every_call(model, folder, smoothing="witten-bell"):
     """Functions by name. Making them asks the model for nothing that it prepares on first use."""
-    if model._lexicon.holds_ids:
+    if model._vocabulary.holds_ids:
         sentences = [
             [0, 2, 0, 4, 2, 0, 6],
             [],

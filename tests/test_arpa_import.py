@@ -16,9 +16,9 @@ from arpa_files import MODEL_A, QUERIES, assert_scores_alike, random_arpa, read_
 from conftest import CORPUS_C, as_lines, assert_same_model, needs_lmplz, random_corpus, run_lmplz, write_lines
 
 from ngramc import Model
-from ngramc._formats import bands, loading
-from ngramc._resources.workspace import Workspace
-from ngramc._training import building, closing
+from ngramc._counting import building, closing
+from ngramc._formats import loading, partitions
+from ngramc._runtime.workspace import Workspace
 
 SCORES_A = {"a b": -0.75, "b a": -2.2, "zz": -1.9, "": -0.9}
 CORPUS = random_corpus(0, sentences=150, words=30, max_length=12)
@@ -226,7 +226,7 @@ def test_many_small_pieces_give_the_same_model(load, monkeypatch):
     text = random_arpa(0, 5, with_contexts=False)
     whole = load(text)
     monkeypatch.setattr(loading, "_READ_SIZE", 500)
-    monkeypatch.setattr(bands, "_LARGEST_BLOCK", 64)
+    monkeypatch.setattr(partitions, "_LARGEST_BLOCK", 64)
     monkeypatch.setattr(building, "_PART_WORK", 50)
     monkeypatch.setattr(closing, "_TASK_NODES", 50)
     assert_same_model(load(text), whole)
@@ -242,7 +242,7 @@ def test_last_of_repeated_entries_stands(load, monkeypatch):
 def test_rows_are_freed_while_the_trie_is_built(path, monkeypatch):
     Model.train(CORPUS, 4).save(path)
     blocks, alive = [], []
-    deal, join, keep = bands.Bands.deal, building._join, Workspace.keep
+    deal, join, keep = partitions.Partitions.deal, building._join, Workspace.keep
 
     def watched_deal(*arguments):
         tables = deal(*arguments)
@@ -252,7 +252,7 @@ def test_rows_are_freed_while_the_trie_is_built(path, monkeypatch):
     def counting(function):
         return lambda *arguments: alive.append(sum(block() is not None for block in blocks)) or function(*arguments)
 
-    monkeypatch.setattr(bands.Bands, "deal", watched_deal)
+    monkeypatch.setattr(partitions.Partitions, "deal", watched_deal)
     monkeypatch.setattr(building, "_join", counting(join))
     monkeypatch.setattr(Workspace, "keep", counting(keep))
     monkeypatch.setattr(building, "_PART_WORK", 50)
@@ -359,5 +359,5 @@ def test_imported_model_is_saved_and_pickled_but_has_no_counts(load, path):
 def test_a_small_file_starts_no_thread(path, monkeypatch):
     model = Model.train(CORPUS, 4)
     model.save(path)
-    monkeypatch.delattr("ngramc._resources.workers.Pool")
+    monkeypatch.delattr("ngramc._runtime.workers.Pool")
     assert Model.load(path).ngram_counts == model.ngram_counts

@@ -98,7 +98,7 @@ def test_sizes_are_read_as_lmplz_reads_them(text, size):
 
 
 def test_a_percentage_is_of_the_containers_memory(monkeypatch):
-    monkeypatch.setattr("ngramc._resources.memory._limits", lambda: [(64 << 30, 60 << 30), (4 << 30, 3 << 30)])
+    monkeypatch.setattr("ngramc._runtime.memory._limits", lambda: [(64 << 30, 60 << 30), (4 << 30, 3 << 30)])
     assert memory_size("50%") == 2 << 30
 
 

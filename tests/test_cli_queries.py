@@ -18,7 +18,7 @@ from conftest import CORPUS_C, write_lines
 
 from ngramc import Model
 from ngramc.cli.demo_text import guess_layout, python_reference
-from ngramc.cli.score_lines import format_totals
+from ngramc.cli.lines import format_totals
 
 ODD_LINES = ["w0 w1", "", "  ", "<s> w2 zz </s>", "é\x0c\u2028\x85w3", "w0 <unk>", ""]
 
@@ -134,7 +134,7 @@ def test_sample(shell):
     ],
 )
 def test_filter_passes_lines_byte_for_byte(shell, monkeypatch, written, declared, bom, read_size):
-    monkeypatch.setattr("ngramc._input.files.piece_sizes", lambda: itertools.repeat(read_size))
+    monkeypatch.setattr("ngramc._text.files.piece_sizes", lambda: itertools.repeat(read_size))
     rng, model = random.Random(read_size), Model.load("model.ngc")
     # In UTF-16, the last three hold the bytes of line ends.
     texts = rng.choices([*HELDOUT[:9], " w0\tw0 ", "w0 e\u0301", "w0 \u0a00\u0100\u0a00", "\u010a w0", "\u0d0a"], k=60)

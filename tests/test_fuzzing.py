@@ -6,7 +6,7 @@ from conftest import needs_build_binary
 from fuzzing import LINES, PARSERS, opened_native, run_case, saved, sealed_native
 
 from ngramc import Model
-from ngramc._core.stores.trie import NO_SLOT
+from ngramc._stores.trie import NO_SLOT
 
 CASES = 25
 

@@ -11,9 +11,9 @@ import pytest
 from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random_corpus, run_python
 
 from ngramc import Model
-from ngramc._resources import memory as budgets
-from ngramc._resources import spilling
-from ngramc._training import from_text
+from ngramc._counting import from_text
+from ngramc._runtime import memory as budgets
+from ngramc._runtime import spilling
 
 CORPUS = random_corpus(0, sentences=12_000, words=3000, max_length=20)
 
@@ -31,8 +31,8 @@ def spilled(monkeypatch):
         sizes.append(size)
         return spilling.file_backed(size, folder)
 
-    monkeypatch.setattr("ngramc._resources.workspace._SMALLEST_MAPPING", 1 << 16)
-    monkeypatch.setattr("ngramc._resources.workspace.file_backed", file_backed)
+    monkeypatch.setattr("ngramc._runtime.workspace._SMALLEST_MAPPING", 1 << 16)
+    monkeypatch.setattr("ngramc._runtime.workspace.file_backed", file_backed)
     return sizes
 
 

@@ -74,7 +74,7 @@ def test_ids_and_text_do_not_merge():
 
 
 def test_too_many_ngrams_are_refused(monkeypatch):
-    monkeypatch.setattr("ngramc._training.merging.NODE_LIMIT", 1000)
+    monkeypatch.setattr("ngramc._counting.merging.NODE_LIMIT", 1000)
     with pytest.raises(ValueError, match=r"-grams to add up.*lower the order"):
         Model.merge(map(Model.train, PARTS))
 

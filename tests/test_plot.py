@@ -118,7 +118,7 @@ def test_matplotlib_is_needed_only_for_plots():
         except ImportError as error:
             print(error)
     """
-    assert "ngramc[plot]" in run_python(program)
+    assert "pip install matplotlib" in run_python(program)
 
 
 def test_the_title_says_what_came_before(model_c):

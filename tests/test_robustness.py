@@ -105,7 +105,7 @@ def test_fork_while_other_threads_use_the_model(tmp_path):
 @posix_only
 def test_fork_while_another_thread_trains():
     program = f"""{PRELUDE}
-    from ngramc._training import statistics
+    from ngramc._estimating import statistics
 
     def stall(*arguments):
         statistics.suffixes_of = suffixes_of

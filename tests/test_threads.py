@@ -6,7 +6,7 @@ import pytest
 from conftest import linux_only, run_python
 from test_processes import unsanitized_only
 
-from ngramc._resources.workers import Workers
+from ngramc._runtime.workers import Workers
 
 
 def test_tasks_run_side_by_side_on_no_more_threads_than_allowed():
@@ -47,7 +47,7 @@ def test_threads_still_work_after_the_main_thread_has_returned():
 def test_memory_may_run_out_just_as_a_thread_starts(monkeypatch):
     program = """
         import os, resource, signal, threading
-        from ngramc._resources.workers import Workers
+        from ngramc._runtime.workers import Workers
 
         threading.stack_size(1 << 20)
         for kilobytes in range(1000, 1100, 4):

@@ -7,20 +7,19 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._batches import check_batch, framing
-from .._checks import whole_number
-from .._core.generating.spelling import Speller
-from .._core.text.block import Block, TextRules, tokens_of
-from .._core.text.encoder import LITERAL
-from .._core.text.lexicon import Lexicon
-from .._core.text.vocabulary import VocabularyBuilder
+from .._generation.detokenizer import Detokenizer
 from .._generation.joining import join_tokens, separator
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
 from .._generation.prefixes import words_starting_with
-from .._input.corpus import sentence_blocks
-from .._lazy import cached_property
-from .._listing import Vocab
-from .._types import Corpus, Floats, Sentence, Token
+from .._runtime.checks import whole_number
+from .._runtime.lazy import cached_property
+from .._runtime.types import Corpus, Floats, Sentence, Token
+from .._scoring.batches import check_batch, framing
+from .._stores.listing import VocabularyView
+from .._text.block import Block, TextRules, tokens_of
+from .._text.corpus import sentence_blocks
+from .._text.encoder import LITERAL, tokenize
+from .._text.vocabulary import Vocabulary
 from ..results import Continuation, Evaluation, TokenScore, TokenScores, perplexity_of
 from .choosing import best, draw, rank
 from .sentences import Sentences, read_sentences
@@ -32,8 +31,8 @@ Distributions: TypeAlias = Generator[Floats, int, None]
 class DenseModel(ABC):
     """Each method means what it means in `Model`, but no n-grams are matched: lengths are 0."""
 
-    def __init__(self, lexicon: Lexicon, rules: TextRules) -> None:
-        self._lexicon, self._rules = lexicon, rules
+    def __init__(self, vocabulary: Vocabulary, rules: TextRules) -> None:
+        self._vocabulary, self._rules = vocabulary, rules
 
     @abstractmethod
     def _logprobs(self, sentences: Sentences) -> Floats:
@@ -44,9 +43,9 @@ class DenseModel(ABC):
         """New arrays, for what follows a history without <s> or </s>, itself after <s> if `opens`."""
 
     @property
-    def vocab(self) -> Vocab:
+    def vocab(self) -> VocabularyView:
         """The tokens, with <unk>, <s> and </s> among them."""
-        return Vocab(self._lexicon)
+        return VocabularyView(self._vocabulary)
 
     @property
     def tokenizer(self) -> str:
@@ -58,9 +57,13 @@ class DenseModel(ABC):
 
     def __contains__(self, token: Token) -> bool:
         try:
-            return self._literal_words([token]) != [self._lexicon.unk]
+            return self._literal_words([token]) != [self._vocabulary.unk]
         except (TypeError, ValueError):
             return False
+
+    def tokenize(self, text: Sentence) -> list[Token]:
+        """The tokens that the model would score, before any becomes <unk>. No markers are added."""
+        return tokenize(text, self._rules, self._vocabulary)
 
     # Scoring
 
@@ -76,7 +79,7 @@ class DenseModel(ABC):
         """For each token and </s>: the token, its log10 probability, 0, and whether it is unknown."""
         sentence = sentence if isinstance(sentence, str) else tokens_of(sentence)
         scores = self.token_scores_batch([sentence], bos, eos)
-        tokens = [*self._tokens_in(sentence), "</s>"]
+        tokens = [*self.tokenize(sentence), "</s>"]
         rows = zip(tokens[tokens[0] == "<s>" :], scores.logprob.tolist(), scores.oov.tolist(), strict=False)
         return [TokenScore(token, logprob, 0, oov) for token, logprob, oov in rows]
 
@@ -92,10 +95,14 @@ class DenseModel(ABC):
     def token_scores_batch(self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True) -> TokenScores:
         """The token scores of all the sentences, as flat arrays with sentence offsets."""
         check_batch(sentences)
-        blocks = list(sentence_blocks(sentences, self._rules, self._lexicon)) or [Block(self._rules, self._lexicon)]
-        parts = [Sentences.from_block(block, self._lexicon, framing(bos, eos)) for block in blocks]
+        blocks = list(sentence_blocks(sentences, self._rules, self._vocabulary)) or [
+            Block(self._rules, self._vocabulary)
+        ]
+        parts = [Sentences.from_block(block, self._vocabulary, framing(bos, eos)) for block in blocks]
         logprobs, whole = np.concatenate([self._logprobs(part) for part in parts]), Sentences.joined(parts)
-        return TokenScores(logprobs, np.zeros(len(logprobs), np.uint8), whole.words == self._lexicon.unk, whole.offsets)
+        return TokenScores(
+            logprobs, np.zeros(len(logprobs), np.uint8), whole.words == self._vocabulary.unk, whole.offsets
+        )
 
     def evaluate(self, corpus: Corpus, *, top_k: int | None = None, encoding: str = "utf-8") -> Evaluation:
         """Perplexity and its companions over a corpus, which is streamed.
@@ -106,13 +113,15 @@ class DenseModel(ABC):
         hits = np.zeros(2, np.int64)
         known_logprob = oov_logprob = 0.0
         tokens = oov = sentences = 0
-        for part in read_sentences(corpus, self._rules, self._lexicon, encoding):
-            logprobs, unknown = self._logprobs(part), part.words == self._lexicon.unk
+        for part in read_sentences(corpus, self._rules, self._vocabulary, encoding):
+            logprobs, unknown = self._logprobs(part), part.words == self._vocabulary.unk
             known_logprob += float(logprobs[~unknown].sum())
             oov_logprob += float(logprobs[unknown].sum())
             tokens, oov, sentences = tokens + len(logprobs), oov + int(unknown.sum()), sentences + len(part)
             if k:
-                hits += (np.fromiter(self._ranks(part), float)[:, None] < [1, min(k, self._lexicon.size)]).sum(axis=0)
+                hits += (np.fromiter(self._ranks(part), float)[:, None] < [1, min(k, self._vocabulary.size)]).sum(
+                    axis=0
+                )
         result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, (tokens,))
         accuracy, accuracy_at_k = (hits / tokens).tolist() if k else (None, None)
         return replace(result, matches=(), accuracy=accuracy, accuracy_at_k=accuracy_at_k)
@@ -127,18 +136,18 @@ class DenseModel(ABC):
         self, prompt: Sentence = "", k: int = 10, *, prefix: str = "", bos: bool = True
     ) -> list[tuple[Token, float]]:
         """The `k` likeliest next tokens that start with `prefix`, best first. Never <s> or <unk>."""
-        lexicon, k = self._lexicon, whole_number("k", k, 1)
+        vocabulary, k = self._vocabulary, whole_number("k", k, 1)
         if not isinstance(prefix, str):
             raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
         probabilities = next(self._distributions_after(prompt, bos))
-        probabilities[lexicon.unk] = 0
+        probabilities[vocabulary.unk] = 0
         if prefix:
             first, count, may_end = words_starting_with(
-                prefix, TextRules(self.tokenizer, self.lowercase), self._speller
+                prefix, TextRules(self.tokenizer, self.lowercase), self._detokenizer
             )
-            probabilities[:first] = probabilities[first + count : lexicon.eos] = 0
-            probabilities[lexicon.eos] *= may_end
-        return [(lexicon.token(word), float(probabilities[word])) for word in best(probabilities, k).tolist()]
+            probabilities[:first] = probabilities[first + count : vocabulary.eos] = 0
+            probabilities[vocabulary.eos] *= may_end
+        return [(vocabulary.token(word), float(probabilities[word])) for word in best(probabilities, k).tolist()]
 
     def sample(
         self,
@@ -154,22 +163,22 @@ class DenseModel(ABC):
     ) -> Continuation:
         """Draw the rest of a sentence: the continuation alone, as text, or as a list of ids for an id model."""
         options = SamplingOptions.checked(max_tokens, min_tokens, temperature, top_k, top_p)
-        lexicon, random = self._lexicon, np.random.default_rng(checked_seed(seed))
+        vocabulary, random = self._vocabulary, np.random.default_rng(checked_seed(seed))
         distributions = self._distributions_after(prompt, bos)
         words: list[int] = []
         while len(words) < options.max_tokens:
             probabilities = distributions.send(words[-1]) if words else next(distributions)
-            probabilities[lexicon.unk] = 0
-            probabilities[lexicon.eos] *= len(words) >= options.min_tokens
-            word = draw(probabilities, options, random.random()) if probabilities.any() else lexicon.eos
-            if word == lexicon.eos:
+            probabilities[vocabulary.unk] = 0
+            probabilities[vocabulary.eos] *= len(words) >= options.min_tokens
+            word = draw(probabilities, options, random.random()) if probabilities.any() else vocabulary.eos
+            if word == vocabulary.eos:
                 break
             words.append(word)
-        return words if lexicon.holds_ids else join_tokens(map(str, map(lexicon.token, words)), self.tokenizer)
+        return words if vocabulary.holds_ids else join_tokens(map(str, map(vocabulary.token, words)), self.tokenizer)
 
     @cached_property
-    def _speller(self) -> Speller:
-        return Speller(self._lexicon, separator(self.tokenizer))
+    def _detokenizer(self) -> Detokenizer:
+        return Detokenizer(self._vocabulary, separator(self.tokenizer))
 
     def _ranks(self, sentences: Sentences) -> Iterator[float]:
         """How many tokens `predict` offers before each word."""
@@ -178,30 +187,19 @@ class DenseModel(ABC):
             distributions = self._distributions(True, [])
             for at, word in enumerate(words):
                 probabilities = distributions.send(words[at - 1]) if at else next(distributions)
-                probabilities[self._lexicon.unk] = 0
+                probabilities[self._vocabulary.unk] = 0
                 yield rank(probabilities, word)
 
     def _distributions_after(self, context: Sentence, bos: bool = False) -> Distributions:
         words = self._literal_words(context)
-        boundaries = (self._lexicon.bos, self._lexicon.eos)
+        boundaries = (self._vocabulary.bos, self._vocabulary.eos)
         start = max((at + 1 for at, word in enumerate(words) if word in boundaries), default=0)
-        return self._distributions(words[start - 1] == self._lexicon.bos if start else bos, words[start:])
-
-    def _encode(self, sentence: Sentence, lexicon: Lexicon) -> list[int]:
-        """Markers are taken literally."""
-        block = Block(self._rules, self._lexicon)
-        block.fill(iter([sentence]), 0)
-        return list(Sentences.from_block(block, lexicon, LITERAL).words.tolist())
+        return self._distributions(words[start - 1] == self._vocabulary.bos if start else bos, words[start:])
 
     def _literal_words(self, sentence: Sentence) -> list[int]:
-        return self._encode(sentence, self._lexicon)
-
-    def _tokens_in(self, sentence: Sentence) -> list[Token]:
-        """As they are spelled, unknown ones too."""
-        if self._lexicon.holds_ids:
-            return list(sentence.split() if isinstance(sentence, str) else sentence)
-        spellings = VocabularyBuilder()
-        return list(map(spellings.token, self._encode(sentence, spellings)))
+        block = Block(self._rules, self._vocabulary)
+        block.fill(iter([sentence]), 0)
+        return list(Sentences.from_block(block, self._vocabulary, LITERAL).words.tolist())
 
 
 def _totals(scores: TokenScores) -> Floats:

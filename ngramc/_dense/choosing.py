@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._generation.options import SamplingOptions
-from .._types import Array, Floats
+from .._runtime.types import Array, Floats
 
 
 def best(probabilities: Floats, k: int) -> Array:

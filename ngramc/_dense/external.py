@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import whole_number
-from .._core.text.block import TextRules
-from .._core.text.lexicon import IdVocabulary
-from .._types import Array, Floats
+from .._runtime.checks import whole_number
+from .._runtime.types import Array, Floats
+from .._text.block import TextRules
+from .._text.vocabulary import IdVocabulary
 from .base import DenseModel, Distributions
 from .sentences import Sentences
 
@@ -40,8 +40,8 @@ class ExternalModel(DenseModel):
         return f"<ngramc.interpolation.ExternalModel ids vocab={len(self.vocab):,}>"
 
     def _logprobs(self, sentences: Sentences) -> Floats:
-        ids, unknown = sentences.words.copy(), sentences.words == self._lexicon.unk
-        ids[ids == self._lexicon.eos], ids[unknown] = self._eos, self._bos
+        ids, unknown = sentences.words.copy(), sentences.words == self._vocabulary.unk
+        ids[ids == self._vocabulary.eos], ids[unknown] = self._eos, self._bos
         nats = np.empty(len(ids))
         for part in sentences.slices():
             nats[part] = self._sentence_nats(ids[part])
@@ -60,15 +60,15 @@ class ExternalModel(DenseModel):
         return nats
 
     def _distributions(self, opens: bool, history: list[int]) -> Distributions:
-        lexicon = self._lexicon
-        inputs = [self._bos, *(self._bos if word == lexicon.unk else word for word in history)]
+        vocabulary = self._vocabulary
+        inputs = [self._bos, *(self._bos if word == vocabulary.unk else word for word in history)]
         while True:
-            probabilities = np.zeros(lexicon.size)
+            probabilities = np.zeros(vocabulary.size)
             logits = self._call(inputs[self._window_start(len(inputs) - 1) :])
-            probabilities[: lexicon.unk] = np.exp(_log_softmax(logits[-1:])[0])
-            probabilities[[lexicon.eos, self._eos]] = probabilities[self._eos], 0
+            probabilities[: vocabulary.unk] = np.exp(_log_softmax(logits[-1:])[0])
+            probabilities[[vocabulary.eos, self._eos]] = probabilities[self._eos], 0
             word = yield probabilities
-            inputs.append(self._bos if word == lexicon.unk else word)
+            inputs.append(self._bos if word == vocabulary.unk else word)
 
     def _window_start(self, position: int) -> int:
         """Where the first window that holds a position begins."""

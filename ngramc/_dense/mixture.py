@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from .._core.scoring.scorer import Scorer
-from .._core.stores.trie import NO_SLOT
-from .._core.text.block import TextRules
-from .._core.text.lexicon import MARKERS, IdVocabulary, Lexicon, is_id
-from .._core.text.vocabulary import Vocabulary
-from .._lazy import cached_property
-from .._listing import Vocab
-from .._protocol import LanguageModel
-from .._reshaping.mixture_vocabulary import united_vocabulary
-from .._reshaping.mixture_weights import checked_weights, fit_weights
-from .._types import Array, Corpus, Floats, Token
+from .._counting.vocabulary import common_rules, united_vocabulary
+from .._estimating.mixture_weights import checked_weights, fit_weights
+from .._runtime.lazy import cached_property
+from .._runtime.types import Array, Corpus, Floats, Token
+from .._scoring.scorer import Scorer
+from .._stores.listing import VocabularyView
+from .._stores.trie import NO_SLOT
+from .._text.block import TextRules
+from .._text.vocabulary import MARKERS, IdVocabulary, TextVocabulary, Vocabulary, is_id
 from .base import DenseModel, Distributions
+from .protocol import LanguageModel
 from .sentences import Sentences, read_sentences
 
 _NEEDED = ("vocab", "tokenizer", "lowercase", "token_scores_batch", "distribution")
@@ -45,9 +44,11 @@ class Interpolation(DenseModel):
         # A model with no weight has no say, not even in the vocabulary.
         self._parts = [model for model, weight in zip(self._models, self._weights, strict=True) if weight]
         self._part_weights = np.array([weight for weight in self._weights if weight])
-        lexicon, mappings = united_vocabulary([_lexicon_of(model.vocab) for model in self._parts])
-        self._places = [np.where(mapping == NO_SLOT, lexicon.unk, mapping) for mapping in mappings]
-        super().__init__(lexicon, TextRules() if lexicon.holds_ids else _common_rules(self._parts))
+        vocabularies = [_vocabulary_of(model.vocab) for model in self._parts]
+        vocabulary, mappings = united_vocabulary(vocabularies)
+        self._places = [np.where(mapping == NO_SLOT, vocabulary.unk, mapping) for mapping in mappings]
+        rules = [TextRules() if vocabulary.holds_ids else TextRules(m.tokenizer, m.lowercase) for m in self._parts]
+        super().__init__(vocabulary, common_rules(list(zip(rules, vocabularies, strict=True))))
 
     @property
     def models(self) -> tuple[LanguageModel, ...]:
@@ -75,7 +76,7 @@ class Interpolation(DenseModel):
         return told
 
     def _fitted_weights(self, heldout: Corpus, encoding: str) -> tuple[float, ...]:
-        blocks = read_sentences(heldout, self._rules, self._lexicon, encoding)
+        blocks = read_sentences(heldout, self._rules, self._vocabulary, encoding)
         return fit_weights(np.hstack([10 ** self._part_logprobs(sentences) for sentences in blocks]))
 
     def _logprobs(self, sentences: Sentences) -> Floats:
@@ -85,13 +86,15 @@ class Interpolation(DenseModel):
     def _part_logprobs(self, sentences: Sentences) -> Floats:
         """A row for each part."""
         part_tokens, slices = self._part_tokens[:, sentences.words].tolist(), sentences.slices()
-        closes = np.append(False, sentences.words == self._lexicon.eos)[sentences.offsets[1:]] & (sentences.lengths > 0)
+        closes = np.append(False, sentences.words == self._vocabulary.eos)[sentences.offsets[1:]] & (
+            sentences.lengths > 0
+        )
         logprobs = np.empty((len(self._parts), len(sentences.words)))
         for bos, eos in set(zip(sentences.opens.tolist(), closes.tolist(), strict=True)):
             alike = (sentences.opens == bos) & (closes == eos)
             spans = [slice(slices[i].start, slices[i].stop - eos) for i in np.flatnonzero(alike)]
             places = np.repeat(alike, sentences.lengths)
-            known = sentences.words[places] != self._lexicon.unk
+            known = sentences.words[places] != self._vocabulary.unk
             for model, tokens, row in zip(self._parts, part_tokens, logprobs, strict=True):
                 scores = model.token_scores_batch([tokens[span] for span in spans], bos, eos)
                 if len(scores.logprob) != len(known):
@@ -106,7 +109,7 @@ class Interpolation(DenseModel):
         contexts = [["<s>"] * opens + tokens for tokens in self._part_tokens[:, history].tolist()]
         parts = list(zip(map(_follower, self._parts), contexts, self._places, self._part_weights, strict=True))
         while True:
-            mixed = np.zeros(self._lexicon.size)
+            mixed = np.zeros(self._vocabulary.size)
             for follow, context, places, weight in parts:
                 mixed += weight * np.bincount(places, follow(context), len(mixed))
             word = yield mixed
@@ -150,22 +153,12 @@ def _checked_models(models: Iterable[LanguageModel]) -> tuple[LanguageModel, ...
     return checked
 
 
-def _common_rules(models: Sequence[LanguageModel]) -> TextRules:
-    kinds = {(model.tokenizer, model.lowercase) for model in models}
-    # Imported models split at ASCII spaces, and take any token that "whitespace" makes.
-    kinds -= {("ascii", lowercase) for tokenizer, lowercase in kinds if tokenizer == "whitespace"}
-    if len(kinds) > 1:
-        listed = " and ".join(f"tokenizer={name!r}, lowercase={lowercase}" for name, lowercase in sorted(kinds))
-        raise ValueError(f"the models make different tokens ({listed}); train them with the same settings")
-    return TextRules(*kinds.pop())
-
-
-def _lexicon_of(vocab: Sequence[Token]) -> Lexicon:
-    if isinstance(vocab, Vocab) and isinstance(vocab._lexicon, Vocabulary | IdVocabulary):
-        return vocab._lexicon
+def _vocabulary_of(vocab: Sequence[Token]) -> Vocabulary:
+    if isinstance(vocab, VocabularyView) and isinstance(vocab._vocabulary, TextVocabulary | IdVocabulary):
+        return vocab._vocabulary
     tokens = list(vocab)
     if not any(map(is_id, tokens)) and len(set(tokens)) == len(tokens):
-        return Vocabulary.from_spellings([str(token).encode(errors="surrogateescape") for token in tokens])
+        return TextVocabulary.from_spellings([str(token).encode(errors="surrogateescape") for token in tokens])
     ids = len(tokens) - len(MARKERS)
     if tokens != [*range(ids), *MARKERS]:
         raise ValueError("a model's vocab must be distinct strings, or else the ids from 0 and then <unk>, <s>, </s>")

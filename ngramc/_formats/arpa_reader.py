@@ -11,18 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from .._contents import Contents
-from .._core.arpa.arpa_entries import TEXT_PADDING, EntryError, count_lines, find_heading, parse_entries
-from .._core.base import ORDER_LIMIT
-from .._core.building.sources import PAYLOAD_CELLS
-from .._core.text.block import TextRules
-from .._core.text.lexicon import LARGEST_ID, MARKERS, IdVocabulary, Lexicon
-from .._core.text.vocabulary import Vocabulary, VocabularyBuilder
-from .._resources.workspace import Workspace
-from .._types import Words
+from .._counting.sources import PAYLOAD_CELLS
+from .._runtime.base import ORDER_LIMIT
+from .._runtime.types import Indices
+from .._runtime.workspace import Workspace
+from .._stores.contents import Contents
+from .._text.block import TextRules
+from .._text.vocabulary import LARGEST_ID, MARKERS, IdVocabulary, TextVocabulary, Vocabulary, VocabularyBuilder
 from . import assembling
+from .arpa_entries import TEXT_PADDING, EntryError, count_lines, find_heading, parse_entries
 from .arpa_writer import HEADER_PREFIX, unescaped
-from .bands import Bands
+from .partitions import Partitions
 
 _BOM = b"\xef\xbb\xbf"
 _DATA = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*\\data\\[ \t]*(?=[\r\n]|\Z)")
@@ -60,23 +59,23 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_setti
     second = list(islice(pieces, 1))
     sections = _sections(_whole_lines(chain([head[data.end() :]], second, pieces)), name, len(preamble))
     with Workspace(None if second else 1) as workspace:  # one piece is too little work to share
-        stated, order, vocabulary, tables = _read_sections(sections, name, workspace)
-        lexicon: Lexicon = vocabulary
+        stated, order, written, tables = _read_sections(sections, name, workspace)
+        vocabulary: Vocabulary = written
         if settings or rules.tokenizer != "ascii":
-            lexicon, numbers = _respelled(vocabulary, settings, rules, name)
+            vocabulary, numbers = _respelled(written, settings, rules, name)
             assembling.renumber_tables(tables, numbers, workspace)
         listed = [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]
-        trie = assembling.assemble(tables, order, lexicon, workspace)
-    for doubt in _doubts(stated, listed, vocabulary):
+        trie = assembling.assemble(tables, order, vocabulary, workspace)
+    for doubt in _doubts(stated, listed, written):
         warnings.warn(f"{name} {doubt}", stacklevel=6)
-    return Contents(trie, lexicon, rules, tuple(listed))
+    return Contents(trie, vocabulary, rules, tuple(listed))
 
 
-def _length(table: Words) -> int:
+def _length(table: Indices) -> int:
     return int(table.shape[1]) - PAYLOAD_CELLS
 
 
-def _doubts(stated: dict[int, int], listed: list[int], vocabulary: Vocabulary) -> Iterator[str]:
+def _doubts(stated: dict[int, int], listed: list[int], vocabulary: TextVocabulary) -> Iterator[str]:
     for n, count in enumerate(listed, 1):
         if count != stated.get(n, 0):
             yield f"states {stated.get(n, 0)} {n}-grams but lists {count}; those listed are loaded"
@@ -158,10 +157,10 @@ def _sections(texts: Iterator[tuple[bytes, int]], name: str, line: int) -> Itera
 
 def _read_sections(
     sections: Iterator[_Lines], name: str, workspace: Workspace
-) -> tuple[dict[int, int], int, Vocabulary, list[Words]]:
+) -> tuple[dict[int, int], int, TextVocabulary, list[Indices]]:
     """The counts that the header states, the order, the words as they are written, and the rows."""
 
-    def parse(lines: _Lines) -> Words:
+    def parse(lines: _Lines) -> Indices:
         table = np.empty((lines.count, lines.length + PAYLOAD_CELLS), np.uint32)
         try:
             return table[: parse_entries(lines.text, lines.start, lines.stop, vocabulary, table)]
@@ -173,8 +172,8 @@ def _read_sections(
             raise ValueError(f"cannot load {name}: {error}") from None
 
     stated: dict[int, int] = {}
-    tables: list[Words] = []
-    vocabulary: Vocabulary = VocabularyBuilder()
+    tables: list[Indices] = []
+    vocabulary: TextVocabulary = VocabularyBuilder()
     order = 0
     for order, group in groupby(sections, lambda lines: lines.length):
         if order == 0:
@@ -184,9 +183,9 @@ def _read_sections(
             tables += map(parse, group)
             vocabulary, numbers = assembling.in_standard_order(vocabulary, without=vocabulary.find("<UNK>"))
             assembling.renumber_tables(tables, numbers, workspace)
-            bands = Bands(tables, vocabulary.size, workspace)
+            partitions = Partitions(tables, vocabulary.size, workspace)
         else:
-            tables += bands.deal(workspace.stream(parse, group), order + PAYLOAD_CELLS)
+            tables += partitions.distribute(workspace.stream(parse, group), order + PAYLOAD_CELLS)
     if not any(len(table) for table in tables):
         raise ValueError(f"{name} lists no n-grams; write it again")
     return stated, max([*stated, order]), vocabulary, tables
@@ -202,7 +201,9 @@ def _stated_counts(lines: _Lines, name: str) -> Iterator[tuple[int, int]]:
             raise _fault(name, number, "this is neither a count, such as ngram 1=5, nor the heading \\1-grams:")
 
 
-def _respelled(written: Vocabulary, settings: dict[str, Any], rules: TextRules, name: str) -> tuple[Lexicon, Words]:
+def _respelled(
+    written: TextVocabulary, settings: dict[str, Any], rules: TextRules, name: str
+) -> tuple[Vocabulary, Indices]:
     """The tokens that the written words stand for, and each word's number among them."""
     tokens = list(map(str, written.tokens(0, written.size)))
     if settings.get("ids"):
@@ -214,12 +215,12 @@ def _respelled(written: Vocabulary, settings: dict[str, Any], rules: TextRules, 
     return assembling.in_standard_order(assembling.normalised_vocabulary(tokens, rules))
 
 
-def _ids(tokens: list[str], name: str) -> tuple[Lexicon, Words]:
+def _ids(tokens: list[str], name: str) -> tuple[Vocabulary, Indices]:
     for token in tokens:
         if not re.fullmatch("0|[1-9][0-9]{0,8}", token) or int(token) > LARGEST_ID:
             raise ValueError(f"{name} says that it holds ids, but {token!r} is none; write it again")
     ids = list(map(int, tokens))
     known = np.zeros(max(ids, default=-1) + 1, np.uint8)
     known[ids] = 1
-    lexicon = IdVocabulary(known)
-    return lexicon, np.array([*ids, lexicon.unk, lexicon.bos, lexicon.eos], np.uint32)
+    vocabulary = IdVocabulary(known)
+    return vocabulary, np.array([*ids, vocabulary.unk, vocabulary.bos, vocabulary.eos], np.uint32)

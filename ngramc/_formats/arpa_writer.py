@@ -7,14 +7,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .._contents import Contents
-from .._core.arpa.arpa_lines import LineWriter
-from .._core.stores.store import Fallback
-from .._core.stores.trie import NO_SLOT
-from .._core.text.vocabulary import join_spellings
-from .._resources.workers import Workers
-from .._types import Words
+from .._runtime.types import Indices
+from .._runtime.workers import Workers
+from .._stores.contents import Contents
+from .._stores.store import Fallback
+from .._stores.trie import NO_SLOT
+from .._text.vocabulary import join_spellings
 from ..smoothing import MLE
+from .arpa_entries import LineWriter
 
 HEADER_PREFIX = "# ngramc "
 
@@ -49,7 +49,7 @@ def write(file: BinaryIO, contents: Contents) -> None:
     tasks = [(depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)]
     idle: deque[LineWriter] = deque()
 
-    def nodes_of(depth: int, start: int) -> Words:
+    def nodes_of(depth: int, start: int) -> Indices:
         return contents.nodes(depth, start, start + _TASK_NODES)
 
     def count(task: tuple[int, int]) -> int:
@@ -80,10 +80,10 @@ def write(file: BinaryIO, contents: Contents) -> None:
 
 def _spellings(contents: Contents) -> tuple[dict[str, object], list[str]]:
     """What a reader must be told, beyond plain ARPA, and each token as it is written."""
-    lexicon, rules = contents.lexicon, contents.rules
-    spellings = list(map(str, lexicon.tokens(0, lexicon.size)))
+    vocabulary, rules = contents.vocabulary, contents.rules
+    spellings = list(map(str, vocabulary.tokens(0, vocabulary.size)))
     settings: dict[str, object] = {}
-    if lexicon.holds_ids:
+    if vocabulary.holds_ids:
         settings["ids"] = True
     if rules.tokenizer not in ("whitespace", "ascii") or rules.lowercase:
         settings |= {"tokenizer": rules.tokenizer, "lowercase": rules.lowercase}

@@ -4,28 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._contents import Contents, silence_bos
-from .._core.building.sources import PAYLOAD_CELLS, renumber
-from .._core.stores.trie import Trie
-from .._core.text.block import TextRules
-from .._core.text.characters import normalise
-from .._core.text.lexicon import Lexicon
-from .._core.text.vocabulary import Vocabulary
-from .._resources.workspace import Workspace
-from .._training.closing import build_closed
-from .._types import Token, Words
+from .._counting.closing import build_closed
+from .._counting.sources import PAYLOAD_CELLS, renumber
+from .._runtime.types import Indices, Token
+from .._runtime.workspace import Workspace
+from .._stores.contents import Contents, silence_bos
+from .._stores.trie import Trie
+from .._text.block import TextRules
+from .._text.characters import normalise
+from .._text.vocabulary import TextVocabulary, Vocabulary
 
 _UNLISTED_UNK = -100  # as in KenLM
 _UNLISTED = int(np.array([np.nan, 0], np.float32).view(np.uint64)[0])
 
 
-def assemble(tables: list[Words], order: int, lexicon: Lexicon, workspace: Workspace) -> Trie:
+def assemble(tables: list[Indices], order: int, vocabulary: Vocabulary, workspace: Workspace) -> Trie:
     """The trie of tables whose rows are an n-gram's words, logprob and backoff.
 
     The last of equal rows stands. `tables` is emptied.
     """
-    _add_markers(tables, lexicon)
-    built, suffixes = build_closed(tables, order, lexicon.size, workspace, counted=False, absent=_UNLISTED)
+    _add_markers(tables, vocabulary)
+    built, suffixes = build_closed(tables, order, vocabulary.size, workspace, counted=False, absent=_UNLISTED)
     trie = built.trie
     unlisted = workspace.run(
         lambda depth: np.flatnonzero(np.isnan(trie.logprobs(depth))), range(max(order - 1, 1)), sum(built.ngram_counts)
@@ -40,15 +39,15 @@ def assemble(tables: list[Words], order: int, lexicon: Lexicon, workspace: Works
     return trie
 
 
-def _add_markers(tables: list[Words], lexicon: Lexicon) -> None:
+def _add_markers(tables: list[Indices], vocabulary: Vocabulary) -> None:
     """Add <unk> if it is not listed. A sentence marker that is not listed acts as <unk>, as in KenLM."""
     listed = np.concatenate([[], *(table[:, 0] for table in tables if table.shape[1] == 1 + PAYLOAD_CELLS)])
-    if lexicon.unk not in listed:
+    if vocabulary.unk not in listed:
         weights = np.array([_UNLISTED_UNK, 0], np.float32).view(np.uint32)
-        tables.insert(0, np.array([[lexicon.unk, *weights]], np.uint32))
-    for marker, column in ((lexicon.bos, 0), (lexicon.eos, -1 - PAYLOAD_CELLS)):
+        tables.insert(0, np.array([[vocabulary.unk, *weights]], np.uint32))
+    for marker, column in ((vocabulary.bos, 0), (vocabulary.eos, -1 - PAYLOAD_CELLS)):
         if marker not in listed:
-            copies = [table[table[:, column] == lexicon.unk] for table in tables]
+            copies = [table[table[:, column] == vocabulary.unk] for table in tables]
             for copy in copies:
                 copy[:, column] = marker
             tables[:0] = copies
@@ -57,11 +56,11 @@ def _add_markers(tables: list[Words], lexicon: Lexicon) -> None:
 def with_bos_silenced(contents: Contents) -> Contents:
     """Take from a new model whatever probability its file gave <s>."""
     assert isinstance(contents.store, Trie)
-    silence_bos(contents.store, contents.lexicon.bos)
+    silence_bos(contents.store, contents.vocabulary.bos)
     return contents
 
 
-def normalised_vocabulary(tokens: Sequence[Token], rules: TextRules) -> Vocabulary:
+def normalised_vocabulary(tokens: Sequence[Token], rules: TextRules) -> TextVocabulary:
     """Each token as the tokenizer would spell it in a text, unless another token has that spelling."""
     taken = set(tokens)
     if len(taken) < len(tokens):
@@ -71,10 +70,10 @@ def normalised_vocabulary(tokens: Sequence[Token], rules: TextRules) -> Vocabula
         normal = normalise(token, rules.tokenizer, False)
         spellings.append(token if normal in taken else normal)
         taken.add(normal)
-    return Vocabulary.from_spellings(each.encode("utf-8", "surrogateescape") for each in spellings)
+    return TextVocabulary.from_spellings(each.encode("utf-8", "surrogateescape") for each in spellings)
 
 
-def in_standard_order(vocabulary: Vocabulary, without: int | None = None) -> tuple[Vocabulary, Words]:
+def in_standard_order(vocabulary: TextVocabulary, without: int | None = None) -> tuple[TextVocabulary, Indices]:
     """The sorted vocabulary, and each word's number in it. The word `without` becomes <unk>."""
     words = vocabulary.standard_order()
     words = words[words != without]
@@ -84,7 +83,7 @@ def in_standard_order(vocabulary: Vocabulary, without: int | None = None) -> tup
     return standard, numbers
 
 
-def renumber_tables(tables: Sequence[Words], numbers: Words, workspace: Workspace) -> None:
+def renumber_tables(tables: Sequence[Indices], numbers: Indices, workspace: Workspace) -> None:
     workspace.run(
         lambda table: renumber(table, table.shape[1] - PAYLOAD_CELLS, numbers, table),
         tables,

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .._types import FilePath
+from .._runtime.types import FilePath
 
 _DESCRIPTORS = "/proc/self/fd"
 

@@ -6,9 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._core.stores.packed import bits_for
-from .._core.stores.packing import encode
-from .._types import Array, Words
+from .._runtime.types import Array, Indices
+from .._stores.packed import bits_for, encode
 
 _KEPT_EXACT = (-np.inf, -99, 0, np.inf)
 _LLOYD_ROUNDS = 8
@@ -37,7 +36,7 @@ class Codebook:
     def bits(self) -> int:
         return bits_for(len(self.means))
 
-    def encode(self, values: Array) -> Words:
+    def encode(self, values: Array) -> Indices:
         return encode(values, self.lower_bounds)
 
 

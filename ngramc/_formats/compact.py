@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from .._core.building.sources import TrieSource
-from .._core.stores.packed import BLOCK_RECORDS, RECORD_LIMIT, Packed, bits_for, record_bytes, unigrams_shape
-from .._core.stores.packing import pack_records
-from .._core.stores.trie import NO_SLOT, Trie, level_shape
-from .._resources.workers import Workers
-from .._resources.workspace import Workspace, zeros
-from .._training.building import build
-from .._types import Array, Words
+from .._counting.building import build
+from .._counting.sources import TrieSource
+from .._runtime.types import Array, Indices
+from .._runtime.workers import Workers
+from .._runtime.workspace import Workspace, zeros
+from .._stores.packed import BLOCK_RECORDS, RECORD_LIMIT, Packed, bits_for, pack_records, record_bytes, unigrams_shape
+from .._stores.trie import NO_SLOT, Trie, level_shape
 from .codebooks import Codebook
 
 _LOGPROB_BITS = 8
@@ -29,8 +28,8 @@ class Level:
     records: Array
     logprobs: Array
     backoffs: Array
-    bases: Words
-    escapes: Words
+    bases: Indices
+    escapes: Indices
 
 
 class Compact(Packed):
@@ -50,7 +49,7 @@ def packed(trie: Trie) -> Compact:
     return Compact(_unigrams(trie), levels[::-1], trie.fallback, trie.fallback_value, is_checked=True)
 
 
-def _unigrams(trie: Trie) -> Words:
+def _unigrams(trie: Trie) -> Indices:
     size = trie.size(0)
     unigrams = np.zeros(unigrams_shape(size, trie.order == 1), np.uint32)
     unigrams[:size, 0] = trie.logprobs(0).view(np.uint32)
@@ -60,11 +59,11 @@ def _unigrams(trie: Trie) -> Words:
     return unigrams
 
 
-def _first_children(trie: Trie, depth: int) -> Words:
+def _first_children(trie: Trie, depth: int) -> Indices:
     """Where each n-gram's run starts once the holes are gone, and where the last ends."""
     ngrams_before = zeros(trie.size(depth + 1) + 1, np.uint32)
     np.cumsum(trie.words(depth + 1) != NO_SLOT, dtype=np.uint32, out=ngrams_before[1:])
-    starts: Words = ngrams_before[trie.first_children(depth)[np.append(trie.words(depth) != NO_SLOT, True)]]
+    starts: Indices = ngrams_before[trie.first_children(depth)[np.append(trie.words(depth) != NO_SLOT, True)]]
     return starts
 
 
@@ -96,7 +95,7 @@ def _level(trie: Trie, stop_flag: bytearray, depth: int) -> Level:
     return Level(len(words), offset_bits, records, logprob_book.means, backoff_book.means, bases, escapes)
 
 
-def _child_pointers(starts: Words, most_bits: int) -> tuple[int, Words, Words, Words]:
+def _child_pointers(starts: Indices, most_bits: int) -> tuple[int, Indices, Indices, Indices]:
     """The width of offset that takes the least room, and the offsets, bases and escapes for it."""
     blocks = np.pad(starts, (0, -len(starts) % BLOCK_RECORDS), "edge").reshape(-1, BLOCK_RECORDS)
     bases = blocks[:, 0].copy()

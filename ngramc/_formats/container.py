@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from .._resources.workers import Workers
-from .._types import Array
+from .._runtime.types import Array
+from .._runtime.workers import Workers
 
 MAGIC = b"\x89ngramc\n"
 VERSION = 1

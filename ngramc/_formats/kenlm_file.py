@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from .._core.base import ORDER_LIMIT
-from .._types import Array
+from .._runtime.base import ORDER_LIMIT
+from .._runtime.types import Array
 
 MAGIC = b"mmap lm http://kheafield.com/code "
 

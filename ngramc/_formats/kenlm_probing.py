@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from .._contents import Contents
-from .._core.stores.hashed_vocabulary import HashedVocabulary
-from .._core.stores.probing import Probing
-from .._core.text.block import TextRules
-from .._core.text.lexicon import Lexicon
+from .._stores.contents import Contents
+from .._stores.probing import HashedVocabulary, Probing
+from .._text.block import TextRules
+from .._text.vocabulary import Vocabulary
 from . import assembling
 from .kenlm_file import KenlmFile
 
@@ -32,10 +31,10 @@ def read(file: KenlmFile, rules: TextRules) -> Contents:
     tables.append(file.take_rows(buckets(top_count), _KEY + _WEIGHT))
     text = file.take_words(stored)
 
-    lexicon: Lexicon = HashedVocabulary(word_table, stored, text)
+    vocabulary: Vocabulary = HashedVocabulary(word_table, stored, text)
     if text is not None and rules.tokenizer != "ascii":
         # The tokenizer normalises text, and the file's hashes are of words that may not be normal.
-        lexicon = assembling.normalised_vocabulary(lexicon.tokens(0, lexicon.size), rules)
-    contents = Contents(Probing(unigrams[:stored], tables), lexicon, rules, file.counts)
+        vocabulary = assembling.normalised_vocabulary(vocabulary.tokens(0, vocabulary.size), rules)
+    contents = Contents(Probing(unigrams[:stored], tables), vocabulary, rules, file.counts)
     contents.cache["image"] = file.image
     return contents

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from .._contents import Contents
-from .._core.building.sources import PAYLOAD_CELLS
-from .._core.stores.hash_tables import numbering_table
-from .._core.stores.hashed_vocabulary import HashedVocabulary
-from .._core.text.block import TextRules
-from .._core.text.lexicon import Lexicon
-from .._resources.workspace import Workspace
-from .._types import Array, Words
+from .._counting.sources import PAYLOAD_CELLS
+from .._runtime.types import Array, Indices
+from .._runtime.workspace import Workspace
+from .._stores.contents import Contents
+from .._stores.probing import HashedVocabulary, numbering_table
+from .._text.block import TextRules
+from .._text.vocabulary import Vocabulary
 from . import assembling
 from .kenlm_file import KenlmFile
 
@@ -26,7 +25,7 @@ _UNIGRAM = np.dtype([("weights", "<u4", 2), ("first_child", "<u8")])
 class _Field:
     shift: int  # within a record
     bits: int
-    values: Words | None = None  # the floats that a quantised field stands for
+    values: Indices | None = None  # the floats that a quantised field stands for
 
 
 @dataclass(frozen=True)
@@ -65,21 +64,23 @@ def read(file: KenlmFile, rules: TextRules) -> Contents:
     levels = [_level(file, depth, *quantiser[depth - 1]) for depth in range(1, len(file.counts))]
     text = file.take_words(stored)
 
-    lexicon: Lexicon = HashedVocabulary(numbering_table(hashes), stored, text)
+    vocabulary: Vocabulary = HashedVocabulary(numbering_table(hashes), stored, text)
     with Workspace() as workspace:
         tables = _tables(unigrams[: stored + 1], levels, workspace)
         if text is not None:
-            lexicon, numbers = assembling.in_standard_order(
-                assembling.normalised_vocabulary(lexicon.tokens(0, lexicon.size), rules)
+            vocabulary, numbers = assembling.in_standard_order(
+                assembling.normalised_vocabulary(vocabulary.tokens(0, vocabulary.size), rules)
             )
             assembling.renumber_tables(tables, numbers, workspace)
-        contents = Contents(assembling.assemble(tables, len(tables), lexicon, workspace), lexicon, rules, file.counts)
+        contents = Contents(
+            assembling.assemble(tables, len(tables), vocabulary, workspace), vocabulary, rules, file.counts
+        )
     if text is None:  # the native format needs words, so such a model is pickled as its file's bytes
         contents.cache["image"] = file.image[: file.position].copy()
     return contents
 
 
-def _quantiser(file: KenlmFile) -> list[tuple[Words | None, Words | None]]:
+def _quantiser(file: KenlmFile) -> list[tuple[Indices | None, Indices | None]]:
     """For each order above the first, the values of its probabilities and of its backoffs."""
     middle_orders = len(file.counts) - 2
     if not file.is_quantised:
@@ -88,13 +89,13 @@ def _quantiser(file: KenlmFile) -> list[tuple[Words | None, Words | None]]:
     if version != 2 or max(logprob_bits, backoff_bits) > _MOST_INDEX_BITS:
         raise ValueError("its quantiser is of an unknown kind")
 
-    def values(bits: int) -> Words:
+    def values(bits: int) -> Indices:
         return file.take(4 << bits).view("<u4")
 
     return [*((values(logprob_bits), values(backoff_bits)) for _ in range(middle_orders)), (values(logprob_bits), None)]
 
 
-def _level(file: KenlmFile, depth: int, logprobs: Words | None, backoffs: Words | None) -> _Level:
+def _level(file: KenlmFile, depth: int, logprobs: Indices | None, backoffs: Indices | None) -> _Level:
     count, is_top = file.counts[depth], depth == len(file.counts) - 1
     word = _Field(0, file.counts[0].bit_length())
     if logprobs is None:
@@ -126,7 +127,7 @@ def _pointer_format(file: KenlmFile, count: int, children: int) -> tuple[int, Ar
     return bits - cut, highs
 
 
-def _tables(unigrams: Array, levels: list[_Level], workspace: Workspace) -> list[Words]:
+def _tables(unigrams: Array, levels: list[_Level], workspace: Workspace) -> list[Indices]:
     """For each order, rows of words, logprob and backoff. The last unigram only ends the one before."""
     vocabulary_size = len(unigrams) - 1
     tables = [np.column_stack([np.arange(vocabulary_size, dtype=np.uint32), unigrams["weights"][:-1]])]
@@ -141,7 +142,9 @@ def _tables(unigrams: Array, levels: list[_Level], workspace: Workspace) -> list
     return tables
 
 
-def _decode(level: _Level, suffixes: Words, pointers: Array, vocabulary_size: int, table: Words, start: int) -> Array:
+def _decode(
+    level: _Level, suffixes: Indices, pointers: Array, vocabulary_size: int, table: Indices, start: int
+) -> Array:
     """Fill some rows of a level's table, and return their pointers into the next level."""
     stop = min(start + _TASK_RECORDS, level.count)
     rows = table[start:stop]

@@ -9,11 +9,11 @@ from typing import IO
 import numpy as np
 from xopen import xopen
 
-from .._contents import Contents
-from .._core.text.block import TextRules
-from .._input.files import reading, text_codec
-from .._resources.workspace import zeros
-from .._types import Array, FilePath
+from .._runtime.types import Array, FilePath
+from .._runtime.workspace import zeros
+from .._stores.contents import Contents
+from .._text.block import TextRules
+from .._text.files import reading, text_codec
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
 from .mapping import Origin, map_file
 

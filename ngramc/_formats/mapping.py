@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._resources.workspace import prefer_huge_pages, zeros
-from .._types import Array, FilePath
+from .._runtime.types import Array, FilePath
+from .._runtime.workspace import prefer_huge_pages, zeros
 
 # Whoever reads a mapping is killed if the file has been cut short, as copying another over it does.
 # Up to this size, a copy takes a millisecond or two and is safe from that.

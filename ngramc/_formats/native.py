@@ -7,15 +7,14 @@ from typing import Any, BinaryIO, get_args
 
 import numpy as np
 
-from .._contents import Contents, VocabularyKind
-from .._core.stores.counts import Counts
-from .._core.stores.store import Fallback
-from .._core.stores.trie import Trie
-from .._core.text.block import TextRules
-from .._core.text.lexicon import IdVocabulary, Lexicon
-from .._core.text.vocabulary import Vocabulary
-from .._resources.workers import Workers
-from .._types import Array
+from .._runtime.types import Array
+from .._runtime.workers import Workers
+from .._stores.contents import Contents, VocabularyKind
+from .._stores.counts import Counts
+from .._stores.store import Fallback
+from .._stores.trie import Trie
+from .._text.block import TextRules
+from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
 from ..smoothing import Smoothing, resolve
 from . import container
 from .compact import Compact, Level, packed
@@ -27,7 +26,7 @@ _LEVEL_ARRAYS = ("records", "logprobs", "backoffs", "bases", "escapes")
 
 def write(file: BinaryIO, contents: Contents) -> None:
     trie = contents.trie()
-    arrays = lexicon_arrays(contents.lexicon)
+    arrays = vocabulary_arrays(contents.vocabulary)
     arrays |= {f"nodes.{n}": array for n, array in enumerate(trie.arrays, 1)}
     for n, counts in enumerate(contents.counts or (), 1):
         arrays |= {f"counts.{n}.{name}": getattr(counts, name) for name in _COUNT_ARRAYS}
@@ -36,9 +35,9 @@ def write(file: BinaryIO, contents: Contents) -> None:
 
 def write_compact(file: BinaryIO, contents: Contents) -> None:
     store = contents.store if isinstance(contents.store, Compact) else packed(contents.trie())
-    contents.lexicon.check()
+    contents.vocabulary.check()
     store.check()
-    arrays = lexicon_arrays(contents.lexicon) | {"unigrams": store.unigrams}
+    arrays = vocabulary_arrays(contents.vocabulary) | {"unigrams": store.unigrams}
     arrays.pop("vocabulary.table", None)  # loading builds it again
     for n, level in enumerate(store.levels, 2):
         arrays |= {f"{name}.{n}": getattr(level, name) for name in _LEVEL_ARRAYS}
@@ -100,21 +99,21 @@ def _smoothing(stored: dict[str, Any] | None) -> Smoothing | None:
     return None if stored is None else resolve(stored["name"], **stored["parameters"])
 
 
-def lexicon_arrays(lexicon: Lexicon) -> dict[str, Array]:
-    if isinstance(lexicon, IdVocabulary):
-        return {"vocabulary.known": lexicon.known}
-    assert isinstance(lexicon, Vocabulary)
-    return {f"vocabulary.{name}": getattr(lexicon, name) for name in ("text", "offsets", "table")}
+def vocabulary_arrays(vocabulary: Vocabulary) -> dict[str, Array]:
+    if isinstance(vocabulary, IdVocabulary):
+        return {"vocabulary.known": vocabulary.known}
+    assert isinstance(vocabulary, TextVocabulary)
+    return {f"vocabulary.{name}": getattr(vocabulary, name) for name in ("text", "offsets", "table")}
 
 
-def read_lexicon(arrays: dict[str, Array]) -> Lexicon:
+def read_vocabulary(arrays: dict[str, Array]) -> Vocabulary:
     if "vocabulary.known" in arrays:
         return IdVocabulary(_vector(arrays, "vocabulary.known", np.uint8))
     text, offsets = (
         _vector(arrays, "vocabulary.text", np.uint8),
         _vector(arrays, "vocabulary.offsets", np.uint32),
     )
-    return Vocabulary(text, offsets, arrays.get("vocabulary.table"))
+    return TextVocabulary(text, offsets, arrays.get("vocabulary.table"))
 
 
 def _vector(arrays: dict[str, Array], name: str, dtype: type) -> Array:
@@ -138,7 +137,7 @@ def _store(description: dict[str, Any], arrays: dict[str, Array]) -> Trie | Comp
 def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents:
     ngram_counts = tuple(map(int, description["ngram_counts"]))
     orders = range(1, len(ngram_counts) + 1)
-    store, lexicon = _store(description, arrays), read_lexicon(arrays)
+    store, vocabulary = _store(description, arrays), read_vocabulary(arrays)
     counts = None
     if isinstance(store, Trie) and "counts.1.small" in arrays:
         counts = tuple(
@@ -146,16 +145,16 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
             for n in orders
         )
     if (
-        store.size(0) != lexicon.size
+        store.size(0) != vocabulary.size
         or store.order != len(ngram_counts)
         or not all(_fits(level, store.size(depth)) for depth, level in enumerate(counts or ()))
-        or (lexicon.unk, lexicon.bos, lexicon.eos) != tuple(range(lexicon.size - 3, lexicon.size))
+        or (vocabulary.unk, vocabulary.bos, vocabulary.eos) != tuple(range(vocabulary.size - 3, vocabulary.size))
         or description["vocabulary_kind"] not in get_args(VocabularyKind)
     ):
         raise ValueError("its parts do not match")
     return Contents(
         store,
-        lexicon,
+        vocabulary,
         TextRules(description["tokenizer"], description["lowercase"]),
         ngram_counts,
         counts,
@@ -180,5 +179,5 @@ def _check_structure(contents: Contents, workers: Workers) -> None:
         ]
         workers.run(lambda task: store.check_range(*task), ranges if len(ranges) > store.order else ())
         store.is_checked = len(ranges) > store.order
-    contents.lexicon.check()
+    contents.vocabulary.check()
     store.check()

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from .._contents import Contents
-from .._resources.spilling import check_writable
-from .._types import FilePath
+from .._runtime.spilling import check_writable
+from .._runtime.types import FilePath
+from .._stores.contents import Contents
 from . import native, saving
 from .container import MAGIC
 from .mapping import Origin, map_file

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from xopen import xopen
 
-from .._contents import Contents
-from .._types import FilePath
+from .._runtime.types import FilePath
+from .._stores.contents import Contents
 from . import arpa_writer, native
 from .atomic import replacing
 from .compact import Compact

@@ -1,1 +1,1 @@
-"""Prediction and sampling: the queries, their options and indexes, and the joining of tokens into text."""
+"""What comes next: prediction, sampling and beam search."""

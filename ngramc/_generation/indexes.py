@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-from .._contents import Contents
-from .._core.generating.prediction import Predictor
-from .._core.generating.ranking import Ranker
-from .._core.generating.sampler import Sampler, Tempered
-from .._core.generating.spelling import Speller
-from .._core.generating.tiers import Runs
+from .._stores.contents import Contents
+from .detokenizer import Detokenizer
 from .joining import joining_for
 from .options import SamplingOptions
+from .prediction import Predictor, Ranker
+from .sampler import Sampler, Tempered
+from .successors import Successors
 
 _TEMPERATURES_KEPT = 4
 
@@ -18,14 +17,14 @@ _TEMPERATURES_KEPT = 4
 class Indexes:
     def __init__(self, contents: Contents) -> None:
         contents.store.check()
-        contents.lexicon.check()
-        runs = Runs(contents.store, contents.lexicon)
-        ranker = Ranker(runs)
+        contents.vocabulary.check()
+        successors = Successors(contents.store, contents.vocabulary)
+        ranker = Ranker(successors)
         self.predictor = Predictor(ranker)
-        self.speller = Speller(contents.lexicon, *joining_for(contents.rules.tokenizer))
-        tempered = lru_cache(_TEMPERATURES_KEPT)(partial(Tempered, runs))
+        self.detokenizer = Detokenizer(contents.vocabulary, *joining_for(contents.rules.tokenizer))
+        tempered = lru_cache(_TEMPERATURES_KEPT)(partial(Tempered, successors))
         # Checking the options costs as much as a short sample, so the last few samplers are kept too.
-        self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tempered, self.speller))
+        self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tempered, self.detokenizer))
 
 
 def indexes_of(contents: Contents) -> Indexes:
@@ -38,7 +37,7 @@ def indexes_of(contents: Contents) -> Indexes:
 def _sampler(
     ranker: Ranker,
     tempered: Callable[[float], Tempered],
-    speller: Speller,
+    detokenizer: Detokenizer,
     max_tokens: int,
     min_tokens: int,
     temperature: float,
@@ -47,4 +46,4 @@ def _sampler(
     seen_only: bool,
 ) -> Sampler:
     options = SamplingOptions.checked(max_tokens, min_tokens, temperature, top_k, top_p)
-    return Sampler(ranker, tempered(options.temperature), speller, options, seen_only)
+    return Sampler(ranker, tempered(options.temperature), detokenizer, options, seen_only)

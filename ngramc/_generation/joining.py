@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import cycle
 
-# Han and kana, then the punctuation that carries its own space.
-_UNSPACED = "\u2e80-\u2fdf\u3005-\u3007\u3040-\u30ff\u31c0-\u31ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
-_UNSPACED += "\uff66-\uff9f\U0001b000-\U0001b16f\U00020000-\U0003ffff"
+from .._text.characters import UNSPACED
+
+# Punctuation that carries its own space.
 _WIDE = "\u3001-\u3004\u3008-\u301f\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
 _OPENING = r"(\[{“‘„«¿¡$£#"
 _CLOSING = r")\]}”’».,;:!?%…،؛؟।"
 _NEEDLESS_SPACE = (
     rf" (?:(?=[{_CLOSING}](?: |$))|(?<=[{_OPENING}] )(?<![^ ]. )|(?=[{_WIDE}])|(?<=[{_WIDE}] )"
     r"|(?=/(?: |$))|(?<=/ )"
-    rf"|(?<=[{_UNSPACED}] )(?=[{_UNSPACED}{_OPENING}—])|(?<=[”’)…—] )(?=[{_UNSPACED}]))"
+    rf"|(?<=[{UNSPACED}] )(?=[{UNSPACED}{_OPENING}—])|(?<=[”’)…—] )(?=[{UNSPACED}]))"
 )
 _STRAIGHT_QUOTE = r"""(?<![^ ])["'_](?![^ ])"""  # plain-text books mark _italics_ so
 # What opens a quotation in English or French closes one in German.

@@ -4,7 +4,7 @@ import os
 import random
 from dataclasses import dataclass
 
-from .._checks import finite_number, whole_number
+from .._runtime.checks import finite_number, whole_number
 
 MAX_TOKENS = 100  # the default
 LARGEST_COUNT = 2**31 - 1

@@ -1,15 +1,15 @@
 """The words that a typed prefix allows."""
 
-from .._core.generating.spelling import Speller
-from .._core.text.block import TextRules
-from .._core.text.characters import WHOLE_TOKEN_RULES, normalise
+from .._text.block import TextRules
+from .._text.characters import WHOLE_TOKEN_RULES, normalise
+from .detokenizer import Detokenizer
 
 
-def words_starting_with(prefix: str, rules: TextRules, speller: Speller) -> tuple[int, int, bool]:
+def words_starting_with(prefix: str, rules: TextRules, detokenizer: Detokenizer) -> tuple[int, int, bool]:
     """The first such word, how many there are, and whether </s> is one too."""
     normal = normalise(prefix, WHOLE_TOKEN_RULES[rules.tokenizer], rules.lowercase)
-    first, count = speller.starting_with(normal)
+    first, count = detokenizer.starting_with(normal)
     # Lowered, a last sigma takes the form for the end of a word, but this word may go on.
     if prefix.endswith("Σ") and normal.endswith("ς"):
-        count += speller.starting_with(normal[:-1] + "σ")[1]  # these words come next
+        count += detokenizer.starting_with(normal[:-1] + "σ")[1]  # these words come next
     return first, count, "</s>".startswith(normal)

@@ -1,19 +1,21 @@
 """The methods of `Model` that say what comes next."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
-from .._checks import finite_number, whole_number
-from .._contents import Contents
-from .._core.generating import beams
-from .._core.generating.sampler import Sampler
-from .._core.scoring.scorer import Scorer
-from .._resources.workers import Workers
-from .._types import Floats, Sentence, Token
+from .._runtime.checks import finite_number, whole_number
+from .._runtime.types import Floats, Sentence, Token
+from .._runtime.workers import Workers
+from .._scoring.batches import HitCounter
+from .._scoring.scorer import Scorer
+from .._stores.contents import Contents
 from ..results import Continuation
+from . import beams
 from .indexes import indexes_of
 from .options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
 from .prefixes import words_starting_with
+from .sampler import Sampler
 
 _SAMPLES_A_TASK = 512
 _WIDEST_BEAM = 1_000_000
@@ -23,7 +25,7 @@ class Generating(Scorer):
     __slots__ = ("_contents",)
 
     def __init__(self, contents: Contents) -> None:
-        super().__init__(contents.store, contents.lexicon, contents.rules)
+        super().__init__(contents.store, contents.vocabulary, contents.rules)
         self._contents = contents
 
     def distribution(self, context: Sentence = ()) -> Floats:
@@ -40,11 +42,11 @@ class Generating(Scorer):
 
         It offers </s>, but never <s>, <unk> or a token of probability 0.
         """
-        indexes, size = indexes_of(self._contents), self._lexicon.size
+        indexes, size = indexes_of(self._contents), self._vocabulary.size
         k = min(whole_number("k", k, 1), size)
         if not isinstance(prefix, str):
             raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
-        allowed = words_starting_with(prefix, self._rules, indexes.speller) if prefix else (0, size, True)
+        allowed = words_starting_with(prefix, self._rules, indexes.detokenizer) if prefix else (0, size, True)
         try:
             return indexes.predictor.predict(self, _tokens(prompt), bos, k, *allowed)
         except TypeError as error:
@@ -127,7 +129,7 @@ class Generating(Scorer):
         try:
             return beams.search(
                 indexes.predictor,
-                indexes.speller,
+                indexes.detokenizer,
                 self,
                 _tokens(prompt),
                 bos,
@@ -138,6 +140,10 @@ class Generating(Scorer):
         except TypeError as error:
             _advise_one_prompt(error)
             raise
+
+    def _hit_counter(self, top_k: int) -> HitCounter:
+        k = min(whole_number("top_k", top_k, 1), self._vocabulary.size)
+        return partial(indexes_of(self._contents).predictor.hits, self, k=k)
 
     def _sampler(self, *options: Any) -> Sampler:
         try:

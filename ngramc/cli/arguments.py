@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Protocol
 
 from .. import smoothing
-from .._core.text.characters import TOKENIZERS
+from .._text.characters import TOKENIZERS
 from .terminal import note
 
 STANDARD_STREAM = "-"

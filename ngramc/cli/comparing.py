@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .. import Model
-from .._input.files import opened, reading
+from .._text.files import opened, reading
 from ..smoothing import MLE, NAMES, Laplace, StupidBackoff
 from .arguments import (
     STANDARD_STREAM,

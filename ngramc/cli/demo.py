@@ -11,7 +11,7 @@ from collections import Counter
 from typing import cast
 
 from .. import Model
-from .._core.text.characters import is_unspaced
+from .._text.characters import is_unspaced
 from . import demo_text
 from .arguments import STANDARD_STREAM, Commands, add_command, add_encoding
 from .inputs import input_names, shown_name

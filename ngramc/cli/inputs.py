@@ -11,8 +11,8 @@ from typing import IO, Any, NamedTuple, cast
 from .. import Model
 from .._formats.container import MAGIC
 from .._formats.saving import COMPRESSIONS
-from .._input.files import line_chunks, opened
-from .._types import Corpus
+from .._runtime.types import Corpus
+from .._text.files import line_chunks, opened
 from .arguments import STANDARD_STREAM
 from .records import RawLines, Recorder
 
@@ -34,7 +34,7 @@ def load_text_model(path: str, arguments: argparse.Namespace) -> Model:
 
 
 def holds_ids(model: Model) -> bool:
-    return model._contents.lexicon.holds_ids  # `vocab` cannot tell for a KenLM file without words
+    return model._contents.vocabulary.holds_ids  # `vocab` cannot tell for a KenLM file without words
 
 
 def input_names(names: Sequence[str], *other_inputs: str | None) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .. import Model
-from .._resources.memory import parse_budget
-from .._training.recipes import FALLBACK_DISCOUNTS
+from .._estimating.parameters import FALLBACK_DISCOUNTS
+from .._runtime.memory import parse_budget
 from ..smoothing import ModifiedKneserNey
 from .arguments import Parser, listed_number
 from .inputs import Chunk

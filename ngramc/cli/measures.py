@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 
-from .._batches import framing
-from .._input.json_lines import is_json_object, text_in_line
-from .._types import Floats
+from .._runtime.types import Floats
+from .._scoring.batches import framing
+from .._text.json_lines import is_json_object, text_in_line
 from ..results import perplexity_of
 from .inputs import Chunk, load_text_model
-from .score_lines import line_totals
+from .lines import line_totals
 
 
 class Measure:

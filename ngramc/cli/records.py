@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.text.transcoder import scan_lines
-from .raw_lines import chosen_lines, line_starts
+from .._text.transcoder import scan_lines
+from .lines import chosen_lines, line_starts
 
 
 class Spelling(NamedTuple):

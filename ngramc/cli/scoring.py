@@ -4,7 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from .. import Evaluation, Model, TokenScore
-from .._batches import framing
+from .._scoring.batches import framing
 from ..smoothing import StupidBackoff
 from .arguments import (
     STANDARD_STREAM,
@@ -19,8 +19,8 @@ from .arguments import (
     positive,
 )
 from .inputs import Chunk, as_corpus, input_names, load_text_model, read_chunks
+from .lines import format_totals, line_totals
 from .outputs import check_output, is_terminal, send, writing
-from .score_lines import format_totals, line_totals
 from .streaming import streamed
 from .terminal import field, shows_progress, table, to_json
 

@@ -7,8 +7,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
-from .._resources.threads import Pending, Pool
-from .._resources.workers import thread_count
+from .._runtime.threads import Pending, Pool
+from .._runtime.workers import thread_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -5,8 +5,8 @@ from itertools import chain
 from typing import Any
 
 from .. import Model, prose, smoothing
-from .._core.text.characters import TOKENIZERS, normalise
-from .._types import Corpus
+from .._runtime.types import Corpus
+from .._text.characters import TOKENIZERS, normalise
 from . import lmplz, outputs
 from .arguments import (
     STANDARD_STREAM,

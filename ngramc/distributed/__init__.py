@@ -4,6 +4,6 @@ try:
     from ._scoring import filter, score
     from ._training import train
 except ModuleNotFoundError as error:
-    raise ImportError('ngramc.distributed needs Dask: pip install "ngramc[distributed]"') from error
+    raise ImportError('ngramc.distributed needs Dask: pip install "dask[distributed]"') from error
 
 __all__ = ["filter", "score", "train"]

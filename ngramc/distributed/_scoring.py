@@ -15,8 +15,8 @@ from typing import Any
 import dask
 import dask.bag
 
-from .._input.json_lines import text_in_line, value_of
-from .._types import Array, FilePath, Floats
+from .._runtime.types import Array, FilePath, Floats
+from .._text.json_lines import text_in_line, value_of
 from ..model import Model
 from ..tasks import document_perplexities
 from . import _shards

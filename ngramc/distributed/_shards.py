@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-from .._input.files import line_chunks, opened
-from .._types import FilePath
+from .._runtime.types import FilePath
+from .._text.files import line_chunks, opened
 
 _SNIFFED = 64  # bytes
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ByteRange:
     """The lines of a file that start in a range of its bytes, or with no `stop`, all of them."""
 
     path: str
@@ -31,7 +31,7 @@ class Stretch:
             yield io.BufferedReader(_Range(file, _line_start(file, self.start), _line_start(file, self.stop)))
 
 
-Shard = tuple[Stretch, ...]
+Shard = tuple[ByteRange, ...]
 
 
 def file_sizes(paths: FilePath | Iterable[FilePath]) -> list[tuple[str, int]]:
@@ -53,7 +53,7 @@ def file_sizes(paths: FilePath | Iterable[FilePath]) -> list[tuple[str, int]]:
 
 def shards_of(files: Iterable[tuple[str, int]], size: int, encoding: str) -> list[Shard]:
     """Shards of about `size` bytes, in order. Small files go together, and large ones are cut if they can be."""
-    shards: list[list[Stretch]] = [[]]
+    shards: list[list[ByteRange]] = [[]]
     room = size
     for path, length in files:
         can_cut, start = length > room and _can_cut(path, encoding), 0
@@ -62,7 +62,7 @@ def shards_of(files: Iterable[tuple[str, int]], size: int, encoding: str) -> lis
                 shards.append([])
                 room = size
             stop = min(start + room, length) if can_cut else length
-            shards[-1].append(Stretch(path, start, stop) if can_cut else Stretch(path))
+            shards[-1].append(ByteRange(path, start, stop) if can_cut else ByteRange(path))
             room, start = room - (stop - start), stop
             if stop == length:
                 break

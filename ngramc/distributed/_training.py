@@ -13,19 +13,19 @@ from urllib.parse import urlsplit
 
 from distributed import Client, as_completed, get_client
 
-from .._core.text.block import TextRules
+from .._counting.from_text import count_streams, read_blocks
+from .._counting.merging import add_counts
+from .._counting.options import VocabularyLimits
+from .._estimating.estimation import estimate
+from .._estimating.training import checked_order_and_thresholds
 from .._formats import loading, saving
 from .._formats.output import check_corpus_is_spared, check_output, delivered
-from .._input.corpus import EmptyCorpusError, corpus_blocks
-from .._making import checked_order_and_thresholds
-from .._progress import tracked
-from .._resources.spilling import default_folder
-from .._resources.workspace import Workspace
-from .._training.estimating import estimate
-from .._training.from_text import count_streams, read_blocks
-from .._training.merging import add_counts
-from .._training.options import VocabularyLimits
-from .._types import FilePath, Token
+from .._runtime.progress import tracked
+from .._runtime.spilling import default_folder
+from .._runtime.types import FilePath, Token
+from .._runtime.workspace import Workspace
+from .._text.block import TextRules
+from .._text.corpus import EmptyCorpusError, corpus_blocks
 from ..model import Model
 from ..smoothing import Smoothing, resolve
 from . import _shards
@@ -100,10 +100,10 @@ def _count_shard(shard: _shards.Shard, path: Path, job: _Counting) -> Path | Non
     blocks = (block for source in _shards.sources(shard) for block in corpus_blocks(source, rules, None, job.encoding))
     with Workspace(1, job.memory, job.temp_dir) as workspace:
         try:
-            lexicon, streams = read_blocks(blocks, rules, job.limits, workspace, False)
+            vocabulary, streams = read_blocks(blocks, rules, job.limits, workspace, False)
         except EmptyCorpusError:
             return None
-        counted = count_streams(lexicon, streams, job.order, rules, job.limits.kind, workspace, False)
+        counted = count_streams(vocabulary, streams, job.order, rules, job.limits.kind, workspace, False)
     saving.save(counted, path)
     return path
 

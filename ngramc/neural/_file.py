@@ -5,12 +5,12 @@ from typing import Any, BinaryIO
 import numpy as np
 import torch
 
-from .._core.text.block import TextRules
-from .._core.text.lexicon import Lexicon
+from .._counting.vocabulary import predictable
 from .._formats import container, native
-from .._resources.workers import Workers
-from .._training.vocabulary import predictable
-from .._types import Array
+from .._runtime.types import Array
+from .._runtime.workers import Workers
+from .._text.block import TextRules
+from .._text.vocabulary import Vocabulary
 from ._fitting import Epoch
 from ._network import Network
 
@@ -18,13 +18,15 @@ _LAYOUT = "lstm"
 _WEIGHTS = "weights."
 
 
-def write(file: BinaryIO, network: Network, lexicon: Lexicon, rules: TextRules, history: tuple[Epoch, ...]) -> None:
+def write(
+    file: BinaryIO, network: Network, vocabulary: Vocabulary, rules: TextRules, history: tuple[Epoch, ...]
+) -> None:
     description = {"layout": _LAYOUT, "tokenizer": rules.tokenizer, "lowercase": rules.lowercase, "history": history}
     weights = {_WEIGHTS + name: tensor.float().cpu().numpy() for name, tensor in network.state_dict().items()}
-    container.write(file, description, native.lexicon_arrays(lexicon) | weights)
+    container.write(file, description, native.vocabulary_arrays(vocabulary) | weights)
 
 
-def read(data: bytes, name: str) -> tuple[Network, Lexicon, TextRules, tuple[Epoch, ...]]:
+def read(data: bytes, name: str) -> tuple[Network, Vocabulary, TextRules, tuple[Epoch, ...]]:
     if data.startswith(container.MAGIC):
         with native.reporting_damage(name), Workers() as workers:
             envelope = container.Container.read(np.frombuffer(data, np.uint8))
@@ -36,10 +38,10 @@ def read(data: bytes, name: str) -> tuple[Network, Lexicon, TextRules, tuple[Epo
 
 def _parts(
     description: dict[str, Any], arrays: dict[str, Array]
-) -> tuple[Network, Lexicon, TextRules, tuple[Epoch, ...]]:
+) -> tuple[Network, Vocabulary, TextRules, tuple[Epoch, ...]]:
     # Copied, so that the file's bytes can be freed.
-    lexicon = native.read_lexicon({name: array.copy() for name, array in arrays.items() if _WEIGHTS not in name})
-    lexicon.check()
+    vocabulary = native.read_vocabulary({name: array.copy() for name, array in arrays.items() if _WEIGHTS not in name})
+    vocabulary.check()
     weights = {
         name.removeprefix(_WEIGHTS): torch.tensor(array, dtype=torch.float32)
         for name, array in arrays.items()
@@ -49,9 +51,9 @@ def _parts(
     embedding, hidden = weights["embedding.weight"].shape[1], weights["output.weight"].shape[1]
     try:
         with torch.device("meta"):  # allocates nothing, and draws no random numbers
-            network = Network(int(predictable(lexicon).sum()), embedding, hidden, layers)
+            network = Network(int(predictable(vocabulary).sum()), embedding, hidden, layers)
         network.load_state_dict(weights, assign=True)
     except RuntimeError as error:
         raise ValueError("its parts do not match") from error
     rules = TextRules(description["tokenizer"], description["lowercase"])
-    return network, lexicon, rules, tuple(Epoch(*epoch) for epoch in description["history"])
+    return network, vocabulary, rules, tuple(Epoch(*epoch) for epoch in description["history"])

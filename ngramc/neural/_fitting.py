@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from .._checks import finite_number, whole_number
-from .._types import Array
+from .._runtime.checks import finite_number, whole_number
+from .._runtime.types import Array
 from ._network import Network, Sequences, log_probabilities
 
 _WARM_UP = 0.02  # the share of the steps over which the learning rate rises

@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import torch
 
-from .._checks import finite_number, whole_number
-from .._core.text.block import TextRules
-from .._core.text.lexicon import Lexicon
+from .._counting.from_text import read_corpus
+from .._counting.options import VocabularyLimits
+from .._counting.vocabulary import predictable
 from .._dense.base import DenseModel, Distributions
 from .._dense.sentences import Sentences, read_sentences
 from .._formats.atomic import replacing
 from .._generation.options import checked_seed
-from .._resources.workspace import Workspace
-from .._training.from_text import read_corpus
-from .._training.options import VocabularyLimits
-from .._training.vocabulary import predictable
-from .._types import Corpus, FilePath, Floats, Token
+from .._runtime.checks import finite_number, whole_number
+from .._runtime.types import Corpus, FilePath, Floats, Token
+from .._runtime.workspace import Workspace
+from .._text.block import TextRules
+from .._text.vocabulary import Vocabulary
 from . import _file
 from ._fitting import Epoch, Schedule, fit, seeded, split, windows
 from ._network import Network, Sequences, log_probabilities, read_on, usable_device
@@ -28,11 +28,13 @@ from ._network import Network, Sequences, log_probabilities, read_on, usable_dev
 class LSTMModel(DenseModel):
     """A stacked LSTM over words, characters or ids. Like `Model`, it reads each sentence afresh."""
 
-    def __init__(self, network: Network, lexicon: Lexicon, rules: TextRules, history: tuple[Epoch, ...] = ()) -> None:
-        super().__init__(lexicon, rules)
+    def __init__(
+        self, network: Network, vocabulary: Vocabulary, rules: TextRules, history: tuple[Epoch, ...] = ()
+    ) -> None:
+        super().__init__(vocabulary, rules)
         self._network, self._history = network.eval(), history
         # The network has a row for each word that can occur, so gaps between ids cost nothing.
-        self._predictable = predictable(lexicon)
+        self._predictable = predictable(vocabulary)
         self._rows = np.cumsum(self._predictable, dtype=np.int32) - 1
 
     @classmethod
@@ -76,16 +78,16 @@ class LSTMModel(DenseModel):
         random = np.random.default_rng(checked_seed(seed))
 
         with Workspace() as workspace:
-            lexicon, streams = read_corpus(corpus, rules, limits, encoding, workspace, progress)
+            vocabulary, streams = read_corpus(corpus, rules, limits, encoding, workspace, progress)
         sentences = Sentences.joined(Sentences.from_stream(stream).renumbered(mapping) for stream, mapping in streams)
         with seeded(random, device):
-            network = Network(int(predictable(lexicon).sum()), embedding, hidden, layers, dropout).to(device)
-            model = cls(network, lexicon, rules)
+            network = Network(int(predictable(vocabulary).sum()), embedding, hidden, layers, dropout).to(device)
+            model = cls(network, vocabulary, rules)
             training = windows(model._sequences(sentences), window, network.no_context)
             if isinstance(validation, float):
                 training, held = split(training, validation, random)
             else:
-                held = model._sequences(Sentences.joined(read_sentences(validation, rules, lexicon, encoding)))
+                held = model._sequences(Sentences.joined(read_sentences(validation, rules, vocabulary, encoding)))
             model._history = fit(network, training, held, schedule, random, progress)
         return model
 
@@ -99,17 +101,17 @@ class LSTMModel(DenseModel):
     def save(self, path: FilePath) -> None:
         """Save atomically. The file opens on any device."""
         with replacing(path) as file:
-            _file.write(file, self._network, self._lexicon, self._rules, self._history)
+            _file.write(file, self._network, self._vocabulary, self._rules, self._history)
 
     def __reduce__(self) -> tuple[Callable[..., "LSTMModel"], tuple[object, ...]]:
         file = io.BytesIO()
-        _file.write(file, self._network, self._lexicon, self._rules, self._history)
+        _file.write(file, self._network, self._vocabulary, self._rules, self._history)
         return type(self)._from_bytes, (file.getvalue(), "the pickled model", self.device)
 
     @classmethod
     def _from_bytes(cls, data: bytes, name: str, device: torch.device) -> "LSTMModel":
-        network, lexicon, rules, history = _file.read(data, name)
-        return cls(network.to(device), lexicon, rules, history)
+        network, vocabulary, rules, history = _file.read(data, name)
+        return cls(network.to(device), vocabulary, rules, history)
 
     @property
     def device(self) -> torch.device:
@@ -122,7 +124,7 @@ class LSTMModel(DenseModel):
 
     def __repr__(self) -> str:
         lstm = self._network.lstm
-        tokens = "ids" if self._lexicon.holds_ids else f"tokenizer={self.tokenizer!r}"
+        tokens = "ids" if self._vocabulary.holds_ids else f"tokenizer={self.tokenizer!r}"
         shape = f"layers={lstm.num_layers} hidden={lstm.hidden_size}"
         return f"<ngramc.neural.LSTMModel {shape} {tokens} vocab={len(self.vocab):,}>"
 
@@ -137,7 +139,7 @@ class LSTMModel(DenseModel):
         lead = self._network.sentence_start if opens else self._network.no_context
         inputs, memory = np.append(lead, self._rows[history]), None
         while True:
-            probabilities = np.zeros(self._lexicon.size)
+            probabilities = np.zeros(self._vocabulary.size)
             probabilities[self._predictable], memory = read_on(self._network, inputs, memory)
             inputs = self._rows[[(yield probabilities)]]
 

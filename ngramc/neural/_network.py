@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._types import Array, Floats
+from .._runtime.types import Array, Floats
 
 Memory = tuple[Tensor, Tensor]
 

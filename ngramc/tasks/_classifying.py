@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._formats.atomic import replacing
-from .._input.files import line_chunks
-from .._types import Corpus, FilePath, Floats
+from .._runtime.types import Corpus, FilePath, Floats
+from .._text.files import line_chunks
 from ..model import Model
 from ..smoothing import Smoothing
 from ._batching import text_batches

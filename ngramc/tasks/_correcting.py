@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks import finite_number
+from .._runtime.checks import finite_number
 from ..model import Model
 from ._batching import text_batches
 from ._dictionary import Dictionary
@@ -26,7 +26,7 @@ _COMPOUND = re.compile(r"\W*(\w+(?:-\w+)+)\W*")
 _NOT_PROSE = re.compile(r"[\d_@/\\=<>`#]|\w\.\w")  # addresses, paths, code, ordinals and abbreviations
 
 
-class _Rivals(NamedTuple):
+class _Candidates(NamedTuple):
     """What a typed word may be a slip for: as each is written, as the model's token, and the slip's log10 chance."""
 
     written: list[str]
@@ -42,7 +42,7 @@ class _Word:
     start: int  # in its text
     place: int  # among the tokens
     may_be_name: bool
-    rivals: _Rivals
+    candidates: _Candidates
     own_logprob: float = 0.0  # what keeping it adds to the model's score
     correction: str | None = None
 
@@ -66,7 +66,7 @@ class Corrector:
         self._model = model
         self._typo_odds = math.log10(error_rate / (1 - error_rate))
         self._dictionary = Dictionary(model)
-        self._remembered: dict[tuple[str, str, str], _Rivals] = {}
+        self._remembered: dict[tuple[str, str, str], _Candidates] = {}
 
     def correct(self, text: str) -> str:
         """The text with its typos replaced. Case, spacing and punctuation stay as they are."""
@@ -106,8 +106,8 @@ class Corrector:
                 start, end = piece.span("word")
                 before, after = text[piece.start() : start], text[end : piece.end()]
                 tokens.append(self._token(typed, before, after))
-                if is_prose and (rivals := self._rivals(typed, before, after)).written:
-                    yield _Word(typed, start, len(tokens) - 1, in_sentence and typed[0].isupper(), rivals)
+                if is_prose and (candidates := self._candidates(typed, before, after)).written:
+                    yield _Word(typed, start, len(tokens) - 1, in_sentence and typed[0].isupper(), candidates)
             in_sentence = not _SENTENCE_END.search(chunk[0])
             # A model trained on a sentence a line has never seen what follows a full stop.
             if not in_sentence and self._model.prob("</s>", tokens[-self._model.order :]) > 0.5:
@@ -153,11 +153,11 @@ class Corrector:
             for _, place, best in sorted(proposals, reverse=True):
                 if place not in disturbed:
                     word = by_place.pop(place)
-                    word.correction, tokens[place] = word.rivals.written[best], word.rivals.tokens[best]
+                    word.correction, tokens[place] = word.candidates.written[best], word.candidates.tokens[best]
                     disturbed.update(range(*_window(tokens, place, reach)))
             undecided = [by_place[place] for place in disturbed if place in by_place]
 
-    def _rivals(self, typed: str, before: str, after: str) -> _Rivals:
+    def _candidates(self, typed: str, before: str, after: str) -> _Candidates:
         if (known := self._remembered.get((typed, before, after))) is not None:
             return known
         if len(self._remembered) >= _MOST_REMEMBERED:
@@ -166,9 +166,9 @@ class Corrector:
         suggestions = self._dictionary.suggestions(fold(typed)) if can_judge else []
         written = [written_like(typed, word) for word, _ in suggestions]
         tokens = [self._token(word, before, after) for word in written]
-        rivals = _Rivals(written, tokens, [logprob for _, logprob in suggestions])
-        self._remembered[typed, before, after] = rivals
-        return rivals
+        candidates = _Candidates(written, tokens, [logprob for _, logprob in suggestions])
+        self._remembered[typed, before, after] = candidates
+        return candidates
 
     def _weigh_unknown(self, words: list[_Word]) -> None:
         """An unknown word is likelier to be meant the more its letters look like those of known words."""
@@ -184,13 +184,13 @@ class Corrector:
             start, end = _window(tokens, word.place, self._model.order - 1)
             left, right = tokens[start : word.place], tokens[word.place + 1 : end]
             firsts.append(len(variants))
-            variants += [[*left, token, *right] for token in (tokens[word.place], *word.rivals.tokens)]
-            priors += [word.own_logprob - self._typo_odds, *word.rivals.logprobs]
+            variants += [[*left, token, *right] for token in (tokens[word.place], *word.candidates.tokens)]
+            priors += [word.own_logprob - self._typo_odds, *word.candidates.logprobs]
         totals = _TRUST * self._model.score_batch(variants, bos=False, eos=False) + priors
         gains = np.maximum.reduceat(totals, firsts) - totals[firsts]
         for number in np.flatnonzero(gains > 0).tolist():
             word, first = words[number], firsts[number] + 1
-            yield float(gains[number]), word.place, int(totals[first : first + len(word.rivals.tokens)].argmax())
+            yield float(gains[number]), word.place, int(totals[first : first + len(word.candidates.tokens)].argmax())
 
 
 def _window(tokens: list[str], place: int, reach: int) -> tuple[int, int]:

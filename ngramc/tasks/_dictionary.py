@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._core.text.lexicon import MARKERS
+from .._text.vocabulary import MARKERS
 from ..model import Model
 from ._neighbours import Neighbours
 from ._words import fold, punctuated_word_pattern

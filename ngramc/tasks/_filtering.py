@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from .._types import Floats
+from .._runtime.types import Floats
 from ..model import Model
 from ..results import perplexity_of
 from ._batching import text_batches

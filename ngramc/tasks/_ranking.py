@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._checks import finite_number
-from .._protocol import LanguageModel, require_model
-from .._types import Floats, Sentence
+from .._dense.protocol import LanguageModel, require_model
+from .._runtime.checks import finite_number
+from .._runtime.types import Floats, Sentence
 
 Candidate = TypeVar("Candidate", bound=Sentence)
 

@@ -1,15 +1,18 @@
 """How many n-grams two texts share."""
 
 from collections.abc import Sequence
-from functools import cache
 from numbers import Integral
 
 import numpy as np
 
-from .._checks import whole_number
-from .._types import Sentence, Token
-from ..model import Model
+from .._runtime.checks import whole_number
+from .._runtime.types import Sentence, Token
+from .._text.block import TextRules
+from .._text.encoder import tokenize
+from .._text.vocabulary import MARKERS, TextVocabulary
 from ..text import ngrams
+
+_NO_WORDS = TextVocabulary.from_spellings(map(str.encode, MARKERS))
 
 
 def similarity(
@@ -19,22 +22,18 @@ def similarity(
 
     A text is a str, split as a model would split it, or its tokens. One shorter than `n` is a single n-gram.
     """
-    n, splitter = whole_number("n", n, 1), _splitter(tokenizer, lowercase)
-    first, second = _distinct_ngrams(a, n, splitter), _distinct_ngrams(b, n, splitter)
+    n, rules = whole_number("n", n, 1), TextRules(tokenizer, lowercase)
+    first, second = _distinct_ngrams(a, n, rules), _distinct_ngrams(b, n, rules)
     shared = len(first & second)
     return shared / (len(first) + len(second) - shared)
 
 
-@cache
-def _splitter(tokenizer: str, lowercase: bool) -> Model:
-    return Model.train(["x"], 1, tokenizer=tokenizer, lowercase=lowercase)
-
-
-def _distinct_ngrams(text: Sentence, n: int, splitter: Model) -> set[tuple[Token, ...]]:
+def _distinct_ngrams(text: Sentence, n: int, rules: TextRules) -> set[tuple[Token, ...]]:
     if isinstance(text, Sequence | np.ndarray) and not isinstance(text, bytes) and all(map(_is_id, text)):
         tokens = list(text)
     else:
-        tokens = [score.token for score in splitter.token_scores(text, bos=False, eos=False)]
+        tokens = tokenize(text, rules, _NO_WORDS)
+        tokens = tokens[tokens[:1] == ["<s>"] :]  # as in scoring, where it is only context
     return set(ngrams(tokens, n)) if len(tokens) >= n else {tuple(tokens)}
 
 

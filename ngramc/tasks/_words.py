@@ -4,7 +4,8 @@ import re
 import unicodedata
 from functools import cache
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # kana and Han: a character is a token
+from .._text.characters import UNSPACED
+
 _LAST_MARK = 0x1FFFF
 
 
@@ -12,7 +13,7 @@ _LAST_MARK = 0x1FFFF
 def _word() -> str:
     # re has no class for combining marks, without which the words of Hindi, say, fall apart.
     marks = "".join(mark for mark in map(chr, range(_LAST_MARK)) if unicodedata.category(mark)[0] == "M")
-    letter = rf"[^\W\d_{_UNSPACED}]"
+    letter = rf"[^\W\d_{UNSPACED}]"
     mark = rf"(?![\0-\x7f])[{marks}\u00ad\u200c\u200d]"  # the lookahead spares ASCII a walk through the class
     return rf"{letter}(?:['’]?{letter}|{mark})*(?!{mark})"
 

@@ -1,1 +1,0 @@
-"""The entries of ARPA files, read and written."""

@@ -1,1 +1,0 @@
-"""Counts to probabilities, and passes that change probabilities."""

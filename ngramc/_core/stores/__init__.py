@@ -1,1 +1,0 @@
-"""Where n-grams live: one interface, and a module for each layout."""

@@ -1,3 +1,0 @@
-from ..._types import Array
-
-def numbering_table(keys: Array) -> Array: ...

@@ -1,6 +1,0 @@
-from collections.abc import Sequence
-
-from ..._types import Array, Words
-
-def encode(values: Array, lower_bounds: Array) -> Words: ...
-def pack_records(fields: Sequence[tuple[Words, int]], records: Array) -> None: ...

@@ -1,0 +1,1 @@
+"""Text or rows of n-grams to a trie of counts; merging."""

@@ -1,0 +1,142 @@
+"""Build a trie from any source: group by first word, build the groups in parallel, and join them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from .._runtime.progress import tracked
+from .._runtime.types import Array, Indices
+from .._runtime.workers import PerThread
+from .._runtime.workspace import Workspace
+from .._stores.counts import LARGE, Counts
+from .._stores.trie import NO_SLOT, NODE_LIMIT, Trie, level_shape
+from .builder import Builder, copy_nodes
+from .sources import Source, scatter_by_first_word, tally_first_words
+
+_PART_WORK = 1 << 16  # items built at once, which then stay in cache
+_BRIEF_WORK = 1 << 20
+_MOST_SCATTERERS = 8  # each needs a cursor for every word
+
+
+@dataclass(frozen=True)
+class Built:
+    trie: Trie
+    ngram_counts: tuple[int, ...]
+    counts: tuple[Counts, ...]  # empty unless the payloads were counts
+
+
+def build(
+    source: Source, vocabulary_size: int, workspace: Workspace, *, counted: bool, progress: bool = False
+) -> Built:
+    """The trie of a source, which is used up."""
+    parts, ngram_counts = _build_parts(source, vocabulary_size, workspace, progress)
+    source.release()
+    trie, counts = _join(parts, workspace, counted)
+    return Built(trie, ngram_counts, counts)
+
+
+def _build_parts(
+    source: Source, vocabulary_size: int, workspace: Workspace, progress: bool
+) -> tuple[list[list[Indices]], tuple[int, ...]]:
+    _group_by_first_word(source, vocabulary_size, workspace)
+    work = source.work()
+    ranges = _word_ranges(work)
+    builders = PerThread(lambda: Builder(source, workspace.allocate, workspace.stop_flag))
+
+    def build_part(words: tuple[int, int]) -> tuple[list[Indices], list[int]]:
+        levels, ngram_counts = builders.get().build(*words)
+        return [workspace.keep(level) for level in levels], ngram_counts
+
+    is_brief = int(work[-1]) * source.order < _BRIEF_WORK
+    built = workspace.stream(build_part, ranges) if is_brief else workspace.in_background(build_part, ranges)
+    parts, ngram_counts = zip(*tracked(built, progress, "counting", len(ranges)), strict=True)
+    return list(parts), tuple(np.sum(ngram_counts, axis=0).tolist())
+
+
+def _group_by_first_word(source: Source, vocabulary_size: int, workspace: Workspace) -> None:
+    pieces = source.first_words()
+    shares = max(min(workspace.threads, _MOST_SCATTERERS, len(pieces)), 1)
+    cursors = workspace.allocate((shares, vocabulary_size), np.uint32)
+    cuts = [len(pieces) * share // shares for share in range(shares + 1)]
+    # Each round gives every share a few pieces, so that no task outlasts a Ctrl-C by much.
+    rounds = [
+        [(share, pieces[cuts[share] : cuts[share + 1]][start : start + 64]) for share in range(shares)]
+        for start in range(0, -(-len(pieces) // shares), 64)
+    ]
+
+    def tally(task: tuple[int, list[tuple[Indices, int]]]) -> None:
+        for rows, _ in task[1]:
+            tally_first_words(rows, cursors[task[0]])
+
+    def scatter(task: tuple[int, list[tuple[Indices, int]]]) -> None:
+        for rows, first_reference in task[1]:
+            scatter_by_first_word(rows, first_reference, cursors[task[0]], references)
+
+    for tasks in rounds:
+        workspace.run(tally, tasks)
+    starts = np.zeros(vocabulary_size + 1, np.uint32)
+    np.cumsum(cursors.sum(axis=0, dtype=np.uint32), out=starts[1:])
+    next_start = starts[:-1]
+    for share in cursors:
+        share[:], next_start = next_start, next_start + share
+    references = workspace.allocate(int(starts[-1]), np.uint32)
+    for tasks in rounds:
+        workspace.run(scatter, tasks)
+    source.set_references(references, starts)
+
+
+def _word_ranges(work: Array) -> list[tuple[int, int]]:
+    words = len(work) - 1
+    cuts = np.searchsorted(work, np.arange(_PART_WORK, int(work[-1]), _PART_WORK).astype(work.dtype))
+    return list(pairwise(sorted({*range(0, words, _PART_WORK), *cuts.tolist(), words})))
+
+
+def _join(parts: list[list[Indices]], workspace: Workspace, counted: bool) -> tuple[Trie, tuple[Counts, ...]]:
+    """Copy the parts into whole levels, dropping each as it is done."""
+    order = len(parts[0])
+    starts = np.cumsum([[0] * (order + 1), *([*map(len, part), 0] for part in parts)], axis=0).tolist()
+    sizes = starts[-1]
+    arrays = []
+    for depth in range(order):
+        if sizes[depth] > NODE_LIMIT:
+            raise ValueError(f"there are too many {depth + 1}-grams: the limit is about 4 billion an order")
+        array = workspace.allocate(level_shape(sizes[depth], depth == order - 1), np.uint32)
+        array[sizes[depth] :] = [NO_SLOT, 0, 0, sizes[depth + 1]][: array.shape[1]]
+        arrays.append(array)
+    trie = Trie(arrays)
+    small = [workspace.allocate(size, np.uint8) for size in sizes[:order]] if counted else []
+
+    def copy(index: int) -> list[tuple[Array, Array]]:
+        large = []
+        for depth, nodes in enumerate(parts[index]):
+            start = starts[index][depth]
+            copy_nodes(nodes, trie, depth, start, starts[index][depth + 1], small[depth] if counted else None)
+            if counted:
+                found = np.flatnonzero(small[depth][start : start + len(nodes)] == LARGE)
+                large.append(((found + start).astype(np.uint32), nodes[found, 1:3].ravel().view(np.uint64)))
+        parts[index].clear()
+        return large
+
+    large = zip(*workspace.run(copy, range(len(parts))), strict=True)
+    counts = [
+        Counts(bytes_, *map(np.concatenate, zip(*pieces, strict=True)))
+        for bytes_, pieces in zip(small, large, strict=True)
+    ]
+    return trie, tuple(counts)
+
+
+# A private copy of a trie, for work that writes into it.
+
+_TASK_NODES = 1 << 19
+
+
+def writable_copy(trie: Trie, workspace: Workspace) -> Trie:
+    copies = [workspace.allocate(array.shape, np.uint32) for array in trie.arrays]
+    tasks = [
+        (copy[start : start + _TASK_NODES], array[start : start + _TASK_NODES])
+        for copy, array in zip(copies, trie.arrays, strict=True)
+        for start in range(0, len(array), _TASK_NODES)
+    ]
+    workspace.run(lambda task: np.copyto(*task), tasks, sum(map(len, copies)))
+    return Trie(copies)

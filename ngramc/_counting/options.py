@@ -1,0 +1,52 @@
+"""Training's options, checked before any text is read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .._runtime.base import ORDER_LIMIT
+from .._runtime.checks import whole_number
+from .._runtime.types import Token
+from .._stores.contents import VocabularyKind
+
+COUNT_LIMIT = 2**63
+
+
+def checked_order(order: int) -> int:
+    return whole_number("order", order, 1, ORDER_LIMIT)
+
+
+def prune_thresholds(prune: int | Iterable[int] | None, order: int) -> tuple[int, ...]:
+    """One threshold for each order; the last one given repeats."""
+    if prune is None:
+        return (0,) * order
+    values = prune if isinstance(prune, Iterable) else [prune]
+    given = [whole_number("each threshold of prune", value, 0, 2**63) for value in values]
+    if not 1 <= len(given) <= order or any(later < earlier for earlier, later in pairwise(given)):
+        raise ValueError(f"prune takes 1 to {order} thresholds that never decrease, such as (0, 1, 1), not {prune!r}")
+    return (*given, *[given[-1]] * (order - len(given)))
+
+
+@dataclass(frozen=True)
+class VocabularyLimits:
+    listed: tuple[Token, ...] | None = None
+    min_count: int = 1
+    max_size: int | None = None  # words, not counting the markers
+
+    @classmethod
+    def checked(cls, vocab: Iterable[Token] | None, min_count: int, max_vocab: int | None) -> "VocabularyLimits":
+        if vocab is not None and (isinstance(vocab, str | bytes) or not isinstance(vocab, Iterable)):
+            raise TypeError("vocab is a collection of tokens; for a file, pass Path(name).read_text().split()")
+        return cls(
+            None if vocab is None else tuple(vocab),
+            whole_number("min_count", min_count, 1),
+            None if max_vocab is None else whole_number("max_vocab", max_vocab, 1),
+        )
+
+    @property
+    def needs_frequencies(self) -> bool:
+        return self.min_count > 1 or self.max_size is not None
+
+    @property
+    def kind(self) -> VocabularyKind:
+        return "trimmed" if self.needs_frequencies else "open" if self.listed is None else "closed"

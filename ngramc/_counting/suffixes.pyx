@@ -1,0 +1,75 @@
+"""Link each n-gram to its suffix: the n-gram without its first word."""
+
+from libc.string cimport memset
+
+from .._runtime.base cimport NO_WORD, address, node_t, prefetch, word_t, writable_address
+from .._stores.store cimport Match
+from .._stores.trie cimport WINDOW, Level, Node, Trie, node_at
+
+cdef enum:
+    BATCH = 512
+
+
+def link_suffixes(
+    Trie trie not None, int depth, size_t start, size_t stop, parent_suffixes, suffixes, bint is_closed
+):
+    """Fill `suffixes` for the children, at `depth`, of a range of parents. Returns how many have none.
+
+    The suffix of a child is the child of its parent's suffix. A hole's is NO_NODE.
+    """
+    cdef Level level = trie.level(depth)[0], parents = trie.level(depth - 1)[0]
+    cdef node_t* out = <node_t*>writable_address(suffixes, level.size * sizeof(node_t))
+    cdef const Node* parent = <const Node*>parents.cells
+    cdef size_t i, child
+    if not start <= stop <= parents.size:
+        raise IndexError("the parents are outside their level")
+    if depth == 1:
+        with nogil:
+            for child in range(parent[start].first_child, parent[stop].first_child):
+                out[child] = node_at(&level, child).word
+        return 0
+
+    cdef const node_t* links = <const node_t*>address(parent_suffixes, parents.size * sizeof(node_t))
+    cdef const Node* contexts = <const Node*>trie.levels[depth - 2].cells
+    cdef node_t context_count = trie.levels[depth - 2].size
+    cdef Match matches[BATCH]
+    cdef word_t words[BATCH]
+    cdef node_t owners[BATCH + 1]
+    cdef size_t first = parent[start].first_child, last = parent[stop].first_child, missing = 0
+    cdef size_t size, owner = start, next_parent = start, link, offset
+    cdef Py_ssize_t count
+    cdef node_t begin, end
+    cdef bint is_twin
+    with nogil:
+        while first < last:
+            # A flat loop over children avoids a mispredicted branch for each short run.
+            size = min(last - first, <size_t>BATCH)
+            memset(owners, 0, sizeof(owners))
+            while next_parent < stop and parent[next_parent].first_child < first + size:
+                owners[parent[next_parent].first_child - first] = next_parent
+                link = min(links[next_parent], context_count)
+                prefetch(&contexts[link].first_child)
+                prefetch(&contexts[link + 1].first_child)
+                next_parent += 1
+            count = 0
+            for i in range(size):
+                owner = max(owner, <size_t>owners[i])
+                link = min(links[owner], context_count)
+                begin, end = contexts[link].first_child, contexts[link + 1].first_child
+                words[i] = node_at(&level, first + i).word
+                # Where every suffix is known to exist, short runs of equal length hold the same words.
+                offset = first + i - parent[owner].first_child
+                is_twin = (
+                    is_closed & (end - begin <= WINDOW)
+                    & (end - begin == parent[owner + 1].first_child - parent[owner].first_child)
+                )
+                out[first + i] = (begin + offset) | -<node_t>(not is_twin)
+                matches[count].position, matches[count].begin, matches[count].end = i, begin, end
+                count += (words[i] != NO_WORD) & (not is_twin)
+            missing += count
+            count = trie.extend(depth - 1, words, matches, count)
+            missing -= count
+            for i in range(count):
+                out[first + matches[i].position] = matches[i].node
+            first += size
+    return missing

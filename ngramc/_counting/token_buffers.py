@@ -1,0 +1,83 @@
+"""Turn blocks into streams of words. Each thread numbers the tokens that it meets in its own way."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._runtime.types import Array, Indices
+from .._runtime.workers import PerThread
+from .._runtime.workspace import Workspace
+from .._stores.trie import NO_SLOT
+from .._text.block import Block
+from .._text.encoder import Encoder
+from .._text.vocabulary import IdCollector, VocabularyBuilder
+from .sources import STREAM_PADDING, renumber
+
+_LONGEST_PAGE = 1 << 23  # words
+
+
+@dataclass(eq=False)
+class TokenBuffer:
+    """What one thread has read."""
+
+    vocabulary: VocabularyBuilder | IdCollector
+    streams: list[Indices] = field(default_factory=list)
+    _page: Indices = field(default_factory=lambda: np.empty(0, np.uint32))
+    _used: int = 0  # of the page
+    _total: int = 0
+
+    @classmethod
+    def begin(cls, holds_ids: bool, allocate: Callable[..., Array] = np.empty) -> "TokenBuffer":
+        return cls(IdCollector() if holds_ids else VocabularyBuilder(allocate))
+
+    def extend(self, count: int, workspace: Workspace) -> Indices:
+        """Room for more words, if possible at the end of the last stream.
+
+        An array for each block would pin the allocator's freed buffers: a third of the text's size in all.
+        """
+        if not self.streams or self._used + count > len(self._page):
+            self._page, self._used = (
+                workspace.allocate_pooled(max(count, min(self._total // 8, _LONGEST_PAGE)), np.uint32),
+                0,
+            )
+            self.streams.append(self._page)
+        self._used, self._total = self._used + count, self._total + count
+        self.streams[-1] = self._page[: self._used]
+        return self._page[self._used - count : self._used]
+
+
+def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterator[tuple[TokenBuffer, Indices]]:
+    """Each block's stream, in order, and the buffer whose numbers it uses and to which it was added."""
+    holds_ids = False
+
+    def begin() -> tuple[TokenBuffer, Encoder]:
+        buffer = TokenBuffer.begin(holds_ids, workspace.allocate)
+        return buffer, Encoder(buffer.vocabulary)
+
+    def encode(block: Block) -> tuple[TokenBuffer, Indices]:
+        nonlocal holds_ids
+        holds_ids = block.holds_ids
+        buffer, encoder = encoders.get()
+        stream = encoder.encode(block, framing, lambda count, _: buffer.extend(count, workspace))
+        workspace.expect_words(buffer.vocabulary.size)
+        return buffer, stream
+
+    encoders = PerThread(begin)
+    return workspace.stream(encode, blocks)
+
+
+def joined(streams: list[tuple[Indices, Indices]], workspace: Workspace) -> Indices:
+    """One padded stream, from streams and the mappings that renumber them. The list is used up."""
+    ends = np.cumsum([0, *(len(stream) for stream, _ in streams)]).tolist()
+    whole: Indices = workspace.allocate(ends[-1] + STREAM_PADDING, np.uint32)
+    whole[ends[-1] :] = NO_SLOT
+    remaining = dict(enumerate(streams))
+    streams.clear()
+
+    def copy(index: int) -> None:
+        stream, mapping = remaining.pop(index)
+        renumber(stream, 1, mapping, whole[ends[index] : ends[index + 1]])
+
+    workspace.run(copy, range(len(remaining)), ends[-1])
+    return whole

@@ -1,0 +1,1 @@
+"""Counts to probabilities; pruning and mixing."""

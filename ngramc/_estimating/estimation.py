@@ -1,0 +1,93 @@
+"""From counts to probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._counting.building import build
+from .._counting.linking import over_parents
+from .._counting.sources import TrieSource
+from .._counting.vocabulary import predictable, restricted
+from .._runtime.progress import tracked
+from .._runtime.types import Array, Floats
+from .._runtime.workspace import Workspace
+from .._stores.contents import BOS_LOGPROB, Contents
+from .._stores.trie import Trie
+from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary
+from ..smoothing import JelinekMercer, Smoothing
+from .normalising import normalise
+from .parameters import Parameters, parameters_for
+from .probabilities import Leftover, assign_probabilities, unigram_shares
+from .statistics import Statistics
+
+
+def estimate(
+    counted: Contents,
+    smoothing: Smoothing,
+    thresholds: Sequence[int],
+    workspace: Workspace,
+    *,
+    encoding: str = "utf-8",
+    progress: bool = False,
+) -> Contents:
+    """Write probabilities into a counted trie, which nothing else may be using, and prune it by count."""
+    vocabulary, raw = counted.vocabulary, counted.require_counts("smoothed")
+    kept = predictable(vocabulary)
+    if thresholds[0]:
+        kept[: -len(MARKERS)] &= raw[0].to_array()[: -len(MARKERS)] > thresholds[0]
+    statistics = Statistics(counted, int(kept.sum()), encoding, workspace)
+    parameters, trie = parameters_for(smoothing, statistics), statistics.trie
+
+    with np.errstate(divide="ignore"):
+        trie.logprobs(0)[:] = np.log10(_unigram_probabilities(parameters, kept))
+    trie.logprobs(0)[vocabulary.bos] = BOS_LOGPROB
+    for depth in tracked(range(1, trie.order), progress, "estimating", trie.order - 1):
+        suffixes = statistics.suffixes[depth] if parameters.leftover == Leftover.INTERPOLATED else None
+        estimator = parameters.counts[depth], parameters.discounting[depth], parameters.leftover, suffixes
+        pruning = raw[depth], thresholds[depth]
+        over_parents(trie, depth, workspace, assign_probabilities, *estimator, statistics.vocabulary_size, *pruning)
+    if parameters.leftover == Leftover.RESERVED:
+        normalise(trie, statistics.suffixes, workspace, reserved=True)
+
+    was_heldout = isinstance(smoothing, JelinekMercer) and smoothing.heldout is not None
+    model = replace(
+        counted, smoothing=parameters.fitted, requested_smoothing=parameters.fitted if was_heldout else smoothing
+    )
+    fallback = parameters.fallback, parameters.fallback_value
+    del statistics, parameters
+    if any(thresholds):
+        model = without_pruned(model, kept, workspace)
+    ngram_counts = _with_known_unigrams(model.ngram_counts, model.vocabulary)
+    return replace(model, store=Trie(model.trie().arrays, *fallback), ngram_counts=ngram_counts)
+
+
+def without_pruned(contents: Contents, kept_words: Array, workspace: Workspace) -> Contents:
+    """A model without the other words, the n-grams whose logprob is NaN, or any counts."""
+    words = contents.vocabulary if isinstance(contents.vocabulary, TextVocabulary) else None
+    vocabulary, mapping = restricted(words, np.arange(contents.vocabulary.size, dtype=np.uint32), kept_words.copy())
+    built = build(TrieSource([contents.trie()], [mapping]), vocabulary.size, workspace, counted=False)
+    dropped_ids = ~predictable(vocabulary)
+    dropped_ids[vocabulary.bos] = False
+    built.trie.logprobs(0)[dropped_ids] = -np.inf
+    ngram_counts = _with_known_unigrams(built.ngram_counts, vocabulary)
+    return replace(contents, store=built.trie, vocabulary=vocabulary, ngram_counts=ngram_counts, counts=None)
+
+
+def _with_known_unigrams(ngram_counts: tuple[int, ...], vocabulary: Vocabulary) -> tuple[int, ...]:
+    """An id outside the vocabulary has a node, but is no unigram. <s> is one, though it is never predicted."""
+    return int(predictable(vocabulary).sum()) + 1, *ngram_counts[1:]
+
+
+def _unigram_probabilities(parameters: Parameters, kept: Array) -> Floats:
+    counts = parameters.counts[0].to_array()
+    shares, leftover = unigram_shares(parameters.counts[0], parameters.discounting[0])
+    leftover += shares[~kept].sum()
+    shares[~kept] = 0
+    unseen = kept & (counts == 0)
+    if parameters.leftover == Leftover.DISCARDED:
+        shares[unseen] = 1 / (float(counts.sum()) * kept.sum())
+    else:
+        heirs = unseen if parameters.leftover != Leftover.INTERPOLATED and unseen.any() else kept
+        shares[heirs] += leftover / heirs.sum()
+    return shares

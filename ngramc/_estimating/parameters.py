@@ -1,0 +1,150 @@
+"""How each estimator is put together from counts, a discounting for each order, and a rule for leftovers.
+
+Formulas follow Chen and Goodman, "An Empirical Study of Smoothing Techniques for Language Modeling".
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import smoothing as methods
+from .._stores.counts import Counts
+from .._stores.store import Fallback
+from .discounting import Discounting
+from .jelinek_mercer import fit_weights
+from .probabilities import Leftover
+from .statistics import Statistics
+
+FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # those of lmplz --discount_fallback
+_FALLBACK_DISCOUNT = 0.75
+_LEAST_DISCOUNT = 1e-6
+_KATZ_EPSILON = 3e-6  # SRILM's
+
+
+@dataclass(frozen=True)
+class Parameters:
+    fitted: methods.Smoothing
+    counts: Sequence[Counts]
+    discounting: Sequence[Discounting]  # by depth
+    leftover: Leftover = Leftover.INTERPOLATED
+    fallback: Fallback = Fallback.BACKOFF
+    fallback_value: float = 0.0
+
+
+def parameters_for(smoothing: methods.Smoothing, statistics: Statistics) -> Parameters:
+    return _PARAMETERS[type(smoothing)](smoothing, statistics)
+
+
+def check_fits_order(smoothing: methods.Smoothing, order: int) -> None:
+    for name in ("discount", "discounts", "weights"):
+        _by_order(smoothing, name, order)
+
+
+def _by_order(smoothing: methods.Smoothing, name: str, order: int) -> tuple[Any, ...]:
+    """A parameter's value for each order, or () if it is to be fitted."""
+    given = getattr(smoothing, name, None)
+    if given is None:
+        return ()
+    if not isinstance(given[0] if name == "discounts" else given, tuple):
+        return (given,) * order
+    if len(given) != order:
+        raise ValueError(f"{name} has values for {len(given)} orders; give one for all, or one each for {order}")
+    return tuple(given)
+
+
+def _modified_kneser_ney(smoothing: methods.ModifiedKneserNey, statistics: Statistics) -> Parameters:
+    counts = statistics.continuation_counts()
+    triples = _by_order(smoothing, "discounts", len(counts)) or tuple(
+        map(_three_discounts, statistics.histograms(counts))
+    )
+    return Parameters(methods.ModifiedKneserNey(triples), counts, list(map(Discounting, triples)))
+
+
+def _three_discounts(t: Sequence[int]) -> tuple[float, ...]:
+    """Chen and Goodman's equation 26, where t[k] n-grams have the count k."""
+    if all(t[1:4]):
+        y = t[1] / (t[1] + 2 * t[2])
+        discounts = tuple(k - (k + 1) * y * t[k + 1] / t[k] for k in (1, 2, 3))
+        if min(discounts) > _LEAST_DISCOUNT:
+            return discounts
+    return FALLBACK_DISCOUNTS
+
+
+def _one_discount(smoothing: methods.KneserNey | methods.AbsoluteDiscounting, statistics: Statistics) -> Parameters:
+    is_kneser_ney = isinstance(smoothing, methods.KneserNey)
+    counts = statistics.continuation_counts() if is_kneser_ney else statistics.counts
+    discounts = _by_order(smoothing, "discount", len(counts)) or tuple(
+        estimate if (estimate := t[1] / max(t[1] + 2 * t[2], 1)) > _LEAST_DISCOUNT else _FALLBACK_DISCOUNT
+        for t in statistics.histograms(counts)
+    )
+    return Parameters(type(smoothing)(discounts), counts, [Discounting([each]) for each in discounts])
+
+
+def _witten_bell(smoothing: methods.WittenBell, statistics: Statistics) -> Parameters:
+    return Parameters(smoothing, statistics.counts, [Discounting(per_type=1)] * statistics.order)
+
+
+def _jelinek_mercer(smoothing: methods.JelinekMercer, statistics: Statistics) -> Parameters:
+    weights = _by_order(smoothing, "weights", statistics.order) or fit_weights(statistics, smoothing.heldout)
+    return Parameters(methods.JelinekMercer(weights), statistics.counts, [Discounting(weight=each) for each in weights])
+
+
+def _good_turing(smoothing: methods.GoodTuring, statistics: Statistics) -> Parameters:
+    # As in SRILM, unigrams are not discounted.
+    ratios = [
+        [],
+        *(_katz_ratios(t, smoothing.max_count) for t in statistics.histograms(statistics.counts[1:])),
+    ]
+    return Parameters(smoothing, statistics.counts, list(map(_katz, ratios)), Leftover.RESERVED)
+
+
+def _katz(ratios: Sequence[float]) -> Discounting:
+    discounts = [(1 - ratio) * count for count, ratio in enumerate(ratios, 1)]
+    return Discounting([*discounts, 0], least_leftover=_KATZ_EPSILON)
+
+
+def _katz_ratios(t: Sequence[int], max_count: int) -> list[float]:
+    """Katz's d_r for r from 1, with SRILM's rules for too little data."""
+    while max_count and not t[max_count + 1]:
+        max_count -= 1
+    if not t[1] or (cutoff := (max_count + 1) * t[max_count + 1] / t[1]) == 1:
+        return []
+    ratios = []
+    for r in range(1, max_count + 1):
+        turing = (r + 1) * t[r + 1] / (r * t[r]) if t[r] else math.inf
+        ratio = (turing - cutoff) / (1 - cutoff)
+        ratios.append(ratio if turing <= 1 and _KATZ_EPSILON < ratio <= 1 else 1.0)
+    return ratios
+
+
+def _additive(smoothing: methods.AddK | methods.Laplace, statistics: Statistics) -> Parameters:
+    size = statistics.vocabulary_size
+    k = smoothing.k if isinstance(smoothing, methods.AddK) else 1
+    fallback = Fallback.ADDITIVE if statistics.order > 1 else Fallback.BACKOFF
+    adders = [Discounting([-k], constant=k * size)] * statistics.order
+    return Parameters(smoothing, statistics.counts, adders, Leftover.UNIFORM, fallback, -math.log10(size))
+
+
+def _maximum_likelihood(smoothing: methods.MLE, statistics: Statistics) -> Parameters:
+    return Parameters(smoothing, statistics.counts, [Discounting()] * statistics.order)
+
+
+def _stupid_backoff(smoothing: methods.StupidBackoff, statistics: Statistics) -> Parameters:
+    relative = [Discounting()] * statistics.order
+    penalty = math.log10(smoothing.alpha)
+    return Parameters(smoothing, statistics.counts, relative, Leftover.DISCARDED, Fallback.STUPID, penalty)
+
+
+_PARAMETERS: dict[type[methods.Smoothing], Callable[[Any, Statistics], Parameters]] = {
+    methods.ModifiedKneserNey: _modified_kneser_ney,
+    methods.KneserNey: _one_discount,
+    methods.AbsoluteDiscounting: _one_discount,
+    methods.WittenBell: _witten_bell,
+    methods.JelinekMercer: _jelinek_mercer,
+    methods.GoodTuring: _good_turing,
+    methods.AddK: _additive,
+    methods.Laplace: _additive,
+    methods.MLE: _maximum_likelihood,
+    methods.StupidBackoff: _stupid_backoff,
+}

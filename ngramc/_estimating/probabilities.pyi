@@ -1,0 +1,38 @@
+from enum import IntEnum
+
+from .._runtime.types import Array, Floats, Indices
+from .._stores.counts import Counts
+from .._stores.trie import Trie
+from .discounting import Discounting
+
+class Leftover(IntEnum):
+    INTERPOLATED = 0
+    RESERVED = 1
+    UNIFORM = 2
+    DISCARDED = 3
+
+def unigram_shares(counts: Counts, discounting: Discounting) -> tuple[Floats, float]: ...
+def assign_probabilities(
+    trie: Trie,
+    depth: int,
+    start: int,
+    stop: int,
+    counts: Counts,
+    discounting: Discounting,
+    rule: Leftover,
+    suffixes: Indices | None,
+    vocabulary_size: float,
+    raw_counts: Counts,
+    threshold: int,
+) -> None: ...
+def fit_backoffs(
+    trie: Trie,
+    depth: int,
+    start: int,
+    stop: int,
+    suffixes: Indices,
+    parent_suffixes: Indices,
+    shorter_excess: Array,
+    excess: Array,
+    reserved: bool,
+) -> None: ...

@@ -1,0 +1,270 @@
+"""Turn one level's counts into logprobs, and the level above's backoffs, for any estimator."""
+
+from libc.math cimport NAN, isnan
+from libc.stdint cimport int64_t, uint32_t
+
+from .._runtime.base cimport (
+    AHEAD,
+    NO_WORD,
+    Scratch,
+    address,
+    count_t,
+    from_log,
+    node_t,
+    prefetch,
+    reserve,
+    to_log,
+    writable_address,
+)
+from .._stores.counts cimport Counts, count_at
+from .._stores.trie cimport Level, Node, Trie, node_at
+
+import numpy as np
+
+cpdef enum Leftover:
+    # Where a context's leftover share goes.
+    INTERPOLATED  # to every word, in proportion to the order below
+    RESERVED      # into the backoff field, for `fit_backoffs` to give to the unseen words
+    UNIFORM       # to the unseen words alike
+    DISCARDED
+
+cdef enum:
+    BLOCK = 1024
+    TABLE_SIZE = 256
+
+
+cdef struct Formula:  # see Discounting
+    double discounts[TABLE_SIZE]
+    double weight, per_type, constant, least_leftover
+
+
+cdef struct Sums:
+    # Over a run of children. Most runs are tiny, so a block keeps running sums and each context takes a
+    # difference, which spares a loop with an unpredictable length.
+    int64_t total
+    double discounts
+    double pruned  # of the discounted counts
+    uint32_t types
+    uint32_t kept
+
+
+cdef struct DiscountedCount:
+    Sums before
+    double discounted  # NaN if pruned
+    uint32_t parent    # if this is its first child; else 0
+
+
+cdef struct Division:
+    double unit  # the share for each discounted count
+    double leftover
+
+
+cdef Formula _formula(discounting) except *:
+    cdef Formula formula
+    formula.discounts = discounting.table()
+    formula.weight, formula.per_type = discounting.weight, discounting.per_type
+    formula.constant, formula.least_leftover = discounting.constant, discounting.least_leftover
+    return formula
+
+
+cdef inline double _add(const Formula* formula, count_t count, bint is_pruned, Sums* sums) noexcept nogil:
+    """Add a count to the sums, and return it discounted."""
+    cdef double discount = formula.discounts[min(count, <count_t>(TABLE_SIZE - 1))]
+    sums.total += count
+    sums.discounts += discount
+    sums.types += count != 0
+    if is_pruned:
+        sums.pruned += <int64_t>count - discount
+        return NAN
+    sums.kept += count != 0
+    return <int64_t>count - discount
+
+
+cdef inline Division _divide(const Formula* formula, const Sums* before, const Sums* after) noexcept nogil:
+    cdef double total = after.total - before.total, discounts = after.discounts - before.discounts
+    cdef double added = formula.per_type * (after.types - before.types) + formula.constant
+    added += (formula.least_leftover > 0) & (discounts < formula.least_leftover * total)
+    cdef double unit = 1 / (total + added + (total == 0))
+    cdef double taken = discounts + (after.pruned - before.pruned)
+    cdef double leftover = (added + (1 - formula.weight) * total + formula.weight * taken) * unit
+    cdef double options[2]
+    options[0], options[1] = 1, max(leftover, 0.0)
+    return Division(formula.weight * unit, options[after.kept != before.kept])
+
+
+def unigram_shares(Counts counts not None, discounting):
+    """Each word's own share of the probability, and the share that is left over."""
+    cdef Formula formula = _formula(discounting)
+    cdef Sums none = Sums(0, 0, 0, 0, 0), sums = none
+    cdef size_t word
+    shares = np.empty(counts.size, np.float64)
+    cdef double* share = <double*>writable_address(shares, 0)
+    for word in range(counts.size):
+        share[word] = _add(&formula, count_at(counts, word), False, &sums)
+    cdef Division division = _divide(&formula, &none, &sums)
+    return shares * division.unit, division.leftover
+
+
+def assign_probabilities(
+    Trie trie not None,
+    int depth,
+    size_t start,
+    size_t stop,
+    Counts counts not None,
+    discounting,
+    Leftover rule,
+    suffixes,
+    double vocabulary_size,
+    Counts raw_counts not None,
+    count_t threshold,
+):
+    """Estimate the children, at `depth`, of a range of parents.
+
+    A child whose raw count is at most `threshold` is pruned: its logprob is NaN, and its share is left over.
+    """
+    cdef Level level = trie.level(depth)[0], above = trie.level(depth - 1)[0]
+    if not start <= stop <= above.size or not counts.size == raw_counts.size == level.size:
+        raise ValueError("the parents or the counts do not match the trie")
+    cdef Formula formula = _formula(discounting)
+    cdef Node* parents = <Node*>above.cells
+    cdef const node_t* links = NULL
+    if rule == INTERPOLATED:
+        links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
+    cdef Scratch scratch = Scratch()
+    cdef Division divisions[BLOCK]
+    cdef size_t parent_count, first, size, i
+    cdef uint32_t parent
+    cdef double weight, probability
+    cdef Sums sums
+    cdef DiscountedCount* children
+    cdef DiscountedCount* begin
+    cdef DiscountedCount* end
+    cdef Node* node
+    with nogil:
+        while start < stop:
+            first, parent_count = parents[start].first_child, min(stop - start, <size_t>BLOCK)
+            while parent_count > 1 and parents[start + parent_count].first_child - first > 2 * BLOCK:
+                parent_count //= 2
+            size = parents[start + parent_count].first_child - first
+            children = <DiscountedCount*>reserve(scratch, (size + 1) * sizeof(DiscountedCount))
+
+            sums = Sums(0, 0, 0, 0, 0)
+            for i in range(size):
+                children[i].before, children[i].parent = sums, 0
+                children[i].discounted = _add(
+                    &formula,
+                    count_at(counts, first + i),
+                    threshold and count_at(raw_counts, first + i) <= threshold,
+                    &sums,
+                )
+            children[size].before = sums
+
+            for parent in range(parent_count):
+                node = parents + start + parent
+                begin, end = children + (node.first_child - first), children + (node[1].first_child - first)
+                begin.parent = parent  # the next parent overwrites this if the run is empty
+                divisions[parent] = _divide(&formula, &begin.before, &end.before)
+                weight = 1 if rule == DISCARDED else divisions[parent].leftover
+                if rule == UNIFORM:
+                    weight /= max(vocabulary_size - (end.before.kept - begin.before.kept), 1.0)
+                node.backoff = to_log(weight)
+
+            parent = 0
+            for i in range(size):
+                parent = max(parent, children[i].parent)
+                probability = children[i].discounted * divisions[parent].unit
+                if links:
+                    prefetch(parents + min(links[min(first + i + AHEAD, <size_t>level.size - 1)], above.size))
+                    node = parents + min(links[first + i], above.size)
+                    probability += divisions[parent].leftover * from_log(node.logprob)
+                children[i].discounted = probability
+            for i in range(size):
+                node = node_at(&level, first + i)
+                children[size].discounted = 1
+                node.logprob = to_log(children[size if node.word == NO_WORD else i].discounted)
+            start += parent_count
+
+
+# Set backoff weights so that every context sums to 1.
+
+cdef double LEAST_MASS = 1e-12
+cdef double ROUNDING = 1e-7  # of a sum of probabilities whose logs have 32 bits
+
+
+def fit_backoffs(
+    Trie trie not None,
+    int depth,
+    size_t start,
+    size_t stop,
+    suffixes,
+    parent_suffixes,
+    shorter_excess,
+    excess,
+    bint reserved,
+):
+    """Fit a range of parents to their children at `depth`, passing over those whose logprob is NaN.
+
+    The weight is the mass left for unseen words over their mass one order down. That can be a difference
+    of nearly equal sums, so each context's `excess`, its rounded total less 1, is carried upwards. At
+    depth 1, `shorter_excess` has one entry. If `reserved`, the mass left is in the backoff field.
+    """
+    cdef Level level = trie.level(depth)[0], above = trie.level(depth - 1)[0]
+    if not start <= stop <= above.size:
+        raise IndexError("the parents are outside their level")
+    cdef Node* parents = <Node*>above.cells
+    cdef const node_t* links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
+    cdef const node_t* parent_links = NULL
+    cdef size_t shorter_size = 1
+    if depth > 1:
+        parent_links = <const node_t*>address(parent_suffixes, above.size * sizeof(node_t))
+        shorter_size = trie.levels[depth - 2].size
+    cdef const float* shorter = <const float*>address(shorter_excess, shorter_size * sizeof(float))
+    cdef float* out = <float*>writable_address(excess, above.size * sizeof(float))
+    cdef size_t parent, child
+    cdef double own, lower, left, lower_left, total
+    cdef float inherited
+    cdef Node* node
+    with nogil:
+        for parent in range(start, stop):
+            inherited = shorter[0]
+            if parent_links:
+                prefetch(shorter + min(<size_t>parent_links[min(parent + AHEAD, stop - 1)], shorter_size))
+                inherited = shorter[min(<size_t>parent_links[parent], shorter_size - 1)]
+            own = lower = 0
+            for child in range(parents[parent].first_child, parents[parent + 1].first_child):
+                prefetch(parents + min(links[min(child + AHEAD, <size_t>level.size - 1)], above.size))
+                node = node_at(&level, child)
+                if node.word != NO_WORD and not isnan(node.logprob):
+                    own += from_log(node.logprob)
+                    lower += from_log(parents[min(links[child], above.size)].logprob)
+            if own == 0 and lower == 0:
+                parents[parent].backoff, out[parent] = 0, inherited
+                continue
+            lower_left = 1.0 + inherited - lower
+            if lower_left < LEAST_MASS:  # no word is left to back off to
+                parents[parent].backoff, lower_left = 0, 0
+                own = _rescale(&level, parents[parent].first_child, parents[parent + 1].first_child, own)
+            else:
+                left = from_log(parents[parent].backoff) if reserved else 1 - own
+                if left < LEAST_MASS and not reserved:
+                    # The children claim it all, by rounding or in an imported model. The unseen words keep
+                    # the mass that they had, up to the size of the error, and the whole is scaled to 1.
+                    left = min(from_log(parents[parent].backoff) * lower_left, max(own - 1, ROUNDING))
+                    total = own + left
+                    left = max(left / total, LEAST_MASS)
+                    own = _rescale(&level, parents[parent].first_child, parents[parent + 1].first_child, total)
+                parents[parent].backoff = to_log(left / lower_left)
+            out[parent] = own + from_log(parents[parent].backoff) * lower_left - 1
+
+
+cdef double _rescale(const Level* level, size_t begin, size_t end, double total) noexcept nogil:
+    """Divide the children's probabilities by `total`. Returns their rounded sum."""
+    cdef double rescaled = 0
+    cdef size_t child
+    cdef Node* node
+    for child in range(begin, end):
+        node = node_at(level, child)
+        if node.word != NO_WORD and not isnan(node.logprob) and total > 0:
+            node.logprob = min(node.logprob - to_log(total), 0.0)
+            rescaled += from_log(node.logprob)
+    return rescaled

@@ -1,0 +1,11 @@
+from collections.abc import Callable
+from typing import final
+
+from .._text.vocabulary import Vocabulary
+
+@final
+class Detokenizer:
+    def __new__(
+        cls, vocabulary: Vocabulary, separator: str, respace: Callable[[str], str] | None = None
+    ) -> Detokenizer: ...
+    def starting_with(self, prefix: str) -> tuple[int, int]: ...

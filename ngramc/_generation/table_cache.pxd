@@ -1,0 +1,37 @@
+cimport cython
+
+cdef extern from * nogil:
+    """
+    #if defined(_MSC_VER)
+    #include <intrin.h>
+    #define ngramc_load(place) (*(void *volatile *)(place))
+    #define ngramc_swap(place, old, fresh) (_InterlockedCompareExchangePointer(place, fresh, old) == (old))
+    #else
+    #define ngramc_load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+    #define ngramc_swap(place, old, fresh) __sync_bool_compare_and_swap(place, old, fresh)
+    #endif
+    """
+    void* atomic_load "ngramc_load"(void** place)
+    bint compare_and_swap "ngramc_swap"(void** place, void* old, void* fresh)
+
+
+@cython.final
+cdef class TableCache:
+    # Tables that are built on first use and never change. No lock is held, so a fork can come at any time.
+    cdef void** tables
+    cdef list chunks   # of memory, which tables are cut from
+    cdef void* newest  # of those
+    cdef size_t chunk_bytes
+
+    # Memory for a table, which the cache frees in the end.
+    cdef void* allocate(self, size_t size) except NULL nogil
+    # Publish a finished table. Returns the one to use, which is another thread's if that came first.
+    cdef const void* put(self, size_t key, void* table) noexcept nogil
+
+
+cdef inline const void* cached_table(TableCache cache, size_t key) noexcept nogil:
+    return atomic_load(cache.tables + key)
+
+
+# `realloc`, raising MemoryError.
+cdef void* resized(void* memory, size_t size) except NULL nogil

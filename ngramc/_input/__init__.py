@@ -1,1 +1,0 @@
-"""Text as callers give it: files, corpora and JSON Lines."""

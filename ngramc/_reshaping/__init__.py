@@ -1,1 +1,0 @@
-"""New models from the probabilities of old ones: pruning and mixing."""

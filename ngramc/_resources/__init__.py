@@ -1,1 +1,0 @@
-"""The threads and the memory that a job runs on."""

@@ -1,0 +1,1 @@
+"""What every part uses: threads, memory, progress, checks and C helpers."""

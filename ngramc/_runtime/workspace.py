@@ -1,0 +1,129 @@
+"""Where a job's large arrays live, and the threads that fill them."""
+
+import math
+import mmap
+import sys
+import threading
+import weakref
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .lazy import cached_property
+from .memory import available_memory, parse_budget
+from .spilling import check_writable, default_folder, file_backed
+from .types import Array, FilePath
+from .workers import Workers
+
+HUGE_PAGE = 2 << 20
+_SMALLEST_MAPPING = HUGE_PAGE // 2
+_LARGEST_SLAB = 32 << 20
+# Slabs are written and read once, in order, so they go to disk first and leave memory to busier arrays.
+_SLAB_SHARE = 0.4
+
+# Memory that a job takes outside its workspace.
+_SPARE_SHARE = 0.05  # for what grows with the n-grams: the large counts, and the lists of parts
+_BYTES_A_JOB = 48 << 20
+_BYTES_A_THREAD = 8 << 20
+_BYTES_A_WORD = 64
+_BYTES_A_WORD_AND_THREAD = 32
+
+
+def prefer_huge_pages(mapping: mmap.mmap) -> None:
+    """Random reads are much faster through huge pages. The system may decline."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An array whose memory goes back to the system, not to the allocator, when it is dropped."""
+    size = _size_of(shape, dtype)
+    if size < _SMALLEST_MAPPING or sys.platform != "linux":
+        return np.zeros(shape, dtype)
+    try:
+        mapping = mmap.mmap(-1, size + -size % HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(f"cannot allocate {size / 1e6:,.0f} MB") from error
+    prefer_huge_pages(mapping)
+    return np.frombuffer(mapping, dtype, size // np.dtype(dtype).itemsize).reshape(shape)
+
+
+class Workspace(Workers):
+    """Arrays are anonymous memory while they fit the budget, and mapped temporary files after that."""
+
+    def __init__(
+        self, threads: int | None = None, memory: int | str | None = None, temp_dir: FilePath | None = None
+    ) -> None:
+        super().__init__(threads)
+        if memory is not None:
+            self.budget = parse_budget(memory)
+            self.threads = min(self.threads, max(self.budget // (4 * _BYTES_A_THREAD), 2))
+        if temp_dir is not None:
+            check_writable(temp_dir, "temp_dir")
+        self._temp_dir = temp_dir
+        self._lock = threading.RLock()
+        self._slab = np.empty(0, np.uint8)
+        self._slab_size = 0
+        self._anonymous: list[tuple[weakref.ref[Array], int]] = []  # with their sizes
+        self._words = 0
+
+    @cached_property
+    def budget(self) -> int:
+        """In bytes. By default, some of what is available is left for the system to cache the files."""
+        return available_memory() * 2 // 3
+
+    def expect_words(self, words: int) -> None:
+        """Leave room for the arrays, a few numbers a word, that NumPy and the kernels make for themselves."""
+        self._words = max(self._words, words)
+
+    def allocate(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+        """A zeroed array."""
+        return self._allocate(shape, dtype, 1)
+
+    def allocate_pooled(self, count: int, dtype: DTypeLike) -> Array:
+        """A piece of a shared slab, which is freed with its last piece: for many arrays that go together."""
+        size = count * np.dtype(dtype).itemsize
+        if size > _LARGEST_SLAB // 4:
+            return self._allocate(count, dtype, _SLAB_SHARE)
+        with self._lock:
+            if size > len(self._slab):
+                self._slab_size = min(2 * max(self._slab_size, size), _LARGEST_SLAB)
+                self._slab = self._allocate(self._slab_size, np.uint8, _SLAB_SHARE)
+            piece, self._slab = self._slab[:size], self._slab[size + -size % 64 :]
+        return piece.view(dtype)
+
+    def keep(self, array: Array) -> Array:
+        """A carved copy."""
+        copy = self.allocate_pooled(array.size, array.dtype).reshape(array.shape)
+        copy[...] = array
+        return copy
+
+    def __exit__(self, *error: object) -> None:
+        super().__exit__(*error)
+        self._slab = np.empty(0, np.uint8)
+
+    def _allocate(self, shape: int | tuple[int, ...], dtype: DTypeLike, share: float) -> Array:
+        size = _size_of(shape, dtype)
+        if size < _SMALLEST_MAPPING:
+            return np.zeros(shape, dtype)
+        rounded = size + -size % HUGE_PAGE
+        with self._lock:
+            self._anonymous = [entry for entry in self._anonymous if entry[0]() is not None]
+            held = sum(size for _, size in self._anonymous)
+            if held + rounded <= share * (self.budget - self._set_aside()):
+                room = zeros(rounded, np.uint8)
+                owner = room.base if isinstance(room.base, np.ndarray) else room  # what every view refers to
+                self._anonymous.append((weakref.ref(owner), rounded))
+            else:
+                room = file_backed(rounded, self._temp_dir or default_folder())
+        return room[:size].view(dtype).reshape(shape)
+
+    def _set_aside(self) -> int:
+        threads = self.threads * (_BYTES_A_THREAD + self._words * _BYTES_A_WORD_AND_THREAD)
+        return _BYTES_A_JOB + self._words * _BYTES_A_WORD + threads + int(self.budget * _SPARE_SHARE)
+
+
+def _size_of(shape: int | tuple[int, ...], dtype: DTypeLike) -> int:
+    return int(math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize

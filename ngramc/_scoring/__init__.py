@@ -1,0 +1,1 @@
+"""How likely given text is: calls, batches and evaluation."""

@@ -1,0 +1,93 @@
+"""Score many sentences, a block to a thread."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._runtime.types import Array, Corpus, Sentence
+from .._runtime.workers import Workers
+from .._stores.store import Fallback
+from .._text.block import Block
+from .._text.corpus import EmptyCorpusError, corpus_blocks, refuse_table, sentence_blocks
+from .._text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
+from ..results import Evaluation, TokenScores
+from .scorer import Scorer, block_summary, block_token_scores, block_totals
+
+# How many of a block's tokens are predicted first, and how many among the first k.
+HitCounter = Callable[[Block], tuple[int, int]]
+
+
+def framing(bos: bool, eos: bool) -> int:
+    return (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0)
+
+
+def sentence_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> list[Array]:
+    """Each sentence's log10 probability, and its number of scored tokens."""
+    return _columns(block_totals, (np.float64, np.int64), scorer, sentences, framing, threads)
+
+
+def token_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> TokenScores:
+    dtypes = (np.float64, np.uint8, np.bool_, np.int64)
+    logprob, length, oov, counts = _columns(block_token_scores, dtypes, scorer, sentences, framing, threads)
+    return TokenScores(logprob, length, oov, np.concatenate([[0], np.cumsum(counts)]))
+
+
+def evaluate(
+    model: Scorer, corpus: Corpus, count_hits: HitCounter | None, encoding: str, threads: int | None
+) -> Evaluation:
+    def measure(block: Block) -> tuple[tuple[float, float, int, int, list[int]], tuple[int, int]]:
+        return block_summary(model, block, AS_CORPUS), count_hits(block) if count_hits else (0, 0)
+
+    known_logprob = oov_logprob = 0.0
+    oov = sentences = hits_at_one = hits_at_k = 0
+    matches = np.zeros(model._store.order, np.int64)
+    blocks = corpus_blocks(corpus, model._rules, model._vocabulary, encoding)
+    with Workers(threads) as workers:
+        for part, hits in workers.stream(measure, blocks):
+            known_logprob += part[0]
+            oov_logprob += part[1]
+            oov += part[2]
+            sentences += part[3]
+            matches += part[4]
+            hits_at_one += hits[0]
+            hits_at_k += hits[1]
+    if not sentences:
+        raise EmptyCorpusError.of("the corpus")
+    result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, tuple(matches.tolist()))
+    if count_hits is None:
+        return result
+    if model._store.fallback == Fallback.STUPID:  # it has an accuracy, but no perplexity
+        result = replace(result, perplexity=math.nan, perplexity_without_oov=math.nan, cross_entropy=math.nan)
+    return replace(result, accuracy=hits_at_one / result.tokens, accuracy_at_k=hits_at_k / result.tokens)
+
+
+def check_batch(sentences: object) -> None:
+    if isinstance(sentences, str | bytes | os.PathLike | Mapping):
+        raise TypeError(
+            f"a batch is an iterable of sentences, not one {type(sentences).__name__}; "
+            "use score, perplexity or token_scores for one sentence, and evaluate for a file"
+        )
+    refuse_table(sentences)
+
+
+def _columns(
+    query: Callable[[Scorer, Block, int], tuple[Array, ...]],
+    dtypes: tuple[DTypeLike, ...],
+    scorer: Scorer,
+    sentences: Iterable[Sentence],
+    framing: int,
+    threads: int | None,
+) -> list[Array]:
+    check_batch(sentences)
+    blocks = sentence_blocks(sentences, scorer._rules, scorer._vocabulary)
+    with Workers(threads) as workers:
+        parts = workers.run(lambda block: query(scorer, block, framing), blocks)
+    if len(parts) == 1:
+        return list(parts[0])
+    return [
+        np.concatenate([np.empty(0, dtype), *(part[column] for part in parts)]) for column, dtype in enumerate(dtypes)
+    ]

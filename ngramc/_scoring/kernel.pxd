@@ -1,0 +1,28 @@
+from libc.stdint cimport uint8_t
+
+from .._runtime.base cimport MAX_ORDER, word_t
+from .._stores.store cimport Match, Store
+
+
+cdef struct Context:
+    # As much of a history as can affect the next word's score.
+    int length   # of the longest suffix that matters
+    int history  # words seen, up to order - 1; stays 0 in a BACKOFF store, which never asks
+    word_t words[MAX_ORDER]   # that suffix
+    Match matches[MAX_ORDER]  # by depth; only the first `order` are ever touched
+
+
+# Score every word of a stream. What is written for a lead slot means nothing. The outputs need SPARE more entries.
+cdef void score_stream(
+    Store store, const word_t* words, Py_ssize_t count, float* logprobs, uint8_t* lengths
+) noexcept nogil
+
+# Score one word, giving the length of its match and the context that follows. `after` is not `before`.
+cdef float step(Store store, const Context* before, word_t word, Context* after, int* length) noexcept nogil
+
+# The context at the end of one sentence of a stream, lead slot included.
+cdef void context_after(Store store, const word_t* words, Py_ssize_t count, Context* context) noexcept nogil
+
+
+cdef inline size_t context_size(int order) noexcept nogil:
+    return sizeof(Context) - (MAX_ORDER - order) * sizeof(Match)

@@ -1,0 +1,69 @@
+cimport cython
+from libc.stdint cimport uint64_t, uint8_t
+
+from .._runtime.base cimport Scratch, word_t
+from .._stores.store cimport Store
+from .._text.block cimport Block, TextRules
+from .._text.encoder cimport Encoder
+from .._text.vocabulary cimport Vocabulary
+from .kernel cimport Context
+
+
+@cython.final
+@cython.no_gc
+cdef class ScratchBuffers:
+    # The working memory of one query.
+    cdef Block block
+    cdef Encoder encoder
+    cdef Scratch logprob_scratch, length_scratch, total_scratch
+    cdef float* logprobs    # aligned with encoder.words
+    cdef uint8_t* lengths
+
+    cdef int score(self, Store store, Block block, int framing) except -1 nogil
+    cdef double total(self, Py_ssize_t sentence) noexcept nogil
+
+
+cdef class BaseState:
+    cdef Context* context
+    cdef int order               # the highest for which `context` has room; 0 while it is the shared empty one
+    cdef uint64_t scorer_serial  # the scorer whose nodes `context.matches` name; 0 for none
+    cdef uint64_t fingerprint    # of the model; 0 in the kenlm module's states, which belong to none
+
+    cdef int grow(self, int order) except -1
+    cdef int compare(self, BaseState other) noexcept
+    cdef Py_hash_t hash(self) noexcept
+
+
+@cython.final
+cdef class State(BaseState):
+    pass
+
+
+cdef class Scorer:
+    cdef readonly Store _store
+    cdef readonly Vocabulary _vocabulary
+    cdef readonly TextRules _rules
+    cdef ScratchBuffers buffers   # None while it is in use
+    cdef list spare_buffers  # more, for other threads
+    cdef uint64_t serial, fingerprint
+
+    cdef ScratchBuffers take_buffers(self)
+    cdef int return_buffers(self, ScratchBuffers buffers) except -1
+    cdef ScratchBuffers score_one(self, object sentence, int framing)
+    cdef double total_of(self, object sentence, int framing) except? -1
+    cdef word_t index_of(self, object token) except? 0
+    cdef int read_context(self, object sentence, int framing, Context* context) except -1
+    cdef State new_state(self)
+    cdef int find_context(self, BaseState state, Context* context) except -1
+
+
+cdef inline Context* overwrite(BaseState state, Scorer scorer) except NULL:
+    """The state's context, for the scorer to write into."""
+    if state.order < scorer._store.order:
+        state.grow(scorer._store.order)
+    state.scorer_serial = scorer.serial
+    return state.context
+
+
+cdef inline int framing_for(bint bos, bint eos) noexcept nogil:
+    return (bos != 0) | (eos != 0) << 1  # ADD_BOS, ADD_EOS

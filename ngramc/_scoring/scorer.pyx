@@ -1,0 +1,402 @@
+"""Queries on one sentence or one token. `Model` inherits them, which saves a Python call on each."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.object cimport PyTypeObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_SET_ITEM
+from libc.math cimport INFINITY, NAN, pow
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcmp, memcpy, memset
+
+from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, reserve, word_t, writable_address
+from .._stores.store cimport STUPID, Match
+from .._text.block cimport Block
+from .._text.encoder cimport LITERAL
+from .._text.vocabulary cimport ID_LIMIT
+from .kernel cimport context_after, context_size, score_stream, step
+
+import numpy as np
+
+from ..results import TokenScore
+
+cdef extern from "Python.h":
+    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t items)
+
+cdef enum:
+    # Below this many characters, handing the GIL over costs other threads more than it gives them.
+    GIL_WEIGHT = 1024
+    MOST_KEPT_BYTES = 1 << 22  # a buffers that a huge sentence has grown past this is not kept
+    FINGERPRINT_WORDS = 4096
+
+cdef uint64_t scorers_made = 0
+cdef Context NO_CONTEXT
+NO_CONTEXT.length = NO_CONTEXT.history = 0
+
+
+@cython.final
+@cython.no_gc
+cdef class ScratchBuffers:
+    def __cinit__(self, TextRules rules not None, Vocabulary vocabulary not None):
+        self.block = Block(rules, vocabulary)
+        self.encoder = Encoder(vocabulary)
+        self.logprob_scratch, self.length_scratch, self.total_scratch = Scratch(), Scratch(), Scratch()
+
+    cdef int score(self, Store store, Block block, int framing) except -1 nogil:
+        self.encoder.run(block, framing)
+        cdef Py_ssize_t count = self.encoder.word_count
+        self.logprobs = <float*>reserve(self.logprob_scratch, count * sizeof(float))
+        self.lengths = <uint8_t*>reserve(self.length_scratch, count)
+        score_stream(store, self.encoder.words, count, self.logprobs, self.lengths)
+        return 0
+
+    cdef double total(self, Py_ssize_t sentence) noexcept nogil:
+        cdef double total = 0
+        cdef Py_ssize_t i
+        for i in range(self.encoder.starts[sentence] + 1, self.encoder.starts[sentence + 1]):
+            total += self.logprobs[i]
+        return total
+
+
+@cython.freelist(16)
+cdef class BaseState:
+    """A context in a Python object. It starts empty."""
+
+    def __cinit__(self):
+        self.context = &NO_CONTEXT
+
+    def __dealloc__(self):
+        if self.order:
+            PyMem_Free(self.context)
+
+    cdef int grow(self, int order) except -1:
+        cdef void* room = PyMem_Realloc(self.context if self.order else NULL, context_size(order))
+        if room == NULL:
+            raise MemoryError()
+        self.context, self.order = <Context*>room, order
+        return 0
+
+    cdef int compare(self, BaseState other) noexcept:
+        cdef const Context* mine = self.context
+        cdef const Context* theirs = other.context
+        if mine.length != theirs.length:
+            return mine.length - theirs.length
+        return memcmp(mine.words, theirs.words, mine.length * sizeof(word_t)) or mine.history - theirs.history
+
+    cdef Py_hash_t hash(self) noexcept:
+        cdef uint64_t mixed = 0
+        cdef int i
+        for i in range(self.context.length):
+            mixed = (mixed + self.context.words[i] + 1) * 0x9E3779B97F4A7C15ULL
+        return <Py_hash_t>((mixed ^ mixed >> 32) >> 1)
+
+
+@cython.final
+cdef class State(BaseState):
+    """What a model remembers of a history. States that are equal give equal scores from here on."""
+
+    def __init__(self):
+        raise TypeError("a State comes from model.start() or model.advance()")
+
+    def __eq__(self, other):
+        if not isinstance(other, State):
+            return NotImplemented
+        return self.fingerprint == (<State>other).fingerprint and self.compare(other) == 0
+
+    def __hash__(self):
+        return self.hash()
+
+    def __reduce__(self):
+        if not self.fingerprint:
+            raise TypeError("a State comes from model.start() or model.advance()")
+        words = [self.context.words[i] for i in range(self.context.length)]
+        return _restore_state, (self.fingerprint, words, self.context.history)
+
+    def __repr__(self):
+        return f"<ngramc.State of {self.context.length} tokens>"
+
+
+def _restore_state(uint64_t fingerprint, list words, int history):
+    if len(words) >= MAX_ORDER or history < 0:
+        raise ValueError("the pickled state is damaged")
+    cdef State state = State.__new__(State)
+    state.grow(1)
+    for i, word in enumerate(words):
+        state.context.words[i] = word
+    state.fingerprint, state.context.length, state.context.history = fingerprint, len(words), history
+    return state
+
+
+cdef class Scorer:
+    def __init__(self, Store store not None, Vocabulary vocabulary not None, TextRules rules not None):
+        global scorers_made
+        if self._store is not None:
+            raise TypeError("a model cannot be changed")
+        scorers_made += 1
+        self._store, self._vocabulary, self._rules = store, vocabulary, rules
+        self.spare_buffers = []
+        self.serial = scorers_made
+
+    cdef ScratchBuffers take_buffers(self):
+        cdef ScratchBuffers buffers = self.buffers
+        if buffers is not None:
+            self.buffers = None
+            return buffers
+        if self._store is None:
+            raise TypeError("a model comes from Model.train() or Model.load()")
+        return <ScratchBuffers>self.spare_buffers.pop() if self.spare_buffers else ScratchBuffers(self._rules, self._vocabulary)
+
+    cdef int return_buffers(self, ScratchBuffers buffers) except -1:
+        buffers.block.clear()
+        if buffers.encoder.text.capacity + buffers.logprob_scratch.capacity > MOST_KEPT_BYTES:
+            return 0
+        if self.buffers is None:
+            self.buffers = buffers
+        else:
+            self.spare_buffers.append(buffers)
+        return 0
+
+    cdef ScratchBuffers score_one(self, object sentence, int framing):
+        cdef ScratchBuffers buffers = self.take_buffers()
+        buffers.block.add(sentence)
+        if buffers.block.weight < GIL_WEIGHT:
+            buffers.score(self._store, buffers.block, framing)
+        else:
+            with nogil:
+                buffers.score(self._store, buffers.block, framing)
+        return buffers
+
+    cdef double total_of(self, object sentence, int framing) except? -1:
+        cdef ScratchBuffers buffers = self.score_one(sentence, framing)
+        cdef double total = buffers.total(0)
+        self.return_buffers(buffers)
+        return total
+
+    cdef word_t index_of(self, object token) except? 0:
+        cdef word_t word, given
+        if type(token) is str and self._store is not None:
+            # What the vocabulary holds is already in normal form, so a hit needs nothing more.
+            word = self._vocabulary.find_quickly(<str>token)
+            if word != NO_WORD:
+                return word
+        elif type(token) is int and self._store is not None and self._vocabulary.holds_ids and 0 <= token < ID_LIMIT:
+            given = token
+            self._vocabulary.look_up_ids(&given, 1, &word)
+            return word
+        cdef ScratchBuffers buffers = self.take_buffers()
+        buffers.block.add_token(token)
+        buffers.encoder.run(buffers.block, LITERAL)
+        word = buffers.encoder.words[1]
+        self.return_buffers(buffers)
+        return word
+
+    cdef int read_context(self, object sentence, int framing, Context* context) except -1:
+        cdef ScratchBuffers buffers = self.take_buffers()
+        buffers.block.add(sentence)
+        buffers.encoder.run(buffers.block, framing)
+        context_after(self._store, buffers.encoder.words, buffers.encoder.word_count, context)
+        return self.return_buffers(buffers)
+
+    def score(self, sentence, bint bos=True, bint eos=True):
+        """The log10 probability of a sentence, with <s> before it and </s> after it unless told not to."""
+        return self.total_of(sentence, framing_for(bos, eos))
+
+    def perplexity(self, sentence, bint bos=True, bint eos=True):
+        """The perplexity of a sentence, over its tokens and </s>."""
+        cdef ScratchBuffers buffers = self.score_one(sentence, framing_for(bos, eos))
+        self._require_probabilities()
+        cdef Py_ssize_t tokens = buffers.encoder.word_count - 1
+        cdef double total = buffers.total(0)
+        self.return_buffers(buffers)
+        return pow(10, -total / tokens) if tokens else NAN
+
+    def token_scores(self, sentence, bint bos=True, bint eos=True):
+        """For each token and </s>: the token, its log10 probability, the n-gram length matched, and OOV."""
+        cdef ScratchBuffers buffers = self.score_one(sentence, framing_for(bos, eos))
+        cdef list scores = buffers.encoder.last_tokens(buffers.block)
+        cdef Py_ssize_t i
+        kind = TokenScore
+        for i in range(len(scores)):
+            score = PyType_GenericAlloc(<PyTypeObject*>kind, 4)
+            _set_field(score, 0, scores[i])
+            _set_field(score, 1, buffers.logprobs[i + 1])
+            _set_field(score, 2, buffers.lengths[i + 1])
+            _set_field(score, 3, buffers.encoder.words[i + 1] == self._vocabulary.unk)
+            scores[i] = score
+        self.return_buffers(buffers)
+        return scores
+
+    def logprob(self, token, context=()):
+        """The log10 probability of a token after a context, in which markers are taken literally."""
+        cdef Context before, after
+        cdef int length
+        cdef word_t word = self.index_of(token)
+        self.read_context(context, LITERAL, &before)
+        return -INFINITY if word == self._vocabulary.bos else step(self._store, &before, word, &after, &length)
+
+    def prob(self, token, context=()):
+        """The probability of a token after a context, in which markers are taken literally."""
+        return pow(10, self.logprob(token, context))
+
+    def __contains__(self, token):
+        try:
+            return self.index_of(token) != self._vocabulary.unk
+        except (TypeError, ValueError):
+            return False
+
+    def start(self, bint bos=True):
+        """The state before a sentence's first token, or with `bos=False` that of no context."""
+        cdef ScratchBuffers buffers = self.take_buffers()
+        self.return_buffers(buffers)
+        cdef State state = self.new_state()
+        cdef word_t lead = LEAD | self._vocabulary.bos if bos else NO_WORD
+        context_after(self._store, &lead, 1, state.context)
+        return state
+
+    def advance(self, State state not None, token):
+        """The log10 probability of a token after a state, and the state that follows."""
+        cdef word_t word = self.index_of(token)
+        cdef State following = self.new_state()
+        cdef const Context* context = state.context
+        cdef Context found
+        cdef int length
+        if state.scorer_serial != self.serial:
+            if state.fingerprint != self.fingerprint or not self.find_context(state, &found):
+                raise ValueError("this state belongs to another model; begin again with this model's start()")
+            context = &found
+        cdef float logprob = step(self._store, context, word, following.context, &length)
+        return -INFINITY if word == self._vocabulary.bos else logprob, following
+
+    cdef State new_state(self):
+        cdef State state = State.__new__(State)
+        if not self.fingerprint:
+            self.fingerprint = _fingerprint(self._store, self._vocabulary)
+        overwrite(state, self)
+        state.context.length = state.context.history = 0
+        state.fingerprint = self.fingerprint
+        return state
+
+    cdef int find_context(self, BaseState state, Context* context) except -1:
+        """Look up again the words of a state from another scorer. False if one is outside the vocabulary."""
+        cdef int i
+        for i in range(state.context.length):
+            if state.context.words[i] >= self._vocabulary.size:
+                return False
+        context_after(self._store, state.context.words, state.context.length, context)
+        context.history = min(state.context.history, self._store.order - 1)
+        return True
+
+    def tokenize(self, text):
+        """The tokens that the model would score, before any becomes <unk>. No markers are added."""
+        cdef ScratchBuffers buffers = self.take_buffers()
+        tokens = buffers.encoder.tokenize(buffers.block, text)
+        self.return_buffers(buffers)
+        return tokens
+
+    def _indices(self, sentence):
+        """The word indices of a sentence's tokens, markers taken literally, and the tokens."""
+        cdef ScratchBuffers buffers = self.take_buffers()
+        tokens = buffers.encoder.tokenize(buffers.block, sentence)
+        words = [buffers.encoder.words[i] for i in range(1, buffers.encoder.word_count)]
+        self.return_buffers(buffers)
+        return words, tokens
+
+    def _require_probabilities(self):
+        if self._store.fallback == STUPID:
+            raise ValueError(
+                "stupid backoff's scores are not probabilities, so it has no perplexity; "
+                'use score(), or another estimator, such as model.smoothed("modified-kneser-ney")'
+            )
+
+
+cdef inline void _set_field(object record, Py_ssize_t index, object value) noexcept:
+    Py_INCREF(value)
+    PyTuple_SET_ITEM(record, index, value)
+
+
+cdef uint64_t _fingerprint(Store store, Vocabulary vocabulary) except 0:
+    """Tells models apart, by a sample of their unigrams, in any process."""
+    cdef uint64_t mixed = store.order + (<uint64_t>vocabulary.size << 8)
+    cdef Match match
+    cdef word_t word
+    for word in range(0, vocabulary.size, vocabulary.size // FINGERPRINT_WORDS + 1):
+        match.position = 0
+        store.prefetch_ngram(0, &word, &match)
+        store.find_ngram(0, &word, &match)
+        mixed = (mixed ^ mixed >> 32 ^ (<word_t*>&match.logprob)[0]) * 0x9E3779B97F4A7C15ULL
+        if store.order > 1:
+            mixed += (<word_t*>&match.backoff)[0] + (<uint64_t>match.begin << 32)
+    return (mixed ^ vocabulary.digest()) | 1
+
+
+# Queries on a block of sentences. Each releases the GIL for all of its work.
+
+cdef object _token_counts(ScratchBuffers buffers):
+    cdef Py_ssize_t i
+    counts = np.empty(buffers.encoder.sentence_count, np.int64)
+    cdef int64_t* count = <int64_t*>writable_address(counts, 0)
+    for i in range(buffers.encoder.sentence_count):
+        count[i] = buffers.encoder.starts[i + 1] - buffers.encoder.starts[i] - 1
+    return counts
+
+
+def block_totals(Scorer scorer not None, Block block not None, int framing):
+    """Each sentence's log10 probability, and its number of scored tokens."""
+    cdef ScratchBuffers buffers = scorer.take_buffers()
+    cdef Py_ssize_t i
+    cdef double* totals
+    with nogil:
+        buffers.score(scorer._store, block, framing)
+        totals = <double*>reserve(buffers.total_scratch, buffers.encoder.sentence_count * sizeof(double))
+        for i in range(buffers.encoder.sentence_count):
+            totals[i] = buffers.total(i)
+    scores = np.empty(buffers.encoder.sentence_count, np.float64)
+    memcpy(writable_address(scores, 0), totals, buffers.encoder.sentence_count * sizeof(double))
+    counts = _token_counts(buffers)
+    scorer.return_buffers(buffers)
+    return scores, counts
+
+
+def block_token_scores(Scorer scorer not None, Block block not None, int framing):
+    """Each scored token's log10 probability, match length and OOV flag; each sentence's number of them."""
+    cdef ScratchBuffers buffers = scorer.take_buffers()
+    with nogil:
+        buffers.score(scorer._store, block, framing)
+    cdef Py_ssize_t i, kept = 0, count = buffers.encoder.word_count - buffers.encoder.sentence_count
+    cdef word_t unk = scorer._vocabulary.unk
+    cdef const word_t* words = buffers.encoder.words
+    logprobs, lengths, oovs = np.empty(count, np.float64), np.empty(count, np.uint8), np.empty(count, np.bool_)
+    cdef double* logprob = <double*>writable_address(logprobs, 0)
+    cdef uint8_t* length = <uint8_t*>writable_address(lengths, 0)
+    cdef uint8_t* oov = <uint8_t*>writable_address(oovs, 0)
+    with nogil:
+        for i in range(buffers.encoder.word_count):
+            if words[i] < LEAD:
+                logprob[kept], length[kept], oov[kept] = buffers.logprobs[i], buffers.lengths[i], words[i] == unk
+                kept += 1
+    counts = _token_counts(buffers)
+    scorer.return_buffers(buffers)
+    return logprobs, lengths, oovs, counts
+
+
+def block_summary(Scorer scorer not None, Block block not None, int framing):
+    """The log10 probability of the known tokens and of the OOVs; the OOVs; sentences; matches by length."""
+    cdef ScratchBuffers buffers = scorer.take_buffers()
+    cdef int64_t matches[MAX_ORDER + 1]
+    cdef double known = 0, unknown = 0
+    cdef Py_ssize_t i, oovs = 0
+    cdef word_t word, unk = scorer._vocabulary.unk
+    with nogil:
+        buffers.score(scorer._store, block, framing)
+        memset(matches, 0, sizeof(matches))
+        for i in range(buffers.encoder.word_count):
+            word = buffers.encoder.words[i]
+            matches[buffers.lengths[i]] += word < LEAD
+            if word == unk:
+                unknown += buffers.logprobs[i]
+                oovs += 1
+            elif word < LEAD:
+                known += buffers.logprobs[i]
+    sentences = buffers.encoder.sentence_count
+    scorer.return_buffers(buffers)
+    return known, unknown, oovs, sentences, [matches[i + 1] for i in range(scorer._store.order)]

@@ -1,0 +1,62 @@
+"""Everything that a model is. Training and the file formats make these, and `Model` wraps one."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from .._runtime.types import Indices
+from .._text.block import TextRules
+from .._text.vocabulary import IdVocabulary, Vocabulary
+from ..smoothing import Smoothing
+from .counts import Counts
+from .store import Store
+from .trie import Trie
+
+BOS_LOGPROB = -99.0  # ARPA's way to write "never"
+
+# "closed": training was given a word list. "trimmed": rare words were counted as <unk>.
+VocabularyKind = Literal["open", "closed", "trimmed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    store: Store
+    vocabulary: Vocabulary
+    rules: TextRules
+    ngram_counts: tuple[int, ...]
+    counts: tuple[Counts, ...] | None = None  # by depth; only with a Trie
+    smoothing: Smoothing | None = None  # with the fitted parameters
+    requested_smoothing: Smoothing | None = None  # what to fit again when counts are merged
+    vocabulary_kind: VocabularyKind = "open"
+    # Data that queries derive on first use. `dataclasses.replace` starts it afresh.
+    cache: dict[str, object] = field(default_factory=dict, init=False, repr=False)
+
+    def trie(self) -> Trie:
+        """The n-grams in the plain layout, checked so that they are safe to walk."""
+        self.vocabulary.check()
+        return self.store.as_trie()
+
+    def nodes(self, depth: int, start: int, stop: int) -> Indices:
+        """The slots in a range that hold n-grams: not holes, nor ids outside the vocabulary."""
+        nodes = self.trie().nodes(depth, start, stop)
+        if depth == 0 and isinstance(self.vocabulary, IdVocabulary):
+            return np.delete(nodes, np.flatnonzero(self.vocabulary.known[start:stop] == 0))
+        return nodes
+
+    def require_counts(self, purpose: str) -> tuple[Counts, ...]:
+        if self.counts is None:
+            raise ValueError(
+                f"{purpose} needs counts, and a model that was imported, pruned, mixed or saved as compact "
+                "has none; train it again from the text, or list its n-grams with entries()"
+            )
+        return self.counts
+
+
+def silence_bos(trie: Trie, bos: int) -> None:
+    """Take all probability from <s>, which a Model never predicts. Nothing else may be using the trie."""
+    for depth in range(trie.order):
+        ends_in_bos = np.flatnonzero(trie.words(depth) == bos)
+        if not len(ends_in_bos):
+            break  # a longer one would have its suffix here
+        trie.logprobs(depth)[ends_in_bos] = BOS_LOGPROB

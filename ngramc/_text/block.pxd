@@ -1,0 +1,57 @@
+cimport cython
+from cpython.ref cimport PyObject
+
+from .._runtime.base cimport Scratch, word_t
+from .transcoder cimport Text, Transcoder
+from .vocabulary cimport Vocabulary
+
+cdef enum Splitting:
+    AT_SPACES
+    INTO_CHARACTERS
+
+
+@cython.final
+cdef class TextRules:
+    cdef readonly str tokenizer
+    cdef readonly bint lowercase
+    cdef Transcoder for_sentences, for_tokens
+    cdef Splitting splitting
+    cdef int lowest_space
+
+
+cdef enum PieceKind:
+    SENTENCE    # text to split
+    LINES       # text to split, a sentence a line
+    TOKEN       # text that is one token
+    END         # closes a sentence of TOKENs
+    IDS         # a sentence: the next `text.length` ids
+
+
+cdef struct Piece:
+    Text text
+    PieceKind kind
+    PyObject* owner  # of the text: a counted reference, or NULL
+
+
+@cython.final
+@cython.no_gc
+cdef class Block:
+    cdef readonly TextRules rules
+    cdef readonly Py_ssize_t weight     # about the characters held
+    cdef readonly Py_ssize_t sentences  # not counting LINES
+    cdef readonly bint holds_ids
+    cdef Vocabulary model_vocabulary
+    cdef Scratch pieces, ids
+    cdef Py_ssize_t piece_count, id_count
+
+    cdef void clear(self) noexcept
+    cdef int add(self, object sentence) except -1
+    cdef int add_token(self, object token) except -1
+    cdef Piece* _new_piece(self, PieceKind kind) except NULL
+    cdef int _add_text(self, str text, PieceKind kind) except -1
+    cdef int _add_tokens(self, tuple tokens) except -1
+    cdef int _add_ids(self, object sentence) except -1
+    cdef bint _add_id_list(self, list tokens) except -1
+    cdef bint _add_id_array(self, object array) except -1
+    cdef word_t* _new_ids(self, Py_ssize_t count) except NULL
+    cdef int _check_is_one_token(self, str token) except -1

@@ -1,0 +1,268 @@
+"""Take sentences from Python, checking their shape, into a form that can be read without the GIL."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from cpython.list cimport PyList_GET_ITEM
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+from .._runtime.base cimport reserve
+from .transcoder cimport view_text
+from .vocabulary cimport ID_LIMIT, ID_PAST_LIMIT, UNK_ID, is_id
+
+import reprlib
+from collections.abc import Mapping, Set
+from os import PathLike
+
+from .characters import TOKENIZERS, WHOLE_TOKEN_RULES
+from .transcoder import transcoder_for
+from .vocabulary import MARKERS
+
+cdef enum:
+    ID_WEIGHT = 5  # an id is about as much work as five characters
+
+
+@cython.final
+cdef class TextRules:
+    """How a model splits and normalises text."""
+
+    def __cinit__(self, tokenizer="whitespace", bint lowercase=False):
+        if tokenizer not in TOKENIZERS:
+            raise ValueError(f"unknown tokenizer {tokenizer!r}; choose from {', '.join(TOKENIZERS)}")
+        self.tokenizer = str(tokenizer)
+        self.lowercase = lowercase
+        self.for_sentences = transcoder_for(self.tokenizer, lowercase)
+        self.for_tokens = transcoder_for(WHOLE_TOKEN_RULES[tokenizer], lowercase)
+        self.splitting = INTO_CHARACTERS if tokenizer == "chars" else AT_SPACES
+        self.lowest_space = 32 if tokenizer == "ascii" else 28  # str.split also splits at 28 to 31
+
+    def __reduce__(self):
+        return TextRules, (self.tokenizer, self.lowercase)
+
+
+@cython.final
+@cython.no_gc
+cdef class Block:
+    """Some sentences. Later changes to the objects that they came from do not reach them.
+
+    With a model's `vocabulary` they must suit that model. Without one they are for training, and
+    `holds_ids` says what their tokens must be.
+    """
+
+    def __cinit__(self, TextRules rules not None, Vocabulary vocabulary=None, holds_ids=False):
+        self.rules = rules
+        self.model_vocabulary = vocabulary
+        self.holds_ids = holds_ids if vocabulary is None else vocabulary.holds_ids
+        self.pieces, self.ids = Scratch(), Scratch()
+
+    def __dealloc__(self):
+        self.clear()
+
+    cdef void clear(self) noexcept:
+        while self.piece_count:
+            self.piece_count -= 1
+            Py_XDECREF((<Piece*>self.pieces.data)[self.piece_count].owner)
+        self.id_count = self.weight = self.sentences = 0
+
+    def fill(self, sentences, Py_ssize_t weight):
+        """Draw from an iterator until the block weighs `weight`. Returns whether any may be left."""
+        for sentence in sentences:
+            self.add(sentence)
+            if self.weight >= weight:
+                return True
+        return False
+
+    def add_lines(self, str text not None):
+        """Add a sentence for each line of the text, whose lines end in LF."""
+        if self.holds_ids:
+            raise TypeError("this model holds integer ids, not text; pass sentences of ids")
+        self._add_text(text, LINES)
+
+    cdef int add(self, object sentence) except -1:
+        if self.holds_ids:
+            self._add_ids(sentence)
+        elif isinstance(sentence, str):
+            self._add_text(<str>sentence, SENTENCE)
+        else:
+            self._add_tokens(_as_tuple(sentence))
+        self.sentences += 1
+        return 0
+
+    cdef int add_token(self, object token) except -1:
+        """Add a sentence of this one token."""
+        if self.holds_ids or not isinstance(token, str):
+            return self.add((token,))
+        self._check_is_one_token(<str>token)
+        self._add_text(<str>token, TOKEN)
+        self._new_piece(END)
+        self.sentences += 1
+        return 0
+
+    cdef Piece* _new_piece(self, PieceKind kind) except NULL:
+        cdef Piece* piece = <Piece*>reserve(self.pieces, (self.piece_count + 1) * sizeof(Piece))
+        piece += self.piece_count
+        piece.kind, piece.owner, piece.text.data = kind, NULL, piece
+        self.piece_count += 1
+        self.weight += 2
+        return piece
+
+    cdef int _add_text(self, str text, PieceKind kind) except -1:
+        cdef Piece* piece = self._new_piece(kind)
+        Py_INCREF(text)
+        piece.owner = <PyObject*>text
+        view_text(text, &piece.text)
+        self.weight += piece.text.length
+        return 0
+
+    cdef int _add_tokens(self, tuple tokens) except -1:
+        for token in tokens:
+            if not isinstance(token, str):
+                raise _wrong_token(token, False)
+            self._check_is_one_token(<str>token)
+            self._add_text(<str>token, TOKEN)
+        self._new_piece(END)
+        return 0
+
+    cdef int _check_is_one_token(self, str token) except -1:
+        if self.rules.splitting == INTO_CHARACTERS:
+            if len(token) <= 1 or token in MARKERS:
+                return 0
+        elif not _has_space(token, self.rules.lowest_space):
+            return 0
+        elif self.model_vocabulary is None:
+            if not token.endswith(("\n", "\r")):
+                return 0
+        elif self.model_vocabulary.has_spaced_tokens() or self.model_vocabulary.find(token) is not None:
+            return 0
+        raise TypeError(
+            f"{reprlib.repr(token)} is not one token. Pass a sentence as one str, or as a list of tokens "
+            "without spaces or line ends; for many sentences, use score_batch, perplexity_batch or evaluate"
+        )
+
+    cdef word_t* _new_ids(self, Py_ssize_t count) except NULL:
+        cdef word_t* ids = <word_t*>reserve(self.ids, (self.id_count + count) * sizeof(word_t))
+        self._new_piece(IDS).text.length = count
+        self.id_count += count
+        self.weight += ID_WEIGHT * count
+        return ids + self.id_count - count
+
+    cdef int _add_ids(self, object sentence) except -1:
+        cdef Py_ssize_t i
+        cdef int overflow
+        cdef int64_t value
+        cdef tuple tokens
+        if isinstance(sentence, str):
+            tokens = tuple(sentence.split())  # markers alone may be written as text
+        elif self._add_id_list(<list>sentence) if type(sentence) is list else self._add_id_array(sentence):
+            return 0
+        else:
+            tokens = _as_tuple(sentence)
+        cdef word_t* ids = self._new_ids(len(tokens))
+        for i in range(len(tokens)):
+            token = tokens[i]
+            if type(token) is int or is_id(token):
+                value = PyLong_AsLongLongAndOverflow(token, &overflow)
+                ids[i] = _checked_id(ID_LIMIT if overflow > 0 else value)
+            elif isinstance(token, str) and token in MARKERS:
+                ids[i] = UNK_ID + MARKERS.index(token)
+            else:
+                raise _wrong_token(token, True)
+        return 0
+
+    cdef bint _add_id_list(self, list tokens) except -1:
+        """Read plain ints without copying the list. False leaves anything else to the caller."""
+        cdef Py_ssize_t i, count = len(tokens)
+        cdef word_t* ids = <word_t*>reserve(self.ids, (self.id_count + count) * sizeof(word_t)) + self.id_count
+        cdef int overflow
+        cdef int64_t value
+        if count != len(tokens):  # reserving can let another thread run
+            return False
+        for i in range(count):
+            if not PyLong_CheckExact(<object>PyList_GET_ITEM(tokens, i)):
+                return False
+            value = PyLong_AsLongLongAndOverflow(<object>PyList_GET_ITEM(tokens, i), &overflow)
+            if not 0 <= value < ID_LIMIT:
+                return False
+            ids[i] = value
+        self._new_ids(count)
+        return True
+
+    cdef bint _add_id_array(self, object array) except -1:
+        """Read 32- or 64-bit integers straight from a buffer. False leaves other kinds to the caller."""
+        cdef Py_buffer view
+        cdef Py_ssize_t i
+        cdef int32_t narrow
+        cdef int64_t wide
+        cdef word_t* ids
+        cdef const char* item
+        if not PyObject_CheckBuffer(array):
+            return False
+        PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
+        try:
+            if view.ndim != 1 or view.format[0] not in b"ilq" or view.format[1] or view.strides == NULL:
+                return False
+            ids = self._new_ids(view.shape[0])
+            for i in range(view.shape[0]):
+                item = <const char*>view.buf + i * view.strides[0]
+                if view.itemsize == 4:
+                    memcpy(&narrow, item, 4)
+                    wide = narrow
+                else:
+                    memcpy(&wide, item, 8)
+                ids[i] = _checked_id(wide)
+            return True
+        finally:
+            PyBuffer_Release(&view)
+
+
+cdef inline bint _has_space(str token, int lowest_space) except -1:
+    cdef Py_UCS4 character
+    for character in token:
+        if character <= 32:
+            if 9 <= character <= 13 or character >= lowest_space:
+                return True
+        elif character > 127 and lowest_space < 32 and character.isspace():
+            return True
+    return False
+
+
+cdef inline word_t _checked_id(int64_t value) except? 0:
+    if value < 0:
+        raise ValueError("an id is negative; ids start at 0, so remove padding such as -100 first")
+    return value if value < ID_LIMIT else ID_PAST_LIMIT
+
+
+def tokens_of(sentence):
+    """The tokens of a sentence that is not a str."""
+    return _as_tuple(sentence)
+
+
+cdef tuple _as_tuple(object sentence):
+    if type(sentence) is list or type(sentence) is tuple:
+        return tuple(sentence)
+    if isinstance(sentence, (bytes, bytearray)):
+        raise TypeError("a sentence is bytes; decode it to str first")
+    if isinstance(sentence, PathLike):
+        raise TypeError(f"{sentence!r} is a path where a sentence is expected; evaluate() scores a file")
+    if isinstance(sentence, (Mapping, Set)) or not hasattr(sentence, "__iter__"):
+        raise TypeError(
+            f"a sentence is a str or a sequence of tokens, not {reprlib.repr(sentence)}; "
+            "where many sentences are expected, put a single one in a list"
+        )
+    return tuple(sentence.tolist() if hasattr(sentence, "tolist") else sentence)
+
+
+cdef object _wrong_token(object token, bint expected_ids):
+    shown = reprlib.repr(token)
+    if isinstance(token, str):
+        return TypeError(f"{shown} is text, but the model holds integer ids; encode the text first")
+    if is_id(token) and not expected_ids:
+        return TypeError(f"{shown} is an id, but the model holds text; pass a str or a list of str")
+    if hasattr(token, "__len__") and not isinstance(token, bytes):
+        return TypeError(
+            f"{shown} is a sequence where one token is expected; "
+            "for many sentences, use score_batch, perplexity_batch or evaluate"
+        )
+    return TypeError(f"a token is a str or an integer id, not {shown}")

@@ -1,0 +1,81 @@
+"""What each tokenizer does with a character. The transcoder asks once, and keeps the answer in a table."""
+
+import re
+import unicodedata
+from enum import IntFlag
+
+# Tokens given one by one are normalised but never split. These are their rules, by the model's tokenizer.
+WHOLE_TOKEN_RULES = {"whitespace": "token", "words": "token", "chars": "chars", "ascii": "ascii"}
+TOKENIZERS = ("whitespace", "ascii", "words", "chars")
+
+# Han and kana, which are written without spaces, as the inside of a regular expression's [].
+UNSPACED = (
+    "\u2e80-\u3002\u3005-\u3007\u3041-\u30ff\u3190-\u319f\u31c0-\u31ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+    "\uff65-\uff9f\U0001aff0-\U0001b001\U0001b11f-\U0001b16f\U0001d372-\U0001d376\U00020000-\U0003ffff"
+)
+# Letters that NFC joins to the one before: Hangul vowels and finals, and a Kirat Rai vowel.
+_COMPOSING_LETTERS = (range(0x1160, 0x1200), range(0x16D67, 0x16D69))
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+class Trait(IntFlag):
+    """How a character depends on its neighbours. transcoder.pyx mirrors these values."""
+
+    REWRITTEN = 1  # its normal form is not one fixed character
+    COMPOSES = 2  # NFC may merge it with what precedes
+    NON_STARTER = 4  # so may what follows it
+    ATTACHES = 8  # belongs to the token before
+    JOINS_WORDS = 16  # stays inside don't and well-known
+    JOINS_DIGITS = 32  # stays inside 3.14 and 1,000
+    OPENS_MARKER = 64
+    WORD = 128
+    DIGIT = 256
+    ALONE = 512  # a token by itself
+
+
+def normalise(text: str, rules: str, lowercase: bool) -> str:
+    text = text.lower() if lowercase else text
+    return text if rules == "ascii" else unicodedata.normalize("NFC", text)
+
+
+def is_unspaced(character: str) -> bool:
+    """Whether the character's script is written without spaces, a character to a token."""
+    return re.match(f"[{UNSPACED}]", character) is not None
+
+
+def describe(character: str, rules: str, lowercase: bool) -> tuple[bytes, int]:
+    """The UTF-8 that stands for a character, with a space on each side if it stands alone; its traits."""
+    traits = Trait(0)
+    normal = normalise(character, rules, lowercase)
+    if len(normal) != 1 or (lowercase and character == "Σ"):  # sigma has a form for the end of a word
+        traits |= Trait.REWRITTEN
+        normal = character
+    category = unicodedata.category(normal)
+    if rules != "ascii" and (category[0] == "M" or any(ord(normal) in span for span in _COMPOSING_LETTERS)):
+        traits |= Trait.COMPOSES
+        if unicodedata.combining(normal):
+            traits |= Trait.NON_STARTER
+
+    is_space = normal.isspace() or (rules == "words" and normal == _ZERO_WIDTH_SPACE)
+    if rules in ("whitespace", "words") and is_space and normal != "\n":
+        normal = " "
+    elif rules == "words" and normal != "\n":
+        traits |= _word_traits(normal, category)
+
+    escaped_byte = rules != "chars" and "\udc80" <= normal <= "\udcff"
+    spelling = normal.encode("utf-8", "surrogateescape" if escaped_byte else "surrogatepass")
+    return (b" %b " % spelling if Trait.ALONE in traits else spelling), int(traits)
+
+
+def _word_traits(character: str, category: str) -> Trait:
+    if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":  # skin tones
+        return Trait.ATTACHES | Trait.WORD
+    if category[0] in "LN" and not is_unspaced(character):
+        return Trait.WORD | Trait.DIGIT if category == "Nd" else Trait.WORD
+    if "\U0001f1e6" <= character <= "\U0001f1ff":  # two of these make a flag
+        return Trait.WORD
+    if character in "'’-‐‑_":
+        return Trait.ALONE | Trait.JOINS_WORDS
+    if character in ".,:":
+        return Trait.ALONE | Trait.JOINS_DIGITS
+    return Trait.ALONE | Trait.OPENS_MARKER if character == "<" else Trait.ALONE

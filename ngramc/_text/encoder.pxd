@@ -1,0 +1,38 @@
+cimport cython
+
+from .._runtime.base cimport Scratch, word_t
+from .block cimport Block, TextRules
+from .vocabulary cimport Vocabulary
+
+cpdef enum:
+    ADD_BOS = 1
+    ADD_EOS = 2
+    LITERAL = 4     # markers are words like any other
+    SKIP_BLANK = 8
+    AS_CORPUS = ADD_BOS | ADD_EOS | SKIP_BLANK
+
+
+@cython.final
+cdef class Encoder:
+    cdef readonly Vocabulary vocabulary
+
+    # The result: a stream of words, and where in it each sentence's lead slot is (one more closes the last).
+    cdef word_t* words
+    cdef readonly Py_ssize_t word_count
+    cdef Py_ssize_t* starts
+    cdef readonly Py_ssize_t sentence_count
+
+    # Sentences that are split, but not yet looked up.
+    cdef Scratch text, spans, ends, found
+    cdef Py_ssize_t text_size, span_count, waiting
+
+    cdef Scratch word_scratch, start_scratch
+    cdef int framing
+
+    cdef int run(self, Block block, int framing) except -1 nogil
+    cdef list tokenize(self, Block block, object sentence)
+    cdef list last_tokens(self, Block block)
+    cdef int _split(self, TextRules rules, size_t start, size_t end) except -1 nogil
+    cdef int _end_sentence(self) except -1 nogil
+    cdef int _flush(self) except -1 nogil
+    cdef int _frame(self, const word_t* found, Py_ssize_t count) except -1 nogil

@@ -1,0 +1,224 @@
+"""Split a block of sentences into tokens, and look them up, giving a stream of words."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport uint64_t, uint8_t
+from libc.string cimport memchr, memcmp, memcpy
+
+from .._runtime.base cimport LEAD, NO_WORD, lowest_bit, prefetch, reserve, space_mask, writable_address
+from .block cimport END, IDS, INTO_CHARACTERS, LINES, SENTENCE, TOKEN, Piece
+from .transcoder cimport Text
+from .vocabulary cimport ID_LIMIT, Span
+
+import numpy as np
+
+from .vocabulary import MARKERS
+
+cdef enum:
+    FLUSH_TOKENS = 512  # enough to overlap look-ups, few enough to stay in cache
+
+
+@cython.final
+cdef class Encoder:
+    """Working memory for one thread."""
+
+    def __cinit__(self, Vocabulary vocabulary not None):
+        self.vocabulary = vocabulary
+        self.text, self.spans, self.ends, self.found = Scratch(), Scratch(), Scratch(), Scratch()
+        self.word_scratch, self.start_scratch = Scratch(), Scratch()
+
+    def encode(self, Block block not None, int framing, allocate=np.empty):
+        """The block's stream of words, in an array from `allocate`."""
+        with nogil:
+            self.run(block, framing)
+        stream = allocate(self.word_count, np.uint32)
+        cdef size_t size = self.word_count * sizeof(word_t)
+        cdef void* target = writable_address(stream, size)
+        with nogil:
+            memcpy(target, self.words, size)
+        return stream
+
+    cdef int run(self, Block block, int framing) except -1 nogil:
+        cdef const Piece* piece = <const Piece*>block.pieces.data
+        cdef const word_t* ids = <const word_t*>block.ids.data
+        cdef Py_ssize_t start, end, left
+        cdef const uint8_t* newline
+        self.framing = framing
+        self.word_count = self.sentence_count = self.text_size = self.span_count = self.waiting = 0
+        self.words = <word_t*>reserve(self.word_scratch, 0)
+        self.starts = <Py_ssize_t*>reserve(self.start_scratch, sizeof(Py_ssize_t))
+        self.starts[0] = 0
+        for left in range(block.piece_count, 0, -1):
+            if left > 4:
+                _prefetch_text(&piece[4].text)
+            if piece.kind == IDS:
+                reserve(self.found, piece.text.length * sizeof(word_t))
+                self.vocabulary.look_up_ids(ids, piece.text.length, <word_t*>self.found.data)
+                self._frame(<word_t*>self.found.data, piece.text.length)
+                ids += piece.text.length
+            elif piece.kind == END:
+                self._end_sentence()
+            else:
+                start = self.text_size if self.span_count else 0
+                if piece.kind == TOKEN:
+                    self.text_size = block.rules.for_tokens.write(&piece.text, self.text, start)
+                    reserve(self.spans, (self.span_count + 1) * sizeof(Span))
+                    (<Span*>self.spans.data)[self.span_count] = Span(start, self.text_size)
+                    self.span_count += 1
+                else:
+                    self.text_size = block.rules.for_sentences.write(&piece.text, self.text, start)
+                if piece.kind == SENTENCE:
+                    self._split(block.rules, start, self.text_size)
+                    self._end_sentence()
+                while piece.kind == LINES and start < self.text_size:
+                    newline = <uint8_t*>memchr(<uint8_t*>self.text.data + start, c"\n", self.text_size - start)
+                    end = newline - <uint8_t*>self.text.data if newline else self.text_size
+                    self._split(block.rules, start, end)
+                    self._end_sentence()
+                    start = end + 1
+            piece += 1
+        return self._flush()
+
+    cdef int _split(self, TextRules rules, size_t start, size_t end) except -1 nogil:
+        cdef const uint8_t* text = <const uint8_t*>self.text.data
+        cdef Span* spans
+        cdef size_t i
+        cdef bint blank = True
+        if end - start >= 3 and memcmp(text + start, b"\xef\xbb\xbf", 3) == 0:
+            start += 3  # a BOM: from a file read line by line, or from files joined end to end
+        if rules.splitting != INTO_CHARACTERS:
+            spans = <Span*>reserve(self.spans, (self.span_count + (end - start) // 2 + 1) * sizeof(Span))
+            self.span_count += _split_at_spaces(text, start, end, rules.lowest_space, spans + self.span_count)
+            return 0
+        end -= end > start and text[end - 1] == c"\n"
+        end -= end > start and text[end - 1] == c"\r"
+        if self.framing & SKIP_BLANK:
+            i = start
+            while i < end and blank:
+                blank = text[i] == c" " or 9 <= text[i] <= 13
+                i += 1
+            if blank:
+                return 0
+        spans = <Span*>reserve(self.spans, (self.span_count + end - start) * sizeof(Span))
+        self.span_count += _split_into_characters(text, start, end, spans + self.span_count)
+        return 0
+
+    cdef int _end_sentence(self) except -1 nogil:
+        cdef Py_ssize_t* ends = <Py_ssize_t*>reserve(self.ends, (self.waiting + 1) * sizeof(Py_ssize_t))
+        ends[self.waiting] = self.span_count
+        self.waiting += 1
+        return self._flush() if self.span_count >= FLUSH_TOKENS else 0
+
+    cdef int _flush(self) except -1 nogil:
+        if not self.waiting:
+            return 0
+        cdef const Py_ssize_t* ends = <const Py_ssize_t*>self.ends.data
+        cdef word_t* found = <word_t*>reserve(self.found, self.span_count * sizeof(word_t))
+        cdef Py_ssize_t i, start = 0
+        self.vocabulary.look_up(<uint8_t*>self.text.data, <Span*>self.spans.data, self.span_count, found)
+        for i in range(self.waiting):
+            self._frame(found + start, ends[i] - start)
+            start = ends[i]
+        self.span_count = self.waiting = 0
+        return 0
+
+    cdef int _frame(self, const word_t* found, Py_ssize_t count) except -1 nogil:
+        """Append a sentence to the stream, with its markers."""
+        cdef word_t unk = self.vocabulary.unk, bos = self.vocabulary.bos, eos = self.vocabulary.eos
+        cdef bint opens = self.framing & ADD_BOS, closes = self.framing & ADD_EOS
+        cdef Py_ssize_t i
+        if count == 0 and self.framing & SKIP_BLANK:
+            return 0
+        self.words = <word_t*>reserve(self.word_scratch, (self.word_count + count + 2) * sizeof(word_t))
+        self.starts = <Py_ssize_t*>reserve(self.start_scratch, (self.sentence_count + 2) * sizeof(Py_ssize_t))
+        cdef word_t* words = self.words + self.word_count + 1
+        if self.framing & LITERAL:
+            memcpy(words, found, count * sizeof(word_t))
+        else:
+            if count and found[0] == bos:
+                opens, found, count = True, found + 1, count - 1
+            if count and found[count - 1] == eos:
+                closes, count = True, count - 1
+            for i in range(count):
+                words[i] = unk if (found[i] == bos) | (found[i] == eos) else found[i]
+        words[-1] = LEAD | bos if opens else NO_WORD
+        words[count] = eos
+        self.word_count += 1 + count + (closes != 0)
+        self.sentence_count += 1
+        self.starts[self.sentence_count] = self.word_count
+        return 0
+
+    cdef list tokenize(self, Block block, object sentence):
+        """One sentence's tokens, markers taken literally. `block` is empty."""
+        block.add(sentence)
+        self.run(block, LITERAL)
+        return self.last_tokens(block)
+
+    cdef list last_tokens(self, Block block):
+        """The token behind each word after the lead, for a block of one sentence that was just run."""
+        cdef Py_ssize_t i, source, count = self.word_count - 1
+        cdef const word_t* ids = <const word_t*>block.ids.data
+        cdef const Span* span
+        cdef Py_ssize_t given = block.id_count if block.holds_ids else (<Py_ssize_t*>self.ends.data)[0]
+        cdef bint skipped_bos = (
+            given and not self.framing & LITERAL and (<word_t*>self.found.data)[0] == self.vocabulary.bos
+        )
+        tokens = []
+        for i in range(count):
+            source = i + skipped_bos
+            if source >= given:
+                tokens.append("</s>")
+            elif not block.holds_ids:
+                span = <const Span*>self.spans.data + source
+                tokens.append(
+                    PyUnicode_DecodeUTF8(
+                        <char*>self.text.data + span.start, span.end - span.start, "surrogateescape"
+                    )
+                )
+            else:
+                tokens.append(ids[source] if ids[source] < ID_LIMIT else MARKERS[(ids[source] - ID_LIMIT) % 3])
+        return tokens
+
+
+def tokenize(sentence, TextRules rules not None, Vocabulary vocabulary not None):
+    """As `Model.tokenize`, for a caller that has no scorer."""
+    return Encoder(vocabulary).tokenize(Block(rules, vocabulary), sentence)
+
+
+cdef inline void _prefetch_text(const Text* text) noexcept nogil:
+    cdef int line
+    for line in range(4):
+        prefetch(<const char*>text.data + 64 * line)
+
+
+cdef inline Py_ssize_t _split_at_spaces(
+    const uint8_t* text, size_t start, size_t end, int lowest_space, Span* spans
+) noexcept nogil:
+    # Starts and ends of tokens alternate, as they do in an array of spans.
+    cdef size_t* edge = <size_t*>spans
+    cdef uint64_t spaces, changes, after_space = 1
+    while start <= end:
+        spaces = space_mask(text + start, lowest_space)
+        if end - start < 64:
+            spaces |= ~(<uint64_t>0) << (end - start)
+        changes = spaces ^ (spaces << 1 | after_space)
+        after_space = spaces >> 63
+        while changes:
+            edge[0] = start + lowest_bit(changes)
+            edge += 1
+            changes &= changes - 1
+        start += 64
+    return (edge - <size_t*>spans) // 2
+
+
+cdef inline Py_ssize_t _split_into_characters(
+    const uint8_t* text, size_t start, size_t end, Span* spans
+) noexcept nogil:
+    cdef Py_ssize_t count = 0
+    cdef size_t length
+    while start < end:
+        length = 1 + (text[start] >= 0xC0) + (text[start] >= 0xE0) + (text[start] >= 0xF0)
+        spans[count] = Span(start, start + length)
+        count += 1
+        start += length
+    return count

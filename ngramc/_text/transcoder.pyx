@@ -1,0 +1,269 @@
+"""Turn a str into normalised UTF-8 in which only ASCII whitespace separates tokens."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_FromKindAndData
+from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
+
+from .._runtime.base cimport Scratch, reserve
+
+from functools import cache
+
+from .characters import describe, normalise
+
+cdef extern from "Python.h":
+    bint Py_UNICODE_ISSPACE(Py_UCS4 character) nogil
+
+ctypedef fused character_t:
+    uint8_t
+    uint16_t
+    uint32_t
+
+# An entry holds up to six bytes of spelling, then three bits of length, then the traits.
+cdef enum:
+    LENGTH_SHIFT = 48
+    TRAIT_SHIFT = 51
+    LONGEST_SPELLING = 6
+    CODE_POINTS = 0x110000
+    CODE_POINT_BITS = 21
+    CLUSTER_BITS = 16
+    STRIDE = 16  # characters tested for ASCII at once
+    ZERO_WIDTH_JOINER = 0x200D  # makes one emoji of several
+    NOT_NORMAL = -1
+
+cdef enum:  # characters.Trait
+    REWRITTEN = 1
+    COMPOSES = 2
+    NON_STARTER = 4
+    ATTACHES = 8
+    JOINS_WORDS = 16
+    JOINS_DIGITS = 32
+    OPENS_MARKER = 64
+    WORD = 128
+    DIGIT = 256
+    ALONE = 512
+    NEEDS_NEIGHBOURS = WORD - 1
+
+
+@cache
+def transcoder_for(str rules, bint lowercase):
+    return Transcoder(rules, lowercase)
+
+
+@cython.final
+cdef class Transcoder:
+    """Threads share the tables without locks: each cell is one word, and all writers agree on it."""
+
+    def __cinit__(self, str rules not None, bint lowercase):
+        self.rules = rules
+        self.lowercase = lowercase
+        self.keeps_ascii = rules != "words"
+        self.entries = <uint64_t*>calloc(CODE_POINTS + (1 << CLUSTER_BITS), sizeof(uint64_t))
+        if self.entries == NULL:
+            raise MemoryError()
+        self.stable_clusters = self.entries + CODE_POINTS
+
+    def __dealloc__(self):
+        free(self.entries)
+
+    cdef Py_ssize_t write(self, const Text* text, Scratch out, Py_ssize_t start) except -1 nogil:
+        """Write the text into `out` from `start`, and return where it ends."""
+        cdef Py_ssize_t written
+        if text.is_ascii and self.keeps_ascii and not self.lowercase:
+            memcpy(<uint8_t*>reserve(out, start + text.length) + start, text.data, text.length)
+            return start + text.length
+        reserve(out, start + text.length * LONGEST_SPELLING)
+        written = self._write(text, <uint8_t*>out.data + start, False)
+        if written == NOT_NORMAL:
+            return self._normalise_and_write(text, out, start)
+        return start + written
+
+    cdef Py_ssize_t _write(self, const Text* text, uint8_t* out, bint is_normal) except -2 nogil:
+        if text.width == 1:
+            return _transcode(self, <const uint8_t*>text.data, text.length, out, is_normal)
+        if text.width == 2:
+            return _transcode(self, <const uint16_t*>text.data, text.length, out, is_normal)
+        return _transcode(self, <const uint32_t*>text.data, text.length, out, is_normal)
+
+    cdef Py_ssize_t _normalise_and_write(
+        self, const Text* text, Scratch out, Py_ssize_t start
+    ) except -1 with gil:
+        cdef Text normal
+        string = PyUnicode_FromKindAndData(text.width, text.data, text.length)
+        string = normalise(string, self.rules, self.lowercase)
+        view_text(string, &normal)
+        reserve(out, start + normal.length * LONGEST_SPELLING)
+        return start + self._write(&normal, <uint8_t*>out.data + start, True)
+
+    cdef uint64_t _learn(self, Py_UCS4 character) except 0 with gil:
+        spelling, traits = describe(chr(character), self.rules, self.lowercase)
+        entry = int.from_bytes(spelling, "little") | traits << TRAIT_SHIFT
+        self.entries[character] = <uint64_t>entry | <uint64_t>len(spelling) << LENGTH_SHIFT
+        return self.entries[character]
+
+    cdef int _learn_cluster(self, uint64_t cluster, uint64_t* slot) except -1 with gil:
+        cdef uint64_t rest = cluster
+        characters = []
+        while rest:
+            characters.append(chr(rest & ((1 << CODE_POINT_BITS) - 1)))
+            rest >>= CODE_POINT_BITS
+        one_by_one = "".join([normalise(each, self.rules, self.lowercase) for each in characters])
+        if one_by_one != normalise("".join(characters), self.rules, self.lowercase):
+            return False
+        slot[0] = cluster
+        return True
+
+
+cdef inline uint64_t _entry(Transcoder self, uint32_t character) except 0 nogil:
+    cdef uint64_t entry = self.entries[character]
+    return entry if entry else self._learn(character)
+
+
+cdef inline uint8_t* _emit(uint8_t* out, uint64_t entry) noexcept nogil:
+    memcpy(out, &entry, 8)
+    return out + ((entry >> LENGTH_SHIFT) & 7)
+
+
+cdef inline uint8_t* _emit_unpadded(uint8_t* out, uint64_t entry) noexcept nogil:
+    if not (entry >> TRAIT_SHIFT) & ALONE:
+        return _emit(out, entry)
+    cdef uint64_t spelling = entry >> 8
+    memcpy(out, &spelling, 8)
+    return out + ((entry >> LENGTH_SHIFT) & 7) - 2
+
+
+cdef Py_ssize_t _transcode(
+    Transcoder self, const character_t* text, Py_ssize_t length, uint8_t* start, bint is_normal
+) except -2 nogil:
+    """The bytes written, or NOT_NORMAL if the text must be normalised as a whole first."""
+    cdef const uint64_t* entries = self.entries
+    cdef uint8_t* out = start
+    cdef uint8_t narrow[STRIDE]
+    cdef Py_ssize_t i = 0, j, stop, marker
+    cdef uint64_t entry, traits
+    cdef character_t seen
+    cdef uint8_t case_shift = 32 if self.lowercase else 0
+    while i < length:
+        stop = min(i + STRIDE, length)
+        if self.keeps_ascii and stop - i == STRIDE:
+            seen = 0
+            for j in range(STRIDE):
+                seen |= text[i + j]
+                narrow[j] = <uint8_t>text[i + j]
+                narrow[j] += case_shift if <uint8_t>(narrow[j] - c"A") < 26 else 0
+            if seen < 128:
+                memcpy(out, narrow, STRIDE)
+                out += STRIDE
+                i = stop
+                continue
+        while i < stop:
+            entry = entries[text[i]]
+            if entry and not (entry >> TRAIT_SHIFT) & NEEDS_NEIGHBOURS:
+                out = _emit(out, entry)
+                i += 1
+                continue
+            entry = _entry(self, text[i])
+            traits = entry >> TRAIT_SHIFT
+            if not is_normal and (traits & REWRITTEN or traits & COMPOSES and not _is_stable(self, text, i)):
+                return NOT_NORMAL
+            marker = _marker_length(self, text + i, length - i) if traits & OPENS_MARKER else 0
+            if marker:
+                out[0] = out[marker + 1] = c" "
+                for j in range(marker):
+                    out[1 + j] = _ascii(self, text[i + j])
+                out += marker + 2
+                i += marker
+                continue
+            if traits & (JOINS_WORDS | JOINS_DIGITS) and _joins(self, text, length, i, traits):
+                out = _emit_unpadded(out, entry)
+            elif traits & ATTACHES and _follows_lone_token(text, i, start, out):
+                out = _emit(out - 1, entry)
+                if text[i] == ZERO_WIDTH_JOINER and i + 1 < length and _is_symbol(self, text[i + 1]):
+                    i += 1
+                    out = _emit_unpadded(out, self.entries[text[i]])
+                out[0] = c" "
+                out += 1
+            else:
+                out = _emit(out, entry)
+            i += 1
+    return out - start
+
+
+cdef inline int _is_stable(Transcoder self, const character_t* text, Py_ssize_t i) except -1 nogil:
+    """Whether the mark at `i` leaves its cluster normal. Clusters past three characters count as not."""
+    cdef uint64_t cluster = text[i]
+    cdef Py_ssize_t first = i
+    while first > 0:
+        if i - first == 2:
+            return False
+        first -= 1
+        cluster = cluster << CODE_POINT_BITS | text[first]
+        if not (self.entries[text[first]] >> TRAIT_SHIFT) & NON_STARTER:
+            break
+    cdef uint64_t* slot = self.stable_clusters + (cluster * 0x9E3779B97F4A7C15ULL >> (64 - CLUSTER_BITS))
+    return slot[0] == cluster or self._learn_cluster(cluster, slot)
+
+
+cdef inline int _joins(
+    Transcoder self, const character_t* text, Py_ssize_t length, Py_ssize_t i, uint64_t traits
+) except -1 nogil:
+    if i == 0 or i + 1 == length:
+        return False
+    cdef uint64_t shared = (_entry(self, text[i - 1]) & _entry(self, text[i + 1])) >> TRAIT_SHIFT
+    return shared & (WORD if traits & JOINS_WORDS else DIGIT) != 0
+
+
+cdef inline int _is_symbol(Transcoder self, uint32_t character) except -1 nogil:
+    return _entry(self, character) >> TRAIT_SHIFT == ALONE
+
+
+cdef inline bint _follows_lone_token(
+    const character_t* text, Py_ssize_t i, const uint8_t* start, const uint8_t* out
+) noexcept nogil:
+    # The space just written is padding unless the text had one there.
+    return out > start and out[-1] == c" " and not Py_UNICODE_ISSPACE(text[i - 1])
+
+
+cdef inline uint8_t _ascii(Transcoder self, uint32_t character) noexcept nogil:
+    return character + 32 if self.lowercase and c"A" <= character <= c"Z" else character
+
+
+cdef inline Py_ssize_t _marker_length(
+    Transcoder self, const character_t* text, Py_ssize_t length
+) noexcept nogil:
+    """The length of the <s>, </s> or <unk> that the text starts with, or 0."""
+    cdef uint64_t spelling = 0
+    cdef Py_ssize_t i
+    for i in range(min(length, 5)):
+        if text[i] > 127:
+            break
+        spelling = spelling << 8 | _ascii(self, text[i])
+        if spelling == 0x3C733EULL or spelling == 0x3C2F733EULL or spelling == 0x3C756E6B3EULL:
+            return i + 1
+    return 0
+
+
+def scan_lines(str string not None):
+    """The number of LFs in a string, and whether it has a NUL."""
+    cdef Text text
+    view_text(string, &text)
+    if text.width == 1:
+        return _scan_lines(<const uint8_t*>text.data, text.length)
+    if text.width == 2:
+        return _scan_lines(<const uint16_t*>text.data, text.length)
+    return _scan_lines(<const uint32_t*>text.data, text.length)
+
+
+cdef tuple _scan_lines(const character_t* text, Py_ssize_t length):
+    # Counters as narrow as the characters let the compiler use whole vectors.
+    cdef Py_ssize_t i, lines = 0, start = 0
+    cdef character_t found, nuls = 0
+    while start < length:
+        found = 0
+        for i in range(start, min(start + 240, length)):
+            found += text[i] == 10
+            nuls |= text[i] == 0
+        lines += found
+        start += 240
+    return lines, nuls != 0

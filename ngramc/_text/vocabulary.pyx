@@ -1,0 +1,476 @@
+"""What the encoder needs of any vocabulary, and the vocabularies of integer ids."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_READ
+from libc.stdlib cimport qsort
+from libc.string cimport memcmp, memcpy, memset
+
+from .._runtime.base cimport NO_WORD, address, load64, prefetch, reserve, writable_address
+from .transcoder cimport Text, view_text
+
+import re
+from numbers import Integral
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+MARKERS = ("<unk>", "<s>", "</s>")
+LARGEST_ID = ID_LIMIT - 1
+
+
+cpdef bint is_id(object token) except -1:
+    return isinstance(token, Integral) and not isinstance(token, bool)
+
+
+cdef class Vocabulary:
+    """Numbers tokens from 0 to `size - 1`. Those it lacks become `unk`."""
+
+    cdef int look_up(
+        self, const uint8_t* text, const Span* spans, Py_ssize_t count, word_t* words
+    ) except -1 nogil:
+        raise NotImplementedError
+
+    cdef int look_up_ids(self, const word_t* ids, Py_ssize_t count, word_t* words) except -1 nogil:
+        raise NotImplementedError
+
+    cdef word_t find_quickly(self, str token) except? 0:
+        return NO_WORD
+
+    cpdef object token(self, word_t word):
+        raise NotImplementedError
+
+    def find(self, token):
+        """The number of a token spelled exactly so, or None."""
+        raise NotImplementedError
+
+    def tokens(self, word_t start, word_t stop):
+        return [self.token(word) for word in range(start, min(stop, self.size))]
+
+    def check(self):
+        """Raise ValueError unless it is safe to list the tokens. Looking up is safe without this."""
+
+    def has_spaced_tokens(self):
+        return False
+
+    def digest(self):
+        """64 bits that differ between vocabularies of one size whose numbers mean other tokens."""
+        return 0
+
+
+@cython.final
+cdef class IdVocabulary(Vocabulary):
+    """Each id is its own word, and the markers follow. Ids that are not `known` are looked up as <unk>."""
+
+    def __init__(self, known):
+        if len(known) > ID_LIMIT:
+            raise ValueError(f"ids go up to {LARGEST_ID}")
+        self.holds_ids = True
+        self.known = known
+        self.is_known = <const uint8_t*>address(known, len(known))
+        self.unk = len(known)
+        self.bos, self.eos, self.size = self.unk + 1, self.unk + 2, self.unk + 3
+
+    cdef int look_up_ids(self, const word_t* ids, Py_ssize_t count, word_t* words) except -1 nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            if ids[i] < self.unk and self.is_known[ids[i]]:
+                words[i] = ids[i]
+            else:
+                words[i] = self.bos if ids[i] == BOS_ID else self.eos if ids[i] == EOS_ID else self.unk
+        return 0
+
+    cpdef object token(self, word_t word):
+        return word if word < self.unk else MARKERS[word - self.unk]
+
+    def find(self, token):
+        if isinstance(token, str):
+            return self.unk + MARKERS.index(token) if token in MARKERS else None
+        return int(token) if is_id(token) and 0 <= token < self.unk else None
+
+
+@cython.final
+cdef class IdCollector(Vocabulary):
+    """The ids of a corpus being read. Their number is not known yet, so the markers come first."""
+
+    def __cinit__(self):
+        self.holds_ids = True
+        self.unk, self.bos, self.eos, self.size = 0, 1, 2, 3
+
+    cdef int look_up_ids(self, const word_t* ids, Py_ssize_t count, word_t* words) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef word_t size = self.size
+        for i in range(count):
+            if ids[i] == ID_PAST_LIMIT:
+                with gil:
+                    raise ValueError(f"ids go up to {LARGEST_ID}; number the tokens from 0, or pass strings")
+            words[i] = ids[i] + 3 if ids[i] < ID_LIMIT else ids[i] - ID_LIMIT
+            size = max(size, words[i] + 1)
+        self.size = size
+        return 0
+
+
+# Exact vocabularies of strings.
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(object string)
+
+cdef enum:
+    LONGEST_INLINE = 11
+    LONGEST_QUICK = 32  # characters
+    LONGEST_TOKEN = 1 << 20
+    PADDING = 16
+    GROUP = 64  # look-ups whose memory reads overlap
+    WORD_LIMIT = 1 << 30
+
+cdef uint64_t MIX = 0x9E3779B97F4A7C15ULL
+cdef uint64_t MIX_TAIL = 0xC2B2AE3D27D4EB4FULL
+cdef uint64_t HEAD_MASKS[LONGEST_INLINE + 1]
+cdef uint32_t TAIL_MASKS[LONGEST_INLINE + 1]
+HEAD_MASKS[:] = [256 ** min(length, 8) - 1 for length in list(range(LONGEST_INLINE + 1))]
+TAIL_MASKS[:] = [256 ** max(length - 8, 0) - 1 for length in list(range(LONGEST_INLINE + 1))]
+
+
+cdef inline void _make_short_key(uint64_t head, uint32_t tail, size_t length, Key* key) noexcept nogil:
+    key.head = head & HEAD_MASKS[length]
+    key.tail = tail & TAIL_MASKS[length] | <uint32_t>(length + 1) << 24
+    cdef uint64_t mixed = key.head * MIX + key.tail * MIX_TAIL
+    key.hash = (mixed ^ mixed >> 32) * MIX >> 32
+
+
+cdef inline void _make_key(const uint8_t* text, size_t length, Key* key) noexcept nogil:
+    cdef uint64_t mixed
+    cdef size_t i = 0
+    if length <= LONGEST_INLINE:
+        _make_short_key(load64(text), <uint32_t>load64(text + 8), length, key)
+        return
+    mixed = length
+    while i + 8 < length:
+        mixed = (mixed ^ load64(text + i)) * MIX
+        mixed ^= mixed >> 32
+        i += 8
+    mixed = (mixed ^ load64(text + length - 8)) * MIX_TAIL
+    key.hash = (mixed ^ mixed >> 32) * MIX >> 32
+    key.head = <uint64_t>key.hash << 32
+    key.tail = 0xFF000000U | <uint32_t>min(length, <size_t>0xFFFFFF)
+
+
+cdef inline void _make_key_in_place(const uint8_t* end, Py_ssize_t length, Key* key) noexcept nogil:
+    # Read backwards from the end, into the object's header: a str has no padding after its text.
+    cdef uint64_t head = load64(end - max(length, <Py_ssize_t>8)), tail = load64(end - 8)
+    head >>= 8 * (8 - min(max(length, <Py_ssize_t>1), <Py_ssize_t>8))
+    _make_short_key(head, tail >> 8 * (16 - max(length, <Py_ssize_t>9)), length, key)
+
+
+cdef inline Py_ssize_t _write_utf8(const Text* text, uint8_t* out) noexcept:
+    # Python's encoder would allocate, or leave a copy on the caller's str.
+    cdef Py_ssize_t i, length = 0
+    cdef uint32_t code, spelled
+    cdef int size
+    for i in range(text.length):
+        code = PyUnicode_READ(text.width, <void*>text.data, i)
+        if code < 0x80:
+            size, spelled = 1, code
+        elif code < 0x800:
+            size, spelled = 2, 0x80C0 | code >> 6 | (code & 63) << 8
+        elif code < 0x10000:
+            size, spelled = 3, 0x8080E0 | code >> 12 | (code >> 6 & 63) << 8 | (code & 63) << 16
+        else:
+            size = 4
+            spelled = 0x808080F0U | code >> 18 | (code >> 12 & 63) << 8 | (code >> 6 & 63) << 16 | (code & 63) << 24
+        memcpy(out + length, &spelled, 4)
+        length += size
+    return length
+
+
+cdef inline bint _same_long_word(const uint8_t* left, const uint8_t* right, size_t length) noexcept nogil:
+    cdef uint64_t difference = load64(left + length - 8) ^ load64(right + length - 8)
+    cdef size_t i = 0
+    while i + 8 < length:
+        difference |= load64(left + i) ^ load64(right + i)
+        i += 8
+    return difference == 0
+
+
+cdef inline size_t _home(TextVocabulary self, const Key* key) noexcept nogil:
+    return <uint64_t>key.hash * self.slot_count >> 32
+
+
+cdef inline word_t _find(TextVocabulary self, const Key* key, const uint8_t* text, size_t length) noexcept nogil:
+    """A word's number, or NO_WORD. Safe on a damaged table."""
+    cdef size_t home = _home(self, key), index = home, offset
+    cdef const Slot* slot
+    while True:
+        slot = self.slots + index
+        if length <= LONGEST_INLINE:
+            if (slot.head ^ key.head) | (slot.tail ^ key.tail) == 0:
+                return slot.word
+        elif slot.tail == key.tail and slot.head >> 32 == key.hash:
+            offset = <uint32_t>slot.head
+            if offset + length <= self.byte_count and _same_long_word(self.bytes + offset, text, length):
+                return slot.word
+        index = index + 1 if index + 1 < self.slot_count else 0
+        if slot.tail == 0 or index == home:
+            return NO_WORD
+
+
+cdef inline void _insert(TextVocabulary self, const Key* key, word_t word) noexcept nogil:
+    cdef size_t index = _home(self, key)
+    while self.slots[index].tail:
+        index = index + 1 if index + 1 < self.slot_count else 0
+    cdef bint is_long = self.starts[word + 1] - self.starts[word] > LONGEST_INLINE
+    self.slots[index] = Slot(key.head | (self.starts[word] if is_long else 0), key.tail, word)
+
+
+cdef class TextVocabulary(Vocabulary):
+    """Words stored end to end, and a hash table over them, which is built if it is not given."""
+
+    def __init__(self, text, offsets, table=None, allocate=np.empty):
+        if not 3 < len(offsets) <= WORD_LIMIT or len(text) < PADDING:
+            raise ValueError("the vocabulary has an impossible size")
+        self.text, self.offsets, self.table = text, offsets, table
+        self.size = len(offsets) - 1
+        self.byte_count = len(text) - PADDING
+        self.bytes = <uint8_t*>address(text, len(text))
+        self.starts = <uint32_t*>address(offsets, 4 * len(offsets))
+        if table is None:
+            self.check()
+            self.allocate = allocate
+            self._index(min(<size_t>5 * self.size // 2, <size_t>1 << 31))
+        else:
+            self.slot_count = len(table)
+            self.slots = <Slot*>address(table, max(len(table), 1) * sizeof(Slot))
+        self.allocate = np.empty  # a model must not keep its workspace alive
+        markers = [self.find(marker) for marker in MARKERS]
+        if None in markers:
+            raise ValueError("the vocabulary lacks <unk>, <s> or </s>")
+        self.unk, self.bos, self.eos = markers
+
+    @staticmethod
+    def from_spellings(spellings):
+        """The vocabulary of distinct byte strings, markers among them, in the order given."""
+        return TextVocabulary(*join_spellings(spellings))
+
+    def check(self):
+        offsets = self.offsets
+        if not self.is_checked and (offsets[-1] > self.byte_count or np.any(offsets[1:] < offsets[:-1])):
+            raise ValueError("the model's vocabulary is damaged; save or copy the file again")
+        self.is_checked = True
+
+    cdef int _index(self, size_t slot_count) except -1 with gil:
+        cdef Key keys[GROUP]
+        cdef word_t first = 0, word, stop
+        table = self.allocate((slot_count, 4), np.uint32)
+        self.slots = <Slot*>writable_address(table, slot_count * sizeof(Slot))
+        self.table, self.slot_count = table, slot_count
+        with nogil:
+            memset(self.slots, 0, slot_count * sizeof(Slot))
+            while first < self.size:
+                stop = min(first + GROUP, self.size)
+                for word in range(first, stop):
+                    _make_key(
+                        self.bytes + self.starts[word], self.starts[word + 1] - self.starts[word],
+                        &keys[word - first],
+                    )
+                    prefetch(self.slots + _home(self, &keys[word - first]))
+                for word in range(first, stop):
+                    _insert(self, &keys[word - first], word)
+                first = stop
+        return 0
+
+    cdef int look_up(
+        self, const uint8_t* text, const Span* spans, Py_ssize_t count, word_t* words
+    ) except -1 nogil:
+        cdef Key keys[GROUP]
+        cdef Py_ssize_t i, group
+        cdef size_t length
+        cdef word_t word
+        while count > 0:
+            group = min(count, <Py_ssize_t>GROUP)
+            for i in range(group):
+                _make_key(text + spans[i].start, spans[i].end - spans[i].start, &keys[i])
+                prefetch(self.slots + _home(self, &keys[i]))
+            for i in range(group):
+                length = spans[i].end - spans[i].start
+                word = _find(self, &keys[i], text + spans[i].start, length)
+                if word >= self.size:
+                    word = self._missing(&keys[i], text + spans[i].start, length)
+                words[i] = word
+            spans += group
+            words += group
+            count -= group
+        return 0
+
+    cdef word_t _missing(self, const Key* key, const uint8_t* text, size_t length) except? 0 nogil:
+        return self.unk
+
+    cdef word_t find_quickly(self, str token) except? 0:
+        cdef Text text
+        cdef Key key
+        cdef uint8_t spelling[4 * LONGEST_QUICK + PADDING]
+        cdef Py_ssize_t length
+        view_text(token, &text)
+        if text.length <= LONGEST_INLINE and PyUnicode_IS_COMPACT_ASCII(token):
+            length = text.length
+            _make_key_in_place(<const uint8_t*>text.data + length, length, &key)
+        elif text.length <= LONGEST_QUICK:
+            length = _write_utf8(&text, spelling)
+            _make_key(spelling, length, &key)
+        else:
+            return NO_WORD
+        cdef word_t word = _find(self, &key, spelling, length)
+        return word if word < self.size else NO_WORD
+
+    def find(self, token):
+        cdef Key key
+        if not isinstance(token, str):
+            return None
+        try:
+            spelling = token.encode("utf-8", "surrogateescape")
+        except UnicodeEncodeError:
+            return None
+        cdef bytes padded = spelling + bytes(PADDING)
+        _make_key(padded, len(spelling), &key)
+        cdef word_t word = _find(self, &key, padded, len(spelling))
+        return word if word < self.size else None
+
+    cpdef object token(self, word_t word):
+        if word >= self.size:
+            raise IndexError(word)
+        cdef size_t end = min(<size_t>self.starts[word + 1], self.byte_count)
+        cdef size_t start = min(<size_t>self.starts[word], end)
+        return PyUnicode_DecodeUTF8(<const char*>self.bytes + start, end - start, "surrogateescape")
+
+    def has_spaced_tokens(self):
+        if self.spaced is None:
+            self.spaced = re.search(rb"[\t-\r ]", self.text.data) is not None
+        return self.spaced
+
+    def digest(self):
+        return xxh3_64_intdigest(self.text)
+
+    def select(self, words):
+        """The vocabulary of the given words, markers among them, numbered in the order given."""
+        words = np.ascontiguousarray(words, np.uint32)
+        cdef Py_ssize_t i, count = len(words)
+        if count and words.max() >= self.size:
+            raise IndexError("a word is outside the vocabulary")
+        cdef const word_t* chosen = <const word_t*>address(words, 0)
+        offsets = np.zeros(count + 1, np.uint32)
+        cdef uint32_t* starts = <uint32_t*>writable_address(offsets, 0)
+        for i in range(count):
+            starts[i + 1] = starts[i] + self.starts[chosen[i] + 1] - self.starts[chosen[i]]
+        text = self.allocate(<size_t>starts[count] + PADDING, np.uint8)
+        text[starts[count]:] = 0
+        cdef uint8_t* target = <uint8_t*>writable_address(text, 0)
+        with nogil:
+            for i in range(count):
+                memcpy(target + starts[i], self.bytes + self.starts[chosen[i]], starts[i + 1] - starts[i])
+        return TextVocabulary(text, offsets, None, self.allocate)
+
+    def standard_order(self):
+        """Every word, by its bytes, then the markers. It makes a model independent of its input's order."""
+        cdef word_t word, count = 0
+        cdef int i
+        room = self.allocate(self.size * sizeof(Spelling), np.uint8)
+        order = np.empty(self.size, np.uint32)
+        cdef Spelling* spellings = <Spelling*>writable_address(room, 0)
+        cdef word_t* words = <word_t*>writable_address(order, 0)
+        cdef Spelling* spelling
+        with nogil:
+            for word in range(self.size):
+                if word != self.unk and word != self.bos and word != self.eos:
+                    spelling = spellings + count
+                    count += 1
+                    spelling[0] = Spelling(
+                        0, self.bytes + self.starts[word], self.starts[word + 1] - self.starts[word], word
+                    )
+                    for i in range(<int>min(spelling.length, <uint32_t>8)):
+                        spelling.prefix |= <uint64_t>spelling.text[i] << (56 - 8 * i)
+            qsort(spellings, count, sizeof(Spelling), _compare_spellings)
+            for word in range(count):
+                words[word] = spellings[word].word
+        order[count:] = self.unk, self.bos, self.eos
+        return order
+
+
+def join_spellings(spellings):
+    """Byte strings as a vocabulary stores them: the text, and the offsets."""
+    spellings = list(spellings)
+    offsets = np.cumsum([0, *map(len, spellings)], dtype=np.uint64)
+    if offsets[-1] >= 2**32:
+        _refuse_growth()
+    return np.frombuffer(b"".join(spellings) + bytes(PADDING), np.uint8), offsets.astype(np.uint32)
+
+
+cdef struct Spelling:
+    uint64_t prefix  # the first bytes, big-endian, which settle most comparisons
+    const uint8_t* text
+    uint32_t length
+    word_t word
+
+
+cdef int _compare_spellings(const void* first, const void* second) noexcept nogil:
+    cdef const Spelling* left = <const Spelling*>first
+    cdef const Spelling* right = <const Spelling*>second
+    if left.prefix != right.prefix:
+        return -1 if left.prefix < right.prefix else 1
+    cdef int order = memcmp(left.text, right.text, min(left.length, right.length))
+    return order if order else (left.length > right.length) - (left.length < right.length)
+
+
+cdef int _refuse_growth() except -1 with gil:
+    raise ValueError("a vocabulary holds at most 2**30 words and 4 GiB of text; use fewer distinct tokens")
+
+
+cdef int _refuse_token(const uint8_t* text, size_t length) except -1 with gil:
+    if length == 0:
+        raise ValueError("a token is the empty string; leave it out")
+    start = text[:20].decode("utf-8", "replace")
+    raise ValueError(
+        f"a token that starts {start!r} has {length} bytes, and the limit is 1 MiB; "
+        'split the text into words, or pass tokenizer="chars"'
+    )
+
+
+@cython.final
+cdef class VocabularyBuilder(TextVocabulary):
+    """Takes in each word that it is asked for. The markers come first. One thread at a time may use it."""
+
+    def __init__(self, allocate=np.empty):
+        self.allocate = allocate
+        self.byte_scratch, self.start_scratch = Scratch(allocate), Scratch(allocate)
+        self.starts = <uint32_t*>reserve(self.start_scratch, 4)
+        self.starts[0] = 0
+        self._index(1024)
+        self.unk, self.bos, self.eos = self.add(TextVocabulary.from_spellings(map(str.encode, MARKERS)))
+
+    cdef word_t _missing(self, const Key* key, const uint8_t* text, size_t length) except? 0 nogil:
+        if length == 0 or length > LONGEST_TOKEN:
+            _refuse_token(text, length)
+        if self.size + 1 >= WORD_LIMIT or <uint64_t>self.byte_count + length > 0xFFFFFFFFU:
+            _refuse_growth()
+        if 2 * self.size >= self.slot_count:
+            self._index(min(<size_t>4 * self.slot_count, <size_t>1 << 31))
+        self.bytes = <uint8_t*>reserve(self.byte_scratch, self.byte_count + length)
+        self.starts = <uint32_t*>reserve(self.start_scratch, 4 * (<size_t>self.size + 2))
+        memcpy(self.bytes + self.byte_count, text, length)
+        self.byte_count += length
+        self.starts[self.size + 1] = self.byte_count
+        _insert(self, key, self.size)
+        self.size += 1
+        return self.size - 1
+
+    def add(self, TextVocabulary other not None):
+        """Take in another vocabulary's words, and return their numbers here."""
+        cdef Span span_group[GROUP]
+        cdef word_t first = 0, word, stop
+        numbers = np.empty(other.size, np.uint32)
+        cdef word_t* words = <word_t*>writable_address(numbers, 0)
+        with nogil:
+            while first < other.size:
+                stop = min(first + GROUP, other.size)
+                for word in range(first, stop):
+                    span_group[word - first] = Span(other.starts[word], other.starts[word + 1])
+                self.look_up(other.bytes, span_group, stop - first, words + first)
+                first = stop
+        return numbers

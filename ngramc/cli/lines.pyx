@@ -1,0 +1,161 @@
+"""Score a text's lines and write the results, with no Python object for each line."""
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.math cimport NAN, fabs, isfinite
+from libc.stdint cimport int64_t, uint64_t, uint8_t
+from libc.string cimport memchr, memcmp, memcpy
+
+from .._runtime.base cimport Scratch, address, from_log, reserve, word_t, writable_address
+from .._scoring.scorer cimport Scorer, ScratchBuffers
+from .._text.block cimport Block
+
+import numpy as np
+
+cdef enum:
+    LINE_BYTES = 192  # four numbers, and their names
+    PLACES = 6
+
+
+def line_totals(Scorer model not None, str text not None, int framing):
+    """Each line's log10 probability, scored tokens and unknown tokens. Lines end in LF."""
+    cdef Block block = Block(model._rules, model._vocabulary)
+    block.add_lines(text)
+    cdef ScratchBuffers buffers = model.take_buffers()
+    with nogil:
+        buffers.score(model._store, block, framing)
+    cdef Py_ssize_t i, line, lines = buffers.encoder.sentence_count
+    totals = np.empty(lines, np.float64), np.empty(lines, np.int64), np.empty(lines, np.int64)
+    cdef double* logprobs = <double*>writable_address(totals[0], 0)
+    cdef int64_t* tokens = <int64_t*>writable_address(totals[1], 0)
+    cdef int64_t* oovs = <int64_t*>writable_address(totals[2], 0)
+    cdef const Py_ssize_t* starts = buffers.encoder.starts
+    cdef const word_t* words = buffers.encoder.words
+    cdef word_t unk = model._vocabulary.unk
+    cdef int64_t oov
+    with nogil:
+        for line in range(lines):
+            oov = 0
+            for i in range(starts[line] + 1, starts[line + 1]):
+                oov += words[i] == unk
+            logprobs[line], tokens[line], oovs[line] = buffers.total(line), starts[line + 1] - starts[line] - 1, oov
+    model.return_buffers(buffers)
+    return totals
+
+
+def format_totals(totals, bint has_perplexity, bint as_json):
+    """The lines of `ngramc score`, from what `line_totals` returned."""
+    cdef Py_ssize_t line, count = len(totals[0])
+    cdef const double* logprobs = <const double*>address(totals[0], count * sizeof(double))
+    cdef const int64_t* tokens = <const int64_t*>address(totals[1], count * sizeof(int64_t))
+    cdef const int64_t* oovs = <const int64_t*>address(totals[2], count * sizeof(int64_t))
+    cdef Scratch text = Scratch()
+    cdef char* start = <char*>reserve(text, count * LINE_BYTES)
+    cdef char* out = start
+    cdef double perplexity
+    with nogil:
+        for line in range(count):
+            perplexity = from_log(-logprobs[line] / tokens[line]) if has_perplexity and tokens[line] else NAN
+            out = _write_text(out, b'{"logprob": ') if as_json else out
+            out = _write_number(out, logprobs[line], as_json)
+            out = _write_number(_write_label(out, b', "perplexity": ', as_json), perplexity, as_json)
+            out = _write_digits(_write_label(out, b', "tokens": ', as_json), tokens[line], 1)
+            out = _write_digits(_write_label(out, b', "oov": ', as_json), oovs[line], 1)
+            out = _write_text(out, b"}") if as_json else out
+            out = _write_text(out, b"\n")
+    return start[:out - start]
+
+
+cdef inline char* _write_text(char* out, const char* text) noexcept nogil:
+    while text[0]:
+        out[0] = text[0]
+        out += 1
+        text += 1
+    return out
+
+
+cdef inline char* _write_label(char* out, const char* label, bint as_json) noexcept nogil:
+    return _write_text(out, label) if as_json else _write_text(out, b"\t")
+
+
+cdef inline char* _write_digits(char* out, uint64_t number, int least) noexcept nogil:
+    cdef char digits[40]
+    cdef int count = 0
+    while number or count < least:
+        count += 1
+        digits[20 - count] = c"0" + number % 10
+        number //= 10
+    memcpy(out, digits + 20 - count, 20)
+    return out + count
+
+
+cdef inline char* _write_number(char* out, double value, bint as_json) except NULL nogil:
+    if as_json and not isfinite(value):
+        return _write_text(out, b"null")
+    if value != value:
+        return _write_text(out, b"nan")
+    if fabs(value) >= 1e12:
+        return _write_huge_number(out, value)
+    cdef uint64_t millionths = <uint64_t>(fabs(value) * 1e6 + 0.5)
+    out[0] = c"-"
+    out = _write_digits(out + (value < 0), millionths // 1000000, 1)
+    out[0] = c"."
+    return _write_digits(out + 1, millionths % 1000000, PLACES)
+
+
+cdef char* _write_huge_number(char* out, double value) except NULL with gil:
+    cdef bytes text = b"%.9g" % value
+    return _write_text(out, text)
+
+
+# Find and copy lines in undecoded bytes.
+
+def line_starts(bytes data not None, Py_ssize_t count, bytes lf not None, bytes cr not None):
+    """0, and the offset after each of the first `count` line ends. `lf` and `cr` are one code unit each."""
+    offsets = np.zeros(count + 1, np.intp)
+    cdef Py_ssize_t* starts = <Py_ssize_t*>writable_address(offsets, sizeof(Py_ssize_t))
+    cdef const char* text = data
+    cdef Py_ssize_t width = len(lf), size = len(data), found = 0, start = 0, next_lf = -1, next_cr = -1
+    while found < count:
+        if next_lf < start:
+            next_lf = _find(text, start, size, lf, width)
+        if next_cr < start:
+            next_cr = _find(text, start, size, cr, width)
+        if next_lf == next_cr:  # neither is left
+            break
+        start = width + (next_cr if next_cr + width < next_lf or next_lf == size else next_lf)
+        found += 1
+        starts[found] = start
+    return offsets[:found + 1]
+
+
+cdef inline Py_ssize_t _find(
+    const char* text, Py_ssize_t start, Py_ssize_t size, const char* unit, Py_ssize_t width
+) noexcept nogil:
+    """The offset of the next such code unit, or `size`."""
+    cdef const char* match
+    if width == 1:
+        match = <const char*>memchr(text + start, unit[0], size - start)
+        return match - text if match else size
+    while start + width <= size:
+        if memcmp(text + start, unit, width) == 0:
+            return start
+        start += width
+    return size
+
+
+def chosen_lines(bytes data not None, starts, keep):
+    """The lines for which `keep` is true. `starts` has one more entry, which ends the last line."""
+    cdef Py_ssize_t line, size = 0, count = len(keep)
+    cdef const Py_ssize_t* edges = <const Py_ssize_t*>address(starts, (count + 1) * sizeof(Py_ssize_t))
+    cdef const uint8_t* wanted = <const uint8_t*>address(keep, count)
+    for line in range(count):
+        if not 0 <= edges[line] <= edges[line + 1] <= len(data):
+            raise ValueError("the lines do not lie in the data")
+        size += (wanted[line] != 0) * (edges[line + 1] - edges[line])
+    cdef bytes chosen = PyBytes_FromStringAndSize(NULL, size)
+    cdef char* out = chosen
+    for line in range(count):
+        if wanted[line]:
+            memcpy(out, <const char*>data + edges[line], edges[line + 1] - edges[line])
+            out += edges[line + 1] - edges[line]
+    return chosen
