@@ -3,7 +3,6 @@
 import math
 import os
 import random
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,8 +18,6 @@ CORPUS_C = ["the cat sat", "the dog sat", "the cat ran", "a dog ran"]
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
-needs_lmplz = pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on PATH")
-needs_build_binary = pytest.mark.skipif(not shutil.which("build_binary"), reason="build_binary is not on PATH")
 
 
 @pytest.fixture(scope="session")
@@ -60,15 +57,6 @@ def as_lines(sentences):
 def write_lines(path, lines):
     path.write_bytes("".join(f"{line}\n" for line in lines).encode())
     return path
-
-
-def run_lmplz(lines, arpa, order, *options):
-    """Have lmplz write the model of `lines` to the path `arpa`."""
-    command = ["lmplz", "-o", str(order), "-S", "40M", "--vocab_estimate", "1000"]
-    command += ["-T", str(arpa.parent), "--arpa", str(arpa), "--discount_fallback", *options]
-    text = "".join(f"{line}\n" for line in lines)
-    subprocess.run(command, input=text.encode(), capture_output=True, check=True)
-    return arpa
 
 
 def run_python(program, *arguments):

@@ -19,7 +19,6 @@ import re
 import shutil
 import signal
 import struct
-import subprocess
 import sys
 import tempfile
 import time
@@ -31,6 +30,7 @@ from unittest import mock
 from arpa_files import MODEL_A, random_arpa
 from conftest import as_lines, random_corpus
 from every_call import every_call
+from kenlm_output import archive
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 import ngramc
@@ -133,15 +133,7 @@ def native_files(folder, compact=False):
 
 
 def kenlm_files(folder):
-    layouts = ["probing", "-p 2.5 probing", "-v probing", "trie", "-v trie", "-q 4 -b 3 trie", "-a 64 trie"]
-    files = []
-    for order in (2, 3, 5):
-        Model.train(LINES[:15] + FOREIGN_LINES, order).save(folder / "sound.arpa")
-        for layout in [*layouts, "-q 5 -b 5 -a 2 trie"]:
-            command = ["build_binary", "-S", "10M", *layout.split(), folder / "sound.arpa", folder / "sound.bin"]
-            subprocess.run(command, check=True, capture_output=True, env={"PATH": os.environ["PATH"]})
-            files.append((folder / "sound.bin").read_bytes())
-    return files
+    return list(archive("fuzzing").values())
 
 
 # Damage
@@ -407,9 +399,6 @@ def main():
     if unknown := set(options.parsers) - set(PARSERS):
         parser.error(f"there is no parser named {unknown.pop()}")
     names = options.parsers or list(PARSERS)
-    if "kenlm" in names and not shutil.which("build_binary"):
-        print("kenlm: skipped, since build_binary is not on PATH")
-        names.remove("kenlm")
     with ProcessPoolExecutor(options.jobs) as pool:
         sys.exit(any(list(pool.map(fuzz, names, itertools.repeat(options)))))
 

@@ -13,7 +13,8 @@ import weakref
 import numpy as np
 import pytest
 from arpa_files import MODEL_A, QUERIES, assert_scores_alike, random_arpa, read_entries, reference_score
-from conftest import CORPUS_C, as_lines, assert_same_model, needs_lmplz, random_corpus, run_lmplz, write_lines
+from conftest import CORPUS_C, as_lines, assert_same_model, random_corpus, write_lines
+from kenlm_output import PHRASES, kenlm_output
 
 from ngramc import Model
 from ngramc._counting import building, closing
@@ -265,13 +266,12 @@ def test_random_files_score_as_in_kenlm(seed, kenlm, load, path):
     assert_scores_alike(load(random_arpa(seed, 2 + seed % 5)), kenlm.Model(str(path)), QUERIES)
 
 
-@needs_lmplz
-@pytest.mark.parametrize("options", [(), ("--prune", "0", "1")])
-def test_lmplz_files_score_as_in_kenlm(options, kenlm, path, monkeypatch):
+@pytest.mark.parametrize("options", ["-o 4", "-o 4 --prune 0 1"])
+def test_lmplz_files_score_as_in_kenlm(options, kenlm, tmp_path, monkeypatch):
     monkeypatch.setattr(loading, "_READ_SIZE", 2000)
-    run_lmplz([*as_lines(CORPUS), "w0 <UNK> w1"], path, 4, *options)
+    path = kenlm_output("upper-unk", options, tmp_path)
     model = Model.load(path)
-    assert_scores_alike(model, kenlm.Model(str(path)), [*QUERIES, "w0 <UNK> w1"])
+    assert_scores_alike(model, kenlm.Model(str(path)), [*PHRASES, "w0 <UNK> w1"])
     assert {ngram: logprob for ngram, logprob, _ in model.entries(1)}["<s>",] == -99
 
 

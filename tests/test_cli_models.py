@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from commands import HELDOUT, LINES, shell_fixture  # noqa: F401
-from conftest import CORPUS_C, assert_same_model, needs_build_binary, needs_lmplz, run_lmplz, write_lines
+from conftest import CORPUS_C, assert_same_model, write_lines
+from kenlm_output import EXPORTED, TEXTS, kenlm_output
 
 from ngramc import Model
 from ngramc.cli.lmplz import memory_size, temp_folder
@@ -77,12 +78,12 @@ def test_own_fallback_discounts_replace_only_those_that_fell_back(shell):
     assert_same_model(Model.load("out.ngc"), expected)
 
 
-@needs_lmplz
 @pytest.mark.parametrize("flags", ["", "--prune 0 0 1", "--skip_symbols"])
 def test_train_stands_in_for_lmplz(shell, tmp_path, flags):
-    lines = CORPUS_C + ["the <unk> cat"] * (flags == "--skip_symbols")
+    source = "cats-unk" if flags == "--skip_symbols" else "cats"
+    lines = TEXTS[source]
     write_lines(tmp_path / "c.txt", lines)
-    theirs = Model.load(run_lmplz(lines, tmp_path / "theirs.arpa", 3, *flags.split()))
+    theirs = Model.load(kenlm_output(source, f"-o 3 {flags}".strip(), tmp_path))
     shell(f"train -o 3 -S 40M --vocab_estimate 1000 -T . --arpa ours --discount_fallback {flags} --text c.txt")
     ours = Model.load("ours")
     assert ours.ngram_counts == theirs.ngram_counts
@@ -127,14 +128,12 @@ def test_convert(shell):
     assert_same_model(Model.load("other.ngc"), Model.train(LINES, smoothing="witten-bell"))
 
 
-@needs_build_binary
 @pytest.mark.parametrize("options", ["probing", "-v trie"])
-def test_kenlm_binaries_score(shell, options):
-    shell("convert model.ngc model.arpa")
-    assert os.system(f"build_binary {options} model.arpa model.bin") == 0
+def test_kenlm_binaries_score(shell, options, tmp_path):
+    kenlm_output("exported", options, tmp_path).rename("model.bin")
     scores = [float(line.split()[0]) for line in shell("score model.bin heldout.txt").lines[-len(HELDOUT) :]]
-    assert scores == pytest.approx(Model.load("model.ngc").score_batch(HELDOUT), abs=1e-4)
-    assert json.loads(shell("info model.bin --json").out)["order"] == 3
+    assert scores == pytest.approx(Model.train(EXPORTED, 4).score_batch(HELDOUT), abs=1e-4)
+    assert json.loads(shell("info model.bin --json").out)["order"] == 4
 
 
 @pytest.mark.parametrize(

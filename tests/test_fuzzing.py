@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from conftest import needs_build_binary
 from fuzzing import LINES, PARSERS, opened_native, run_case, saved, sealed_native
 
 from ngramc import Model
@@ -11,9 +10,7 @@ from ngramc._stores.trie import NO_SLOT
 CASES = 25
 
 
-@pytest.mark.parametrize(
-    "parser", [pytest.param(name, marks=[needs_build_binary] * (name == "kenlm")) for name in PARSERS]
-)
+@pytest.mark.parametrize("parser", PARSERS)
 def test_damaged_files_are_refused_or_safe_to_use(parser, tmp_path):
     sound_files = PARSERS[parser].sound_files(tmp_path)
     accepted = sum(run_case(parser, number, sound_files, tmp_path) for number in range(CASES))

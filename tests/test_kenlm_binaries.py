@@ -3,51 +3,26 @@
 import gzip
 import pickle
 import random
-import subprocess
 
 import pytest
-from arpa_files import MODEL_A, QUERIES, assert_scores_alike, random_arpa
-from conftest import assert_same_model, needs_build_binary, needs_lmplz, run_lmplz
+from arpa_files import QUERIES, assert_scores_alike
+from conftest import assert_same_model
+from kenlm_output import EXPORTED, LAYOUTS, PHRASES, kenlm_output
 
 from ngramc import Model
 from ngramc._formats import kenlm_trie
 
-pytestmark = needs_build_binary
-
-LAYOUTS = [
-    "probing",
-    "-p 2.21 probing",
-    "-v probing",
-    "trie",
-    "-v trie",
-    "-q 8 -b 8 trie",
-    "-q 5 -b 3 trie",
-    "-a 64 trie",
-    "-a 2 trie",
-    "-q 10 -b 7 -a 22 trie",
-]
-
-
-def build(arpa, layout):
-    binary = arpa.with_suffix(".bin")
-    subprocess.run(["build_binary", "-S", "10M", *layout.split(), arpa, binary], check=True, capture_output=True)
-    return binary
-
 
 @pytest.fixture
 def binary_of(tmp_path):
-    def binary_of(text, layout):
-        (tmp_path / "model.arpa").write_bytes(text.encode())
-        return build(tmp_path / "model.arpa", layout)
-
-    return binary_of
+    return lambda source, layout: kenlm_output(source, layout, tmp_path)
 
 
 @pytest.mark.parametrize("order", [2, 3, 6])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_random_models_score_as_in_kenlm(layout, order, kenlm, binary_of, monkeypatch):
     monkeypatch.setattr(kenlm_trie, "_TASK_RECORDS", 50)
-    binary = binary_of(random_arpa(order, order, with_unk=order != 3), layout)
+    binary = binary_of(f"random-{order}", layout)
     model = Model.load(binary)
     assert_scores_alike(model, kenlm.Model(str(binary)), QUERIES)
     for line in QUERIES[:30]:
@@ -58,38 +33,21 @@ def test_random_models_score_as_in_kenlm(layout, order, kenlm, binary_of, monkey
         assert total == pytest.approx(model.score(line), abs=1e-4)
 
 
-@pytest.fixture(scope="module")
-def real_text():
-    from pydoc_data.topics import topics
-
-    return [line for line in "\n".join(topics.values()).splitlines() if line.strip()][:3000]
-
-
-@pytest.fixture(scope="module")
-def real_arpa(real_text, tmp_path_factory):
-    lines = [*real_text[::2], "the <UNK> is"]
-    return run_lmplz(lines, tmp_path_factory.mktemp("real") / "model.arpa", 4, "--prune", "0", "0", "0", "1")
-
-
-@needs_lmplz
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_real_text_scores_as_in_kenlm(layout, kenlm, real_arpa, real_text):
-    binary = build(real_arpa, layout)
-    assert_scores_alike(Model.load(binary), kenlm.Model(str(binary)), real_text)
+def test_pruned_model_of_lmplz_scores_as_in_kenlm(layout, kenlm, binary_of):
+    binary = binary_of("upper-unk", layout)
+    assert_scores_alike(Model.load(binary), kenlm.Model(str(binary)), [*PHRASES, "w0 <UNK> w1"])
 
 
-def test_probing_file_with_rest_costs(kenlm, tmp_path):
-    for order in (1, 2, 3):
-        (tmp_path / f"{order}.arpa").write_text(random_arpa(0, order))
-    command = ["build_binary", "-r", "1.arpa 2.arpa", "probing", "3.arpa", "rest.bin"]
-    subprocess.run(command, check=True, capture_output=True, cwd=tmp_path)
-    assert_scores_alike(Model.load(tmp_path / "rest.bin"), kenlm.Model(str(tmp_path / "rest.bin")), QUERIES)
+def test_probing_file_with_rest_costs(kenlm, binary_of):
+    binary = binary_of("rest-costs", "probing")
+    assert_scores_alike(Model.load(binary), kenlm.Model(str(binary)), QUERIES)
 
 
-@pytest.mark.parametrize("marker", ["<s>", "</s>"])
+@pytest.mark.parametrize("marker", ["bos", "eos"])
 @pytest.mark.parametrize("layout", ["probing", "trie", "-v trie"])
 def test_missing_marker_acts_as_unk(layout, marker, kenlm, binary_of):
-    binary = binary_of(MODEL_A.replace(marker, "c"), f"-s {layout}")
+    binary = binary_of(f"a-no-{marker}", f"-s {layout}")
     model = Model.load(binary)
     assert_scores_alike(model, kenlm.Model(str(binary)), ["a b", "zz a zz", "c", ""])
     assert model.score("<s> a b </s>", bos=False, eos=False) == model.score("a b")
@@ -97,18 +55,16 @@ def test_missing_marker_acts_as_unk(layout, marker, kenlm, binary_of):
 
 @pytest.mark.parametrize("layout", ["trie", "-a 64 trie"])
 def test_trie_becomes_the_full_model(layout, binary_of, tmp_path):
-    trained = Model.train(QUERIES, 4)
-    trained.save(tmp_path / "trained.arpa")
-    binary = build(tmp_path / "trained.arpa", layout)
+    arpa, binary = binary_of("exported", "arpa"), binary_of("exported", layout)
     model = Model.load(binary)
     binary.write_bytes(b"")
-    assert_same_model(model, trained)
+    assert_same_model(model, Model.load(arpa))
     model.save(tmp_path / "again.arpa")
-    assert (tmp_path / "again.arpa").read_bytes() == (tmp_path / "trained.arpa").read_bytes()
+    assert (tmp_path / "again.arpa").read_bytes() == arpa.read_bytes()
 
 
 def test_probing_file_lists_its_words(binary_of):
-    model = Model.load(binary_of(MODEL_A, "probing"))
+    model = Model.load(binary_of("a", "probing"))
     assert list(model.vocab) == ["<unk>", "<s>", "</s>", "a", "b"]
     assert [model.vocab.index(token) for token in model.vocab] == [0, 1, 2, 3, 4]
     assert (model.order, model.ngram_counts, "a" in model, "zz" in model) == (2, (5, 3), True, False)
@@ -161,22 +117,25 @@ COUNTING_CALLS = {
         ("-v probing", "no words|hashes"),
     ],
 )
-def test_each_method_gives_the_trained_models_result_or_a_clear_error(layout, cause, tmp_path):
-    trained = Model.train(QUERIES, 3, tokenizer="ascii")
-    trained.save(tmp_path / "model.arpa")
-    model = Model.load(build(tmp_path / "model.arpa", layout) if layout else tmp_path / "model.arpa")
+def test_each_method_gives_the_source_models_result_or_a_clear_error(layout, cause, binary_of, tmp_path):
+    if layout:
+        source, model = Model.load(binary_of("exported", "arpa")), Model.load(binary_of("exported", layout))
+    else:
+        source = Model.train(EXPORTED, 4, tokenizer="ascii")
+        source.save(tmp_path / "model.arpa")
+        model = Model.load(tmp_path / "model.arpa")
     for name, call in (SCORING_CALLS | LISTING_CALLS | COUNTING_CALLS).items():
         if name in COUNTING_CALLS or (cause and name in LISTING_CALLS):
             with pytest.raises(ValueError, match="needs counts" if name in COUNTING_CALLS else cause):
                 call(model, tmp_path)
             assert not cause or not list(tmp_path.glob("*out*"))
         else:
-            assert call(model, tmp_path) == call(trained, tmp_path), name
+            assert call(model, tmp_path) == call(source, tmp_path), name
 
 
 @pytest.mark.parametrize("layout", ["probing", "-v probing", "trie", "-v trie"])
 def test_model_pickles_with_or_without_its_file(layout, binary_of):
-    binary = binary_of(MODEL_A, layout)
+    binary = binary_of("a", layout)
     model = Model.load(binary, tokenizer="chars")
     state = pickle.loads(pickle.dumps(model.advance(model.start(), "a")[1]))
     copies = [pickle.loads(pickle.dumps(model))]
@@ -189,30 +148,30 @@ def test_model_pickles_with_or_without_its_file(layout, binary_of):
 
 @pytest.mark.parametrize("layout", ["probing", "trie"])
 def test_tokenizer_finds_words_that_are_not_in_nfc(layout, binary_of):
-    binary = binary_of(MODEL_A.replace("b", "e\u0301"), layout)
+    binary = binary_of("a-nfd", layout)
     assert "\u00e9" not in Model.load(binary)
     assert Model.load(binary, tokenizer="whitespace").score("a \u00e9") == pytest.approx(-0.75)
 
 
 @pytest.mark.parametrize("layout", ["probing", "trie"])
 def test_compressed_binary(layout, binary_of):
-    binary = binary_of(MODEL_A, layout)
+    binary = binary_of("a", layout)
     binary.write_bytes(gzip.compress(binary.read_bytes()))
     assert Model.load(binary).score("a b") == pytest.approx(-0.75)
 
 
 @pytest.mark.parametrize("layout", ["probing", "-v probing", "trie", "-v -q 3 -b 3 -a 9 trie"])
 def test_cut_file_never_loads(layout, binary_of, tmp_path):
-    data = binary_of(MODEL_A, layout).read_bytes()
+    data = binary_of("a", layout).read_bytes()
     for size in range(len(data)):
         (tmp_path / f"cut{size}").write_bytes(data[:size])
         with pytest.raises(ValueError, match=f"cut{size}"):
             Model.load(tmp_path / f"cut{size}")
 
 
-@pytest.mark.parametrize("layout", ["probing", "trie", "-v trie", "-q 3 -b 3 -a 9 trie"])
+@pytest.mark.parametrize("layout", ["probing", "trie", "-v trie", "-q 10 -b 7 -a 22 trie"])
 def test_damaged_file_is_refused_or_scores(layout, binary_of, tmp_path):
-    data, rng, refused = binary_of(random_arpa(0, 3), layout).read_bytes(), random.Random(0), 0
+    data, rng, refused = binary_of("random-3", layout).read_bytes(), random.Random(0), 0
     for attempt in range(150):
         damaged = bytearray(data)
         start, size = rng.randrange(rng.choice([160, 1000, len(data)])), rng.choice([1, 1, 8, 200])
