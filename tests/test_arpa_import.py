@@ -243,17 +243,17 @@ def test_last_of_repeated_entries_stands(load, monkeypatch):
 def test_rows_are_freed_while_the_trie_is_built(path, monkeypatch):
     Model.train(CORPUS, 4).save(path)
     blocks, alive = [], []
-    deal, join, keep = partitions.Partitions.deal, building._join, Workspace.keep
+    distribute, join, keep = partitions.Partitions.distribute, building._join, Workspace.keep
 
-    def watched_deal(*arguments):
-        tables = deal(*arguments)
+    def watched_distribute(*arguments):
+        tables = distribute(*arguments)
         blocks.extend(weakref.ref(table.base) for table in tables)
         return tables
 
     def counting(function):
         return lambda *arguments: alive.append(sum(block() is not None for block in blocks)) or function(*arguments)
 
-    monkeypatch.setattr(partitions.Partitions, "deal", watched_deal)
+    monkeypatch.setattr(partitions.Partitions, "distribute", watched_distribute)
     monkeypatch.setattr(building, "_join", counting(join))
     monkeypatch.setattr(Workspace, "keep", counting(keep))
     monkeypatch.setattr(building, "_PART_WORK", 50)
