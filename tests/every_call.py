@@ -51,6 +51,7 @@ def every_call(model, folder, smoothing="witten-bell"):
         "score": lambda: [model.score(each) for each in sentences],
         "perplexity": lambda: model.perplexity(sentence),
         "token_scores": lambda: list(model.token_scores(sentence, bos=False)),
+        "tokenize": lambda: model.tokenize(sentence),
         "prob": lambda: model.prob(token, sentence),
         "logprob": lambda: model.logprob("</s>", ["<s>", token]),
         "advance": advance,

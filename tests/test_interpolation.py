@@ -239,4 +239,4 @@ def test_pytorch_is_needed_only_for_the_lstm():
         except ImportError as error:
             print(error)
     """)
-    assert 'pip install "ngramc[neural]"' in output
+    assert "pip install torch" in output

@@ -165,3 +165,23 @@ def test_text_in_hundreds_of_languages(tokenizer, shared_data):
     if tokenizer in RULES:
         model = Model.train(lines, 1, tokenizer=tokenizer)
         assert_counts_words(model, map(RULES[tokenizer], lines))
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "tokens"),
+    [
+        ("whitespace", ["the", "zébra,", "猫犬"]),
+        ("ascii", ["the", "ze\u0301bra,\xa0猫犬"]),
+        ("words", ["the", "zébra", ",", "猫", "犬"]),
+        ("chars", list("the zébra,\xa0猫犬")),
+    ],
+)
+def test_tokenize_gives_the_tokens_that_are_scored(tokenizer, tokens):
+    model, text = Model.train(CORPUS_C, 2, tokenizer=tokenizer, lowercase=True), "The Ze\u0301bra,\xa0猫犬"
+    assert model.tokenize(text) == tokens == [each.token for each in model.token_scores(text, eos=False)]
+    assert model.score(tokens) == model.score(text)
+    assert model.tokenize("") == []
+
+
+def test_tokenize_keeps_unknown_ids():
+    assert Model.train([[1, 2]]).tokenize([2, 7]) == [2, 7]
