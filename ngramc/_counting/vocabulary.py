@@ -152,11 +152,11 @@ def common_rules(models: Sequence[tuple[TextRules, Vocabulary]]) -> TextRules:
     tokenizers = {rules.tokenizer for rules, _ in models}
     if len(tokenizers) > 1 and tokenizers != {"ascii", "whitespace"}:
         raise ValueError(
-            f"the models make different tokens, by the tokenizers {sorted(tokenizers)}; "
+            f"the models split text differently, by the tokenizers {sorted(tokenizers)}; "
             "train them with the same one, or pass tokenizer= to Model.load for an imported model"
         )
     if len({rules.lowercase for rules, _ in models}) > 1:
-        raise ValueError("the models make different tokens, since only some lowercase their text; train them alike")
+        raise ValueError("only some of the models lowercase their text; train them with the same lowercase=")
     if len(tokenizers) == 1:
         return first
     needs_ascii = any(_needs_ascii(vocabulary) for rules, vocabulary in models if rules.tokenizer == "ascii")
