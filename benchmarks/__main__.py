@@ -21,6 +21,7 @@ from benchmarks.workload import Workload, fingerprint
 HOME = Path(__file__).parent.parent / "build" / "benchmarks"
 TRAINING_FILES = {"small": "small.txt", "large": "train.txt"}
 ONLY_WHEN_NAMED = ("neural", "scale_ten", "sweep")  # each takes minutes
+CHOOSE_ROWS = ("training", "scoring", "imports", "sweep")
 PACKAGES = (
     "numpy",
     "kenlm",
@@ -53,11 +54,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--size", choices=TRAINING_FILES, help="small.txt or train.txt (default: both)")
     add("--cache", type=Path, metavar="FOLDER", help=f"for peers' files (default: in {HOME})")
     add("--repeat", type=int, default=5, metavar="N", help="rounds of each timing (default: 5)")
+    add("--rows", default="", metavar="REGEX", help=f"only the rows that match, in {', '.join(CHOOSE_ROWS)}")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(names):
         parser.error(f"no suite {', '.join(sorted(unknown))}; choose from {', '.join(names)}")
     if bool(arguments.train) != bool(arguments.test):
         parser.error("--train and --test go together")
+    if arguments.rows and not (arguments.suites and set(arguments.suites) <= set(CHOOSE_ROWS)):
+        parser.error(f"--rows needs one of the suites {', '.join(CHOOSE_ROWS)}")
     if arguments.repeat < 1:
         parser.error("--repeat must be at least 1")
     arguments.suites = arguments.suites or [name for name in names if name not in ONLY_WHEN_NAMED]
@@ -120,7 +124,7 @@ def main() -> int:
         cache = arguments.cache or HOME / fingerprint(train, test)
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            workload = Workload(size, train, test, cache, Path(scratch), arguments.repeat)
+            workload = Workload(size, train, test, cache, Path(scratch), arguments.repeat, arguments.rows)
             print(
                 f"The {size} model is the {workload.order}-gram of {train.name} "
                 f"({train.stat().st_size / 1e6:.1f} MB), "

@@ -95,6 +95,11 @@ def interleaved(*trials: Trial | None, repeat: int, patience: float = 5.0) -> li
     return [_summary(done) if done else None for done in runs]
 
 
+def fastest(*measurements: Measurement | None) -> Measurement | None:
+    """The best of a peer's settings."""
+    return min(filter(None, measurements), key=lambda each: each.seconds, default=None)
+
+
 def _summary(runs: list[Measurement]) -> Measurement:
     peak = max(run.peak_bytes or 0 for run in runs)
     return Measurement(statistics.median(run.seconds for run in runs), runs[-1].answer, peak or None)

@@ -7,6 +7,9 @@ from typing import Any
 
 from benchmarks.measure import Trial, program
 
+# KenLM scores fastest after READ, which gives it huge pages, but opens a file sooner by its default method.
+LOAD_METHODS = ("READ", "POPULATE_OR_READ")
+
 
 def installed(*names: str) -> bool:
     """Whether each name is a Python module or a program on PATH. Says which are not."""
@@ -22,10 +25,16 @@ def lmplz(text: Path, arpa: Path, order: int, *options: object, memory: str = "2
     return program("lmplz", *settings, "--text", text, "--arpa", arpa)
 
 
-def open_kenlm(path: Path) -> Any:
+def query(model: Path, verbosity: str) -> list[str]:
+    """The command that scores standard input, with the model loaded as `open_kenlm` loads it."""
+    return ["query", "-l", "read", "-v", verbosity, str(model)]
+
+
+def open_kenlm(path: Path, load_method: str = "READ") -> Any:
     import kenlm
 
     config = kenlm.Config()
+    config.load_method = getattr(kenlm.LoadMethod, load_method)
     config.show_progress = False
     config.arpa_complain = kenlm.ARPALoadComplain.NONE
     return kenlm.Model(str(path), config)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,6 +36,7 @@ class Workload:
     cache: Path
     scratch: Path
     repeat: int
+    rows: str = ""
     order: int = 5
 
     def __post_init__(self) -> None:
@@ -42,6 +44,10 @@ class Workload:
         owner = self.cached("corpus", lambda path: path.write_text(corpus))
         if owner.read_text() != corpus:
             raise SystemExit(f"{self.cache} holds another corpus's files: name another --cache.")
+
+    def wants(self, *rows: str) -> bool:
+        """Whether `--rows` asks for any of these rows."""
+        return any(re.search(self.rows, row.replace("`", ""), re.IGNORECASE) for row in rows)
 
     @property
     def large(self) -> bool:
@@ -98,6 +104,11 @@ class Workload:
     @property
     def kenlm_probing(self) -> Path:
         return self.cached("probing", self.build_binary)
+
+    def kenlm_trie(self, suffix: str = "trie", *options: object) -> Path:
+        return self.cached(
+            suffix, lambda path: self.build_binary(path, "-T", self.scratch, "-S", "2G", *options, "trie")
+        )
 
     @cached_property
     def kenlm(self) -> Any:

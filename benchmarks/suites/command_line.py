@@ -2,8 +2,8 @@
 
 The input is the test text, repeated. The library's time is that of the same call in a running
 process, with the model loaded and, but for `evaluate`, the lines already in a list. KenLM's `query`
-has the probing model, and prints one line a sentence (`-v sentence`) or only its summary; it has one
-thread, and ngramc one a core. The answers must agree.
+has the probing model (`-l read`), and prints one line a sentence (`-v sentence`) or only its summary;
+it has one thread, and ngramc one a core. The answers must agree.
 """
 
 import json
@@ -54,9 +54,9 @@ def run(workload: Workload) -> None:
 
     query_sentences = query_summary = None
     if peers.installed("lmplz", "build_binary", "query"):
-        query_sentences = command("query", "-v", "sentence", workload.kenlm_probing)()
+        query_sentences = command(*peers.query(workload.kenlm_probing, "sentence"))()
         assert_allclose(first_copy(1), scores, rtol=1e-3, atol=0.02)  # lmplz's own discounts and sums
-        query_summary = command("query", "-v", "summary", workload.kenlm_probing)()
+        query_summary = command(*peers.query(workload.kenlm_probing, "summary"))()
         query_perplexity = float(output.read_text().split()[3])
 
     both = partial(interleaved, repeat=workload.repeat, patience=10)

@@ -1,7 +1,7 @@
 """The compact file, against KenLM's smallest: `build_binary -q 8 -b 8 -a 22 trie`.
 
-Both sides score new `str` objects from their mapped files. Batches are set against a loop over
-`kenlm`'s `score`. Perplexities are set against that of ngramc's unquantised model.
+Both sides score new `str` objects; KenLM's file is loaded with `LoadMethod.READ`. Batches are set
+against a loop over `kenlm`'s `score`. Perplexities are set against that of ngramc's unquantised model.
 """
 
 from functools import partial
@@ -18,8 +18,7 @@ from ngramc import Model
 def kenlm_file(workload: Workload) -> Path | None:
     if not peers.installed("kenlm", "lmplz", "build_binary"):
         return None
-    options = ("-T", workload.scratch, "-S", "2G", "-q", 8, "-b", 8, "-a", 22, "trie")
-    return workload.cached("quantised", lambda path: workload.build_binary(path, *options))
+    return workload.kenlm_trie("quantised", "-q", 8, "-b", 8, "-a", 22)
 
 
 def run(workload: Workload) -> None:

@@ -1,9 +1,10 @@
 """Opening other tools' files and scoring them, against the kenlm module on the same files.
 
-ARPA files are loaded in fresh processes, from the page cache. KenLM opens its probing file with its
-default settings, which read every page; ngramc reads pages as they are needed, so opening is also
-timed together with a first pass over the test text. The two sides' scores must agree. The targets
-are set for the large model.
+ARPA files are loaded in fresh processes, from the page cache. KenLM scores after `LoadMethod.READ`; where
+opening is on the clock, it gets the faster of that and its default. Both read every page, while ngramc
+reads pages as they are needed, so opening is also timed together with a first pass over the test text.
+The two sides' scores must agree. The targets are set for the large model. With `--rows`, those
+that begin "Probing file:" run together, as do "ARPA file:" and "Trie file:".
 """
 
 from functools import partial
@@ -15,7 +16,7 @@ from numpy.testing import assert_allclose
 
 import ngramc.kenlm
 from benchmarks import peers
-from benchmarks.measure import Measurement, Trial, in_fresh_process, in_process, interleaved
+from benchmarks.measure import Measurement, Trial, fastest, in_fresh_process, in_process, interleaved
 from benchmarks.suites.scoring import base_score_through, score_each, split_sentences
 from benchmarks.table import Comparison, verdict
 from benchmarks.workload import Workload
@@ -45,18 +46,26 @@ def share(table: Comparison, work: str, ours: Measurement, reference: Measuremen
 
 
 def opening(table: Comparison, workload: Workload) -> None:
-    answer, openers = methodcaller("score", workload.sentences()[0]), (Model.load, peers.open_kenlm)
-    trials = [in_fresh_process(each, workload.kenlm_arpa, answer=answer, imports=["kenlm"]) for each in openers]
-    trials = [partial(from_page_cache, workload.kenlm_arpa, trial) for trial in trials]
-    compare(table, "Load the ARPA file", *interleaved(*trials, repeat=workload.repeat, patience=15), target=4)
-    trials = [in_process(partial(each, workload.kenlm_probing), answer=answer) for each in openers]
-    compare(table, "Open the probing file", *interleaved(*trials, repeat=workload.repeat), target=1)
-    trials = [in_process(partial(open_and_score, each, workload.kenlm_probing), workload.sentences) for each in openers]
-    compare(table, "Open it and score the test text", *interleaved(*trials, repeat=workload.repeat), target=1)
+    answer = methodcaller("score", workload.sentences()[0])
+    if workload.wants(work := "Load the ARPA file"):
+        arpa, openers = workload.kenlm_arpa, (Model.load, peers.open_kenlm)
+        trials = [in_fresh_process(each, arpa, answer=answer, imports=["kenlm"]) for each in openers]
+        trials = [partial(from_page_cache, arpa, trial) for trial in trials]
+        compare(table, work, *interleaved(*trials, repeat=workload.repeat, patience=15), target=4)
+    path = workload.kenlm_probing
+    openers = Model.load, *(partial(peers.open_kenlm, load_method=method) for method in peers.LOAD_METHODS)
+    for work, trial in {
+        "Open the probing file": lambda opener: in_process(partial(opener, path), answer=answer),
+        "Open it and score the test text": lambda opener: in_process(
+            partial(open_and_score, opener, path), workload.sentences
+        ),
+    }.items():
+        if workload.wants(work):
+            ours, *theirs = interleaved(*map(trial, openers), repeat=workload.repeat)
+            compare(table, work, ours, fastest(*theirs), target=1)
 
 
 def probing(table: Comparison, workload: Workload) -> None:
-
     model, stand_in = Model.load(workload.kenlm_probing), ngramc.kenlm.Model(workload.kenlm_probing)
     for each in (model, stand_in):
         score_each(each, workload.sentences())  # to read the pages, as KenLM has done on opening
@@ -84,11 +93,7 @@ def probing(table: Comparison, workload: Workload) -> None:
 
 
 def converted(table: Comparison, workload: Workload) -> None:
-
-    trie_file = workload.cached(
-        "trie", lambda path: workload.build_binary(path, "-T", workload.scratch, "-S", "2G", "trie")
-    )
-    loading = in_process(partial(Model.load, trie_file))()
+    loading = in_process(partial(Model.load, workload.kenlm_trie()))()
     table.speed("Load the trie file", loading)
     stand_in = ngramc.kenlm.Model(workload.kenlm_arpa)
     models = workload.model, Model.load(workload.kenlm_arpa), loading.answer, stand_in
@@ -111,5 +116,7 @@ def run(workload: Workload) -> None:
     if peers.installed("kenlm", "lmplz", "build_binary"):
         with Comparison("Imported models", "KenLM") as table:
             opening(table, workload)
-            probing(table, workload)
-            converted(table, workload)
+            if workload.wants("Probing file:"):
+                probing(table, workload)
+            if workload.wants("Load the trie file", "ARPA file:", "Trie file:"):
+                converted(table, workload)

@@ -2,7 +2,8 @@
 
 Every run of either side gets new `str` objects, so no cached hash or UTF-8 helps. ngramc's model
 is loaded from its file. Batches and `evaluate` are set against a loop over `kenlm`'s `score`.
-The two sides' scores must agree.
+KenLM's model is loaded with `LoadMethod.READ`, with which it scores fastest; where loading is on
+the clock, it gets the faster of that and its default. The two sides' scores must agree.
 """
 
 from collections.abc import Callable
@@ -14,10 +15,13 @@ from typing import Any
 from numpy.testing import assert_allclose
 
 from benchmarks import peers
-from benchmarks.measure import Measurement, in_fresh_process, in_process, interleaved
+from benchmarks.measure import Measurement, fastest, in_fresh_process, in_process, interleaved
 from benchmarks.table import Comparison, duration, verdict
 from benchmarks.workload import Workload
 from ngramc import Model
+
+LOADED, TRAINED = "`score`, a sentence a call", "`score`, straight after `train`"
+ONE_THREAD, TWO_THREADS = "`score_batch`, one thread", "`score_batch`, two threads"
 
 
 def score_each(model: Any, sentences: list[str]) -> list[float]:
@@ -76,30 +80,34 @@ def check(ours: Measurement, peer: Measurement | None) -> None:
 
 
 def whole_sentences(table: Comparison, workload: Workload, model: Model, kenlm: Any) -> None:
-    sentences, per_token = workload.sentences, (workload.tokens, "token")
-    peer, each, trained, one_thread, two_threads = interleaved(
-        in_process(partial(score_each, kenlm), sentences) if kenlm else None,
-        in_process(partial(score_each, model), sentences),
-        in_process(partial(score_each, workload.model), sentences),
-        in_process(partial(model.score_batch, threads=1), sentences),
-        in_process(partial(model.score_batch, threads=2), sentences),
+    rows = {  # the work, and the ratios wanted on the large and the small model
+        LOADED: (partial(score_each, model), 3, 2),
+        TRAINED: (partial(score_each, workload.model), 3, 2),
+        ONE_THREAD: (partial(model.score_batch, threads=1), 4, 3),
+        TWO_THREADS: (partial(model.score_batch, threads=2), 7, 5),
+    }
+    rows = {name: row for name, row in rows.items() if workload.wants(name)}
+    peer, *measured = interleaved(
+        in_process(partial(score_each, kenlm), workload.sentences) if kenlm and rows else None,
+        *(in_process(work, workload.sentences) for work, _, _ in rows.values()),
         repeat=workload.repeat,
     )
-    for work, ours, target in (
-        ("`score`, a sentence a call", each, workload.target(large=3, small=2)),
-        ("`score`, straight after `train`", trained, workload.target(large=3, small=2)),
-        ("`score_batch`, one thread", one_thread, workload.target(large=4, small=3)),
-        ("`score_batch`, two threads", two_threads, workload.target(large=7, small=5)),
-    ):
-        check(ours, peer)
-        table.speed(work, ours, peer, target=target, per=per_token)
-    kept = trained.seconds / each.seconds
-    target = verdict("0.9x", kept >= 0.9)
-    table.figure("Speed after `load`, to that after `train`", f"{kept:.2f}x", target=target)
+    ours = dict(zip(rows, measured, strict=True))
+    for name, (_, large, small) in rows.items():
+        check(ours[name], peer)
+        target = workload.target(large=large, small=small)
+        table.speed(name, ours[name], peer, target=target, per=(workload.tokens, "token"))
+    if {ONE_THREAD, TWO_THREADS} <= ours.keys():
+        table.figure("Two threads' speed, to one's", f"{ours[ONE_THREAD].seconds / ours[TWO_THREADS].seconds:.2f}x")
+    if {LOADED, TRAINED} <= ours.keys():
+        kept = ours[TRAINED].seconds / ours[LOADED].seconds
+        table.figure("Speed after `load`, to that after `train`", f"{kept:.2f}x", target=verdict("0.9x", kept >= 0.9))
 
 
 def other_calls(table: Comparison, workload: Workload, model: Model, kenlm: Any) -> None:
     def compare(work, ours, peer, prepare, per, target=None):
+        if not workload.wants(work):
+            return
         trials = in_process(ours, prepare), in_process(peer, prepare) if kenlm else None
         measured = interleaved(*trials, repeat=workload.repeat, patience=2)
         check(*measured)
@@ -141,49 +149,47 @@ def load_and_evaluate(model: Path, test: Path) -> float:
     return Model.load(model).evaluate(test).logprob
 
 
-def open_kenlm_and_score(model: Path, test: Path) -> float:
-    return score_file(peers.open_kenlm(model), test)
+def open_kenlm_and_score(model: Path, load_method: str, test: Path) -> float:
+    return score_file(peers.open_kenlm(model, load_method), test)
 
 
-def files(table: Comparison, workload: Workload, probing: Path | None) -> None:
-    path, test = workload.model_file, workload.test
-    verified, unverified, opened, ours, peer = interleaved(
-        in_process(partial(Model.load, path), answer=id),
-        in_process(partial(Model.load, path, verify=False), answer=id),
-        in_process(partial(peers.open_kenlm, probing), answer=id) if probing else None,
-        in_fresh_process(load_and_evaluate, path, test),
-        probing and in_fresh_process(open_kenlm_and_score, probing, test, imports=["kenlm"]),
-        repeat=workload.repeat,
-        patience=1,
-    )
-    check(ours, peer)
-    table.speed("Load, then score the file, in a fresh process", ours, peer)
-    table.speed("`load` (KenLM checks nothing)", verified, opened)
+def loading(table: Comparison, workload: Workload, probing: Path | None) -> None:
+    path, test, methods = workload.model_file, workload.test, peers.LOAD_METHODS if probing else ()
+    race = partial(interleaved, repeat=workload.repeat, patience=1)
+    if workload.wants(work := "Load, then score the file, in a fresh process"):
+        ours, *theirs = race(
+            in_fresh_process(load_and_evaluate, path, test),
+            *(in_fresh_process(open_kenlm_and_score, probing, method, test, imports=["kenlm"]) for method in methods),
+        )
+        check(ours, fastest(*theirs))
+        table.speed(work, ours, fastest(*theirs))
+    if workload.wants(work := "`load` (KenLM checks nothing)"):
+        verified, unverified, *theirs = race(
+            in_process(partial(Model.load, path), answer=id),
+            in_process(partial(Model.load, path, verify=False), answer=id),
+            *(in_process(partial(peers.open_kenlm, probing, method), answer=id) for method in methods),
+        )
+        table.speed(work, verified, fastest(*theirs))
+        rate = path.stat().st_size / verified.seconds / 1e9
+        table.figure("`load` checks", f"{rate:.1f} GB/s", target=verdict("4 GB/s", rate >= 4) if workload.large else "")
+        target = verdict("under 5 ms", unverified.seconds < 5e-3) if workload.large else ""
+        table.figure("`load(verify=False)`", duration(unverified.seconds), target=target)
 
-    def if_large(target: str, met: bool) -> str:
-        return verdict(target, met) if workload.large else ""
 
-    size, ngrams = path.stat().st_size, sum(workload.model.ngram_counts)
-    rate = size / verified.seconds / 1e9
-    table.figure("`load` checks", f"{rate:.1f} GB/s", target=if_large("4 GB/s", rate >= 4))
-    table.figure(
-        "`load(verify=False)`",
-        duration(unverified.seconds),
-        target=if_large("under 5 ms", unverified.seconds < 5e-3),
-    )
-    table.figure(
-        "Bytes an n-gram (KenLM's hold no counts)",
-        f"{size / ngrams:.1f}",
-        f"{probing.stat().st_size / ngrams:.1f}" if probing else "",
-        target=if_large("at most 17", size / ngrams <= 17),
-    )
+def sizes(table: Comparison, workload: Workload, probing: Path | None) -> None:
+    if workload.wants(work := "Bytes an n-gram (KenLM's hold no counts)"):
+        files = (workload.model_file, probing, workload.kenlm_trie()) if probing else (workload.model_file,)
+        ours, *theirs = (path.stat().st_size / sum(workload.model.ngram_counts) for path in files)
+        peer = "{:.1f} probing, {:.1f} trie".format(*theirs) if theirs else ""
+        table.figure(work, f"{ours:.1f}", peer, target=verdict("at most 17", ours <= 17) if workload.large else "")
 
 
 def run(workload: Workload) -> None:
     model = Model.load(workload.model_file)
     kenlm = workload.kenlm if peers.installed("kenlm") else None
-    is_binary = kenlm and kenlm.path.endswith(b".probing")
+    probing = workload.kenlm_probing if kenlm and kenlm.path.endswith(b".probing") else None
     with Comparison("Scoring and loading", "KenLM") as table:
         whole_sentences(table, workload, model, kenlm)
         other_calls(table, workload, model, kenlm)
-        files(table, workload, workload.kenlm_probing if is_binary else None)
+        loading(table, workload, probing)
+        sizes(table, workload, probing)

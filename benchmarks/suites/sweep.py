@@ -1,33 +1,43 @@
-"""Every call and command, on words, characters and subword ids at orders 2, 3 and 8, worst ratio first.
+"""Every call and command, on words, characters and subword ids at orders 2, 3 and 6, worst ratio first.
 
-Run it on text that nothing was tuned to. Peers get their tokens ready split, off the clock. KenLM's module
-stops at order 6, so its 6-gram stands beside ngramc's 8-gram. A call that no peer has is set against a floor,
-some plain work of the same size: there a ratio under 1 is a cost, not a loss.
+Run it on text that nothing was tuned to. Peers get their tokens ready split, off the clock. Every run gets new
+`str` objects, and the two sides' answers must agree, but for samples. A call that no peer has is set against a
+floor, some plain work of the same size: there a ratio under 1 is a cost, not a loss. To `--rows`, a row's name
+is like "score_batch, chars, order 3".
 """
 
+import json
+import pickle
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
+from heapq import nlargest
+from operator import attrgetter, methodcaller
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.testing import assert_allclose
 
 import ngramc
 from benchmarks import peers
 from benchmarks.measure import Trial, in_process, interleaved, program
 from benchmarks.suites.command_line import NGRAMC
 from benchmarks.suites.generation import kenlm_loop
-from benchmarks.suites.scoring import advance_through, base_score_through
+from benchmarks.suites.scoring import advance_through, base_score_through, last_token_scores
+from benchmarks.suites.training import pop_counts
 from benchmarks.table import Table
 from benchmarks.workload import Workload, read_sentences
 from ngramc import Model
 
-ORDERS = (2, 3, 8)
-KENLM_ORDER = 6
+ORDERS = (2, 3, 6)  # KenLM's module stops at 6
 SUBWORDS = 8000
 CONTEXTS = 2000
 SAMPLES = 500
+BEST = 10
+FLOOR = "floor: "
 
 Pair = tuple[str, str, Trial, Trial]  # the call, what it is set against, and a trial of each
 
@@ -59,47 +69,59 @@ def subword_splitter(lines: list[str]) -> Callable[[str], list[int]]:
 
     tokenizer = SentencePieceBPETokenizer()
     tokenizer.train_from_iterator(lines, vocab_size=SUBWORDS, show_progress=False)
-    return lambda line: tokenizer.encode(line).ids
+    # An id model knows every id up to its largest, and KenLM only those that it saw: so leave no gaps.
+    numbers: dict[int, int] = {}
+    return lambda line: [numbers.setdefault(piece, len(numbers)) for piece in tokenizer.encode(line).ids]
 
 
-def each(call: Callable, inputs: list[Any]) -> Trial:
-    def loop() -> None:
-        for item in inputs:
-            call(item)
-
-    return in_process(loop)
+def on_copy(work: Callable, inputs: Any, **options: Any) -> Trial:
+    """Time `work(inputs)`, with new objects each time, so that no cached hash or UTF-8 helps a side."""
+    return in_process(work, partial(pickle.loads, pickle.dumps(inputs)), **options)
 
 
-def per(trial: Trial, count: Callable[[Any], int]) -> Trial:
+def each(call: Callable, inputs: list[Any], **options: Any) -> Trial:
+    return on_copy(lambda items: [call(item) for item in items], inputs, **options)
+
+
+def per(trial: Trial, count: Callable[[Any], int], answer: Callable = lambda _: None) -> Trial:
     """The time for each of the things that a trial makes."""
 
     def scaled():
         run = trial()
-        return type(run)(run.seconds / count(run.answer))
+        return replace(run, seconds=run.seconds / count(run.answer), answer=answer(run.answer))
 
     return scaled
 
 
+def answering(trial: Trial, answer: Callable) -> Trial:
+    return per(trial, lambda _: 1, answer)
+
+
 def pairs(train: Text, test: Text, tokenizer: str, order: int, folder: Path) -> Iterator[Pair]:
     arpa, binary, ours = folder / "peer.arpa", folder / "peer.binary", folder / "ours.ngc"
-    training = partial(Model.train, train.file or train.sentences, order, tokenizer=tokenizer)
-    lmplz, model = peers.lmplz(train.peer_file, arpa, min(order, KENLM_ORDER), memory="500M"), training()
-
-    def saving(name: str, source: Callable[[], Model] = lambda: model, **options: bool) -> Trial:
-        path = folder / name
-        return in_process(lambda _: source().save(path, **options), partial(path.unlink, missing_ok=True))
-
-    yield "`train`", "`lmplz` alone", in_process(training), lmplz
-    yield "`train`, then `save` as ARPA", "`lmplz`", saving("ours.arpa", training), lmplz
-    yield "`load` ARPA", "KenLM", in_process(partial(Model.load, arpa)), in_process(partial(peers.open_kenlm, arpa))
+    corpus, trained = train.file or train.sentences, partial(Model.train, order=order, tokenizer=tokenizer)
+    model, training = trained(corpus), on_copy(trained, corpus, answer=attrgetter("ngram_counts"))
+    lmplz = answering(peers.lmplz(train.peer_file, arpa, order, memory="500M"), lambda _: peers.arpa_counts(arpa))
+    lmplz()
     program("build_binary", arpa, binary)()
     kenlm = peers.open_kenlm(binary)
+
+    def saving(name: str, **options: bool) -> Trial:
+        path = folder / name
+        return in_process(lambda _: model.save(path, **options), partial(path.unlink, missing_ok=True))
+
+    written = folder / "ours.arpa"
+    to_arpa = on_copy(lambda text: trained(text).save(written), corpus, answer=lambda _: pop_counts(written))
+    yield "`train`", "`lmplz` alone", training, lmplz
+    yield "`train`, then `save` as ARPA", "`lmplz`", to_arpa, lmplz
+    answer = methodcaller("score", test.peer_lines[0])
+    loading = (in_process(partial(load, arpa), answer=answer) for load in (Model.load, peers.open_kenlm))
+    yield "`load` ARPA", "KenLM", *loading
     yield from scoring_pairs(model, kenlm, test)
     yield from generation_pairs(model, kenlm, train, test)
 
     model.save(ours)
-    image, counts = ours.read_bytes(), dict(model.ngrams(min(order, 3)))
-    copy = folder / "copy"
+    image, copy = ours.read_bytes(), folder / "copy"
     writing = in_process(lambda _: copy.write_bytes(image), partial(copy.unlink, missing_ok=True))
     yield "`save`", "floor: writing its bytes", saving("ours.ngc"), writing
     yield "`load`", "floor: reading its bytes", in_process(partial(Model.load, ours)), in_process(ours.read_bytes)
@@ -110,54 +132,84 @@ def pairs(train: Text, test: Text, tokenizer: str, order: int, folder: Path) -> 
         "`mix` of two": in_process(partial(Model.mix, [model, model])),
         "`merge` of two": in_process(partial(Model.merge, [model, model])),
     }.items():
-        yield name, "floor: `train`", trial, in_process(training)
-    n = min(order, 3)
-    counting = in_process(lambda: Counter(g for tokens in train.tokens for g in ngramc.ngrams(tokens, n, pad=True)))
-    for name, work in {
-        "`ngrams`": lambda: list(model.ngrams(n)),
-        "`entries`": lambda: list(model.entries(n)),
-        "`most_common`": partial(model.most_common, n),
-        "`from_counts`": partial(Model.from_counts, counts, tokenizer=tokenizer),
-    }.items():
-        yield name, "`collections.Counter`", in_process(work), counting
+        yield name, "floor: `train`", trial, training
+    yield from counting_pairs(model, train)
     if test.file:
         yield from command_pairs(train, test, tokenizer, order, ours, binary, lmplz)
 
 
+def counting_pairs(model: Model, train: Text) -> Iterator[Pair]:
+    n = min(model.order, 3)
+
+    def count(sentences: list[list[Any]]) -> Counter:
+        return Counter(ngram for tokens in sentences for ngram in ngramc.ngrams(tokens, n, pad=True))
+
+    def in_order(counts: Iterable[tuple[Any, int]]) -> list[int]:
+        return sorted((count for _, count in counts), reverse=True)
+
+    from_counts = partial(Model.from_counts, tokenizer=model.tokenizer)
+    for name, ours, answer in (
+        ("`ngrams`", in_process(lambda: list(model.ngrams(n)), answer=in_order), lambda c: in_order(c.items())),
+        ("`entries`", in_process(lambda: list(model.entries(n)), answer=len), len),
+        (
+            "`most_common`",
+            in_process(partial(model.most_common, n, BEST), answer=in_order),
+            lambda counts: in_order(counts.most_common(BEST)),
+        ),
+        ("`from_counts`", on_copy(from_counts, dict(model.ngrams(n)), answer=lambda m: m.ngram_counts[-1]), len),
+    ):
+        yield name, "`collections.Counter`", ours, on_copy(count, train.tokens, answer=answer)
+
+
 def scoring_pairs(model: Model, kenlm: Any, test: Text) -> Iterator[Pair]:
-    scores, perplexities = each(kenlm.score, test.peer_lines), each(kenlm.perplexity, test.peer_lines)
-    full_scores = each(lambda line: list(kenlm.full_scores(line)), test.peer_lines)
-    yield "`score`", "KenLM", each(model.score, test.sentences), scores
-    yield "`perplexity`", "KenLM", each(model.perplexity, test.sentences), perplexities
-    yield "`token_scores`", "KenLM", each(model.token_scores, test.sentences), full_scores
-    for name, peer in {
-        "score_batch": scores,
-        "perplexity_batch": perplexities,
-        "token_scores_batch": full_scores,
-    }.items():
-        yield f"`{name}`", "KenLM", in_process(partial(getattr(model, name), test.sentences)), peer
-    yield "`evaluate`", "KenLM", in_process(partial(model.evaluate, test.file or test.sentences)), scores
-    stepping = in_process(partial(base_score_through, kenlm, test.peer_tokens))
-    yield "`advance`", "KenLM", in_process(partial(advance_through, model, test.tokens)), stepping
+    sentences, lines = test.sentences, test.peer_lines
+    scores, perplexities = each(kenlm.score, lines), each(kenlm.perplexity, lines)
+    full_scores = on_copy(partial(last_token_scores, kenlm.full_scores, 0), lines)
+    yield "`score`", "KenLM", each(model.score, sentences), scores
+    yield "`perplexity`", "KenLM", each(model.perplexity, sentences), perplexities
+    yield "`token_scores`", "KenLM", on_copy(partial(last_token_scores, model.token_scores, 1), sentences), full_scores
+    yield "`score_batch`", "KenLM", on_copy(model.score_batch, sentences), scores
+    yield "`perplexity_batch`", "KenLM", on_copy(model.perplexity_batch, sentences), perplexities
+    batch = on_copy(model.token_scores_batch, sentences, answer=lambda scores: scores.logprob[scores.offsets[1:] - 1])
+    yield "`token_scores_batch`", "KenLM", batch, full_scores
+    evaluating = on_copy(model.evaluate, test.file or sentences, answer=attrgetter("logprob"))
+    yield "`evaluate`", "KenLM", evaluating, answering(scores, sum)
+    stepping = on_copy(partial(base_score_through, kenlm), test.peer_tokens)
+    yield "`advance`", "KenLM", on_copy(partial(advance_through, model), test.tokens), stepping
     first, peer_first = ([tokens[0] for tokens in side] for side in (test.tokens, test.peer_tokens))
     yield "`in`", "KenLM", each(lambda token: token in model, first), each(lambda token: token in kenlm, peer_first)
 
     ngrams = [tokens[: model.order] for tokens in test.tokens]
     split, spelled = [(g[-1], g[:-1]) for g in ngrams], [" ".join(tokens[: model.order]) for tokens in test.peer_tokens]
     last_score = each(lambda ngram: list(kenlm.full_scores(ngram, False, False))[-1][0], spelled)
-    for name, call in {"prob": model.prob, "logprob": model.logprob}.items():
-        yield f"`{name}`", "KenLM", each(lambda pair, call=call: call(*pair), split), last_score
+    yield "`prob`", "KenLM", each(lambda pair: model.prob(*pair), split, answer=np.log10), last_score
+    yield "`logprob`", "KenLM", each(lambda pair: model.logprob(*pair), split), last_score
     yield "`count`", "floor: `score`", each(model.count, ngrams), each(model.score, ngrams)
 
 
 def generation_pairs(model: Model, kenlm: Any, train: Text, test: Text) -> Iterator[Pair]:
     import markovify
 
+    def last_of(call: Callable, inputs: list[Any], answer: Callable) -> Trial:
+        def loop(items: list[Any]) -> Any:
+            for item in items:
+                result = call(item)  # all the distributions together would fill the memory
+            return result
+
+        return per(on_copy(loop, inputs), lambda _: len(inputs), answer)
+
     prompts = [tokens[:3] for tokens in test.tokens[:CONTEXTS]]
-    vocabulary = sorted({token for tokens in train.peer_tokens for token in tokens})
-    loop = in_process(partial(kenlm_loop, kenlm, vocabulary, " ".join(test.peer_tokens[0][:3])))
-    for name in ("distribution", "predict"):
-        yield f"`{name}`", "a KenLM loop", per(each(getattr(model, name), prompts), lambda _: len(prompts)), loop
+    vocabulary = sorted({"</s>", *(token for tokens in train.peer_tokens for token in tokens)})
+    loop = on_copy(
+        partial(kenlm_loop, kenlm, prompt=" ".join(test.peer_tokens[len(prompts) - 1][:3])),
+        vocabulary,
+        answer=lambda logprobs: nlargest(BEST, logprobs),
+    )
+    contexts = [["<s>", *prompt] for prompt in prompts]
+    distributions = last_of(model.distribution, contexts, lambda probs: np.log10(nlargest(BEST, probs)))
+    predictions = last_of(partial(model.predict, k=BEST), prompts, lambda best: np.log10([prob for _, prob in best]))
+    yield "`distribution`", "a KenLM loop", distributions, loop
+    yield "`predict`", "a KenLM loop", predictions, loop
     searching, predicting = partial(model.beam_search, width=5, max_tokens=10), prompts[:100] * 50
     yield (
         "`beam_search`",
@@ -183,10 +235,27 @@ def command_pairs(
         return program(*NGRAMC, *words)
 
     output, settings = ("--output", model.with_name("output.ngc")), ("-o", order, "--tokenizer", tokenizer)
-    yield "`ngramc train`", "`lmplz` alone", command("train", *settings, train.file, *output), lmplz
-    query = program("sh", "-c", 'query -v sentence "$0" < "$1"', binary, train.peer_file)
-    for name, *options in (["score"], ["evaluate"], ["filter", "--max-perplexity", 3]):
-        yield f"`ngramc {name}`", "`query`", command(name, model, train.file, *options), query
+    training = answering(command("train", *settings, train.file, *output), lambda _: pop_counts(output[1]))
+    yield "`ngramc train`", "`lmplz` alone", training, lmplz
+
+    def query_scores(printed: str) -> np.ndarray:
+        return np.array([float(line.split()[1]) for line in printed.splitlines() if line.startswith("Total:")])
+
+    query = program("sh", "-c", '"$@" < "$0"', train.peer_file, *peers.query(binary, "sentence"))
+    query, lengths = answering(query, query_scores), np.array([len(tokens) + 1 for tokens in train.tokens])
+    threshold = 3
+    for name, options, answer, peer_answer in (
+        ("score", [], lambda printed: np.loadtxt(printed.splitlines(), usecols=0), list),
+        ("evaluate", ["--json"], lambda printed: json.loads(printed)["logprob"], sum),
+        (
+            "filter",
+            ["--max-perplexity", threshold],
+            lambda printed: printed.count("\n") / len(lengths),
+            lambda scores: np.mean(10 ** (-scores / lengths) <= threshold),
+        ),
+    ):
+        ours = answering(command(name, model, train.file, *options), answer)
+        yield f"`ngramc {name}`", "`query`", ours, answering(query, peer_answer)
     start = program(sys.executable, "-c", "import numpy")
     for name, *arguments in (
         ["predict", model, test.sentences[0]],
@@ -210,13 +279,19 @@ def run(workload: Workload) -> None:
         train, test = (Text.of(path, kind, split, workload.scratch) for path in (workload.train, workload.test))
         tokenizer = "chars" if kind == "chars" else "whitespace"
         for order in ORDERS:
+            where = f"{kind}, order {order}"
             for name, against, *trials in pairs(train, test, tokenizer, order, workload.scratch):
+                if not workload.wants(row := f"{name}, {where}"):
+                    continue
                 ours, other = interleaved(*trials, repeat=workload.repeat, patience=0.1)
-                ratios[name, against].append((other.seconds / ours.seconds, f"{kind}, order {order}"))
+                if not against.startswith(FLOOR) and other.answer is not None:
+                    # lmplz's discounts differ slightly from the formula's, and kenlm sums in float32.
+                    assert_allclose(ours.answer, other.answer, rtol=1e-3, atol=1e-3, err_msg=row)
+                ratios[name, against].append((other.seconds / ours.seconds, where))
 
     for title, is_floor in (("Against peers", False), ("Against floors", True)):
         with Table(title, ["Call", "Against", "Worst", "Where", "Best"]) as table:
             for (name, against), found in sorted(ratios.items(), key=lambda row: min(row[1])):
-                if against.startswith("floor: ") == is_floor:
+                if against.startswith(FLOOR) == is_floor:
                     (worst, where), (best, _) = min(found), max(found)
-                    table.add(name, against.removeprefix("floor: "), f"{worst:,.2f}x", where, f"{best:,.2f}x")
+                    table.add(name, against.removeprefix(FLOOR), f"{worst:,.2f}x", where, f"{best:,.2f}x")
