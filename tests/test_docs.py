@@ -37,7 +37,7 @@ def run_commands(block):
         if line.startswith("ngramc"):
             command = ["bash", "-c", f'ngramc() {{ "$0" -m ngramc "$@"; }}; {line}', sys.executable]
             result = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
-            if re.search(rb"ngramc\[\w+\]", result.stderr):
+            if b"pip install" in result.stderr:  # an extra is missing
                 pytest.skip(result.stderr.decode())
             assert result.returncode == 0, f"{line}\n{result.stderr.decode()}"
 

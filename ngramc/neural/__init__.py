@@ -3,9 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("torch") is None:
-    raise ModuleNotFoundError(
-        "No module named 'torch'; ngramc.neural needs it: pip install torch", name="torch"
-    )
+    raise ModuleNotFoundError("No module named 'torch'; ngramc.neural needs it: pip install torch", name="torch")
 
 from ..interpolation import ExternalModel, Interpolation, LanguageModel
 from ._fitting import Epoch
