@@ -1,4 +1,4 @@
-"""Build the part of a trie under a range of first words, in cache, then copy it into place."""
+"""Build a trie in parts that fit the cache, each the n-grams of a range of first words, and copy them into place."""
 
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
@@ -15,7 +15,7 @@ import numpy as np
 
 cdef struct PlacedKey:
     uint32_t key
-    uint32_t start  # of its items
+    uint32_t start  # where its items start
     node_t slot
 
 
@@ -25,7 +25,7 @@ cdef class Builder:
 
     cdef Source source
     cdef object stop_flag
-    cdef const uint8_t* must_stop  # one word's part can take seconds, which is too long after Ctrl-C
+    cdef const uint8_t* must_stop  # polled, since a common word can take seconds: too long after Ctrl-C
     cdef Frontier frontier
     cdef Scratch nodes, child_groups, children
     cdef size_t level_starts[MAX_ORDER + 1]
@@ -70,12 +70,12 @@ cdef class Builder:
         return 0
 
     cdef int _add_level(self, int depth) except -1 nogil:
-        """Split each group by key, into a run of children."""
+        """Sort each group's items by their next word. Each distinct word becomes a child, with its own group."""
         cdef uint64_t* items = <uint64_t*>self.frontier.items.data
         cdef const Group* groups = <const Group*>self.frontier.groups.data
         cdef size_t parents = self.level_starts[depth - 1], level = self.level_starts[depth]
         cdef size_t i, j, parent_count = self.frontier.group_count, size = 0, holes = 0, count, slots
-        cdef Node* nodes = self._room(level, parent_count)
+        cdef Node* nodes = self._reserve_nodes(level, parent_count)
         cdef Group* child_groups = <Group*>self.child_groups.data
         cdef PlacedKey* children
         cdef Group group
@@ -101,7 +101,7 @@ cdef class Builder:
             count = _distinct(items, group, children)
             slots = _place(children, count)
             holes += slots - count
-            nodes = self._room(level, size + slots + parent_count - i)
+            nodes = self._reserve_nodes(level, size + slots + parent_count - i)
             child_groups = <Group*>self.child_groups.data
             if slots > count:
                 for j in range(size, size + slots):
@@ -119,13 +119,13 @@ cdef class Builder:
         memcpy(reserve(self.frontier.groups, size * sizeof(Group)), child_groups, size * sizeof(Group))
         return 0
 
-    cdef inline Node* _room(self, size_t level, size_t slots) except NULL nogil:
+    cdef inline Node* _reserve_nodes(self, size_t level, size_t slots) except NULL nogil:
         reserve(self.child_groups, slots * sizeof(Group))
         return <Node*>reserve(self.nodes, (level + slots) * sizeof(Node))
 
 
 cdef inline size_t _distinct(const uint64_t* items, Group group, PlacedKey* children) noexcept nogil:
-    """List the keys of a sorted group. One more child holds the end of the last one's items."""
+    """List and count a sorted group's distinct keys, NO_WORD's apart. An extra entry ends the last one's items."""
     cdef uint32_t i, key, previous = ~key_in(items[group.start])
     cdef size_t count = 0
     for i in range(group.start, group.start + group.size):
@@ -138,7 +138,7 @@ cdef inline size_t _distinct(const uint64_t* items, Group group, PlacedKey* chil
 
 
 cdef inline size_t _place(PlacedKey* children, size_t count) noexcept nogil:
-    """Give each child a slot at or after its home, and return the length of the run."""
+    """Give each child a slot at or after the one that it hashes to. Returns the slots needed, holes included."""
     if count <= WINDOW:
         return count
     cdef size_t i, slots = count + 2 * count // 5
@@ -154,7 +154,7 @@ cdef inline size_t _place(PlacedKey* children, size_t count) noexcept nogil:
 
 
 def copy_nodes(nodes, Trie trie not None, int depth, size_t start, node_t child_start, small_counts=None):
-    """Copy a builder's level into a trie. With `small_counts`, the payloads go there, up to LARGE."""
+    """Copy a builder's level into a trie. With `small_counts`, the counts go there, capped at LARGE."""
     cdef Level level = trie.level(depth)[0]
     cdef size_t i, count = len(nodes)
     if start + count > level.size:

@@ -1,4 +1,4 @@
-"""What a trie can be built from: running text, rows of n-grams, or other tries."""
+"""What a trie is built from (text, rows of n-grams, other tries), and the passes that group it by first word."""
 
 cimport cython
 from cpython.ref cimport PyObject
@@ -30,7 +30,7 @@ cpdef enum:
 
 
 def renumber(words, size_t width, mapping, out):
-    """Write the first `width` columns through `mapping`, keeping the lead flags. `out` may be `words`."""
+    """Write the first `width` columns through `mapping`, keeping the LEAD bits. `out` may be `words`."""
     cdef size_t row, column, rows = len(words), stride = words.size // max(rows, 1), size = len(mapping)
     cdef const word_t* source = <const word_t*>address(words, 0)
     cdef const word_t* numbers = <const word_t*>address(mapping, size * sizeof(word_t))
@@ -89,7 +89,7 @@ cdef inline void _set_payload(Node* node, uint64_t payload) noexcept nogil:
 
 cdef class Source:
     def first_words(self):
-        """Pairs of an array whose rows start with a first word, and the reference of its first row."""
+        """(array, reference of its first row) pairs. Each row starts with an n-gram's first word."""
         raise NotImplementedError
 
     def set_references(self, references, starts):
@@ -102,7 +102,7 @@ cdef class Source:
         self.references = self.starts = None
 
     def work(self):
-        """The work that lies before each word, and in all."""
+        """The cumulative cost of building, by first word, so that threads get even shares."""
         return self.starts
 
     cdef int seed(self, word_t first, word_t stop, Frontier frontier) except -1 nogil:
@@ -127,7 +127,7 @@ cdef class Source:
 
 @cython.final
 cdef class TextSource(Source):
-    """Counts every n-gram in a stream of sentences that ends in STREAM_PADDING NO_WORDs."""
+    """Counts every n-gram in a stream, which must end in STREAM_PADDING copies of NO_WORD."""
 
     cdef object stream
     cdef const word_t* words
@@ -165,7 +165,7 @@ cdef class TextSource(Source):
 cdef struct Page:
     const word_t* cells
     uint32_t length  # of its n-grams
-    uint32_t unused  # rows whose part is not yet built
+    uint32_t rows_left  # rows not yet in the trie
 
 
 def _width(table):
@@ -176,28 +176,28 @@ def _width(table):
 cdef class RowSource(Source):
     """Tables of uint32 whose rows are an n-gram's words, then its payload.
 
-    Repeated rows add up if `summed`; otherwise the last one stands. A prefix with no row gets `absent`.
-    It lets go of a table once all its rows are built.
+    Repeated rows add up if `summed`; otherwise the last wins. A prefix with no row gets the payload `absent`.
+    Tables are cut into pages, and a page is released once all its rows are in the trie.
     """
 
     cdef list tables
-    cdef object room
+    cdef object struct_memory
     cdef Page* pages
-    cdef dict seeded  # the words that each frontier is building
+    cdef dict seeded  # the range of first words that each frontier is building
     cdef bint summed
     cdef uint64_t absent
 
     def __cinit__(self, tables, int order, bint summed, uint64_t absent):
         self.order, self.summed, self.absent, self.seeded = order, summed, absent, {}
-        # Shorter rows first: sorting is stable, so a node's own rows then open its group.
+        # Shorter rows first: sorting is stable, so a node's own rows precede those of longer n-grams.
         tables = sorted(tables, key=_width)
         self.tables = [
             table[start:start + ROWS_A_PAGE] for table in tables for start in range(0, len(table), ROWS_A_PAGE)
         ]
         if len(self.tables) * ROWS_A_PAGE >= 2**32:
             raise ValueError("there are too many n-grams: one model is built from at most about 4 billion")
-        self.room = np.empty(len(self.tables) * sizeof(Page), np.uint8)
-        self.pages = <Page*>writable_address(self.room, 0)
+        self.struct_memory = np.empty(len(self.tables) * sizeof(Page), np.uint8)
+        self.pages = <Page*>writable_address(self.struct_memory, 0)
         for i, table in enumerate(self.tables):
             self.pages[<size_t>i] = Page(<const word_t*>address(table, 0), table.shape[1] - PAYLOAD_CELLS, len(table))
 
@@ -210,7 +210,7 @@ cdef class RowSource(Source):
 
     cdef int seed(self, word_t first, word_t stop, Frontier frontier) except -1 nogil:
         with gil:
-            # A frontier comes back only when its last part is built.
+            # A frontier is seeded again only once its previous range is built, so those rows can go.
             built_first, built_stop = self.seeded.get(frontier, (0, 0))
             self.seeded[frontier] = first, stop
             self._release_words(built_first, built_stop)
@@ -220,8 +220,8 @@ cdef class RowSource(Source):
         cdef size_t i, page
         for i in range(self.start_data[first], self.start_data[stop]):
             page = self.reference_data[i] // ROWS_A_PAGE
-            self.pages[page].unused -= 1
-            if not self.pages[page].unused:
+            self.pages[page].rows_left -= 1
+            if not self.pages[page].rows_left:
                 self.tables[page] = None
         return 0
 
@@ -261,7 +261,7 @@ cdef class RowSource(Source):
             _set_payload(nodes + i, payload)
 
 
-cdef struct PartLevel:
+cdef struct InputLevel:
     Level level
     uint32_t first_reference
     PyObject* counts
@@ -278,19 +278,19 @@ cdef class TrieSource(Source):
     """
 
     cdef list tries, mappings
-    cdef object counts, room
-    cdef PartLevel* parts  # by depth, then by trie
+    cdef object counts, struct_memory
+    cdef InputLevel* parts  # by depth, then by trie
     cdef size_t part_count
 
     def __cinit__(self, tries, mappings, counts=None):
         cdef Trie trie
-        cdef PartLevel* part
+        cdef InputLevel* part
         cdef int depth
         self.tries, self.counts = [each.as_trie() for each in tries], counts
         self.mappings = [np.ascontiguousarray(mapping, np.uint32) for mapping in mappings]
         self.order, self.part_count = max([each.order for each in self.tries]), len(self.tries)
-        self.room = np.zeros(self.order * self.part_count * sizeof(PartLevel), np.uint8)
-        self.parts = part = <PartLevel*>writable_address(self.room, 0)
+        self.struct_memory = np.zeros(self.order * self.part_count * sizeof(InputLevel), np.uint8)
+        self.parts = part = <InputLevel*>writable_address(self.struct_memory, 0)
         for depth in range(self.order):
             references = 0
             for i, trie in enumerate(self.tries):
@@ -329,8 +329,8 @@ cdef class TrieSource(Source):
                     bounds = trie.first_children(depth)[bounds]
         return np.cumsum(work / self.order).astype(np.uint64)
 
-    cdef inline const PartLevel* _part(self, int depth, uint32_t reference) noexcept nogil:
-        cdef const PartLevel* part = self.parts + depth * self.part_count
+    cdef inline const InputLevel* _part(self, int depth, uint32_t reference) noexcept nogil:
+        cdef const InputLevel* part = self.parts + depth * self.part_count
         cdef size_t left = self.part_count, half
         while left > 1:
             half = left // 2
@@ -342,8 +342,8 @@ cdef class TrieSource(Source):
         cdef const uint64_t* items = <const uint64_t*>frontier.items.data
         cdef Group* groups = <Group*>frontier.groups.data
         cdef uint64_t* children = <uint64_t*>reserve(frontier.spare_items, 0)
-        cdef const PartLevel* part
-        cdef const PartLevel* below
+        cdef const InputLevel* part
+        cdef const InputLevel* below
         cdef const Node* parent
         cdef const Node* child
         cdef size_t i, item, node, start, count = 0
@@ -379,7 +379,7 @@ cdef class TrieSource(Source):
     cdef void set_values(self, int depth, Frontier frontier, Node* nodes) noexcept nogil:
         cdef const uint64_t* items = <const uint64_t*>frontier.items.data
         cdef const Group* groups = <const Group*>frontier.groups.data
-        cdef const PartLevel* part
+        cdef const InputLevel* part
         cdef size_t i, item, node
         cdef uint64_t payload
         for i in range(frontier.group_count):
@@ -395,14 +395,12 @@ cdef class TrieSource(Source):
             _set_payload(nodes + i, payload)
 
 
-# Divide a table's rows among partitions. `numbers` has a byte for each word: the partition of the rows that it opens.
-
 cpdef enum:
     PARTITIONS = 16
 
 
 def partition_sizes(table, numbers):
-    """The rows that fall in each partition."""
+    """The number of rows in each partition. A row belongs to partition `numbers[its first word]`."""
     cdef size_t row, count = len(table), width = table.shape[1]
     cdef const word_t* cells = <const word_t*>address(table, count * width * sizeof(word_t))
     cdef const uint8_t* partitions = <const uint8_t*>address(numbers, 0)
@@ -414,7 +412,7 @@ def partition_sizes(table, numbers):
     return sizes
 
 
-def partition_rows(table, numbers, rooms):
+def partition_rows(table, numbers, outputs):
     """Copy the rows, in order, into an array for each partition, of the size that `partition_sizes` gave."""
     cdef size_t partition, row, column, count = len(table), width = table.shape[1]
     cdef const word_t* cells = <const word_t*>address(table, count * width * sizeof(word_t))
@@ -422,7 +420,7 @@ def partition_rows(table, numbers, rooms):
     cdef word_t* cursors[PARTITIONS]
     cdef word_t* target
     for partition in range(PARTITIONS):
-        cursors[partition] = <word_t*>writable_address(rooms[partition], 0)
+        cursors[partition] = <word_t*>writable_address(outputs[partition], 0)
     with nogil:
         for row in range(count):
             partition = partitions[cells[row * width]]

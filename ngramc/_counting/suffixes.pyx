@@ -15,7 +15,8 @@ def link_suffixes(
 ):
     """Fill `suffixes` for the children, at `depth`, of a range of parents. Returns how many have none.
 
-    The suffix of a child is the child of its parent's suffix. A hole's is NO_NODE.
+    The suffix of "a b c" is found as the child "c" of "b", its parent's suffix. A hole gets NO_NODE.
+    `is_closed` promises that every suffix is in the trie.
     """
     cdef Level level = trie.level(depth)[0], parents = trie.level(depth - 1)[0]
     cdef node_t* out = <node_t*>writable_address(suffixes, level.size * sizeof(node_t))
@@ -34,38 +35,38 @@ def link_suffixes(
     cdef node_t context_count = trie.levels[depth - 2].size
     cdef Match matches[BATCH]
     cdef word_t words[BATCH]
-    cdef node_t owners[BATCH + 1]
+    cdef node_t parent_starting_at[BATCH + 1]
     cdef size_t first = parent[start].first_child, last = parent[stop].first_child, missing = 0
-    cdef size_t size, owner = start, next_parent = start, link, offset
+    cdef size_t size, parent_index = start, next_parent = start, link, offset
     cdef Py_ssize_t count
     cdef node_t begin, end
-    cdef bint is_twin
+    cdef bint same_words
     with nogil:
         while first < last:
             # A flat loop over children avoids a mispredicted branch for each short run.
             size = min(last - first, <size_t>BATCH)
-            memset(owners, 0, sizeof(owners))
+            memset(parent_starting_at, 0, sizeof(parent_starting_at))
             while next_parent < stop and parent[next_parent].first_child < first + size:
-                owners[parent[next_parent].first_child - first] = next_parent
+                parent_starting_at[parent[next_parent].first_child - first] = next_parent
                 link = min(links[next_parent], context_count)
                 prefetch(&contexts[link].first_child)
                 prefetch(&contexts[link + 1].first_child)
                 next_parent += 1
             count = 0
             for i in range(size):
-                owner = max(owner, <size_t>owners[i])
-                link = min(links[owner], context_count)
+                parent_index = max(parent_index, <size_t>parent_starting_at[i])
+                link = min(links[parent_index], context_count)
                 begin, end = contexts[link].first_child, contexts[link + 1].first_child
                 words[i] = node_at(&level, first + i).word
-                # Where every suffix is known to exist, short runs of equal length hold the same words.
-                offset = first + i - parent[owner].first_child
-                is_twin = (
+                # If every suffix exists, short runs of equal length hold the same words: no search.
+                offset = first + i - parent[parent_index].first_child
+                same_words = (
                     is_closed & (end - begin <= WINDOW)
-                    & (end - begin == parent[owner + 1].first_child - parent[owner].first_child)
+                    & (end - begin == parent[parent_index + 1].first_child - parent[parent_index].first_child)
                 )
-                out[first + i] = (begin + offset) | -<node_t>(not is_twin)
+                out[first + i] = (begin + offset) | -<node_t>(not same_words)
                 matches[count].position, matches[count].begin, matches[count].end = i, begin, end
-                count += (words[i] != NO_WORD) & (not is_twin)
+                count += (words[i] != NO_WORD) & (not same_words)
             missing += count
             count = trie.extend(depth - 1, words, matches, count)
             missing -= count

@@ -1,4 +1,4 @@
-"""What a model loses with each n-gram, in relative entropy. Each call covers the children of some parents."""
+"""Stolcke's pruning: the relative entropy that dropping each n-gram costs. A call covers a range of parents."""
 
 from libc.float cimport FLT_MAX
 from libc.math cimport NAN
@@ -18,7 +18,7 @@ from .._runtime.base cimport (
 from .._stores.trie cimport Level, Node, Trie, node_at
 
 cdef double LEAST_MASS = 1e-12
-cdef float HOLE = -1  # below every loss
+cdef float HOLE = -1  # the loss given to an empty slot: below every real one
 
 
 cdef struct Estimates:
@@ -69,7 +69,9 @@ def measure_losses(Trie trie not None, int depth, size_t start, size_t stop, suf
                 node = node_at(&level, first + i)
                 if node.word != NO_WORD:
                     lower_logprob = parents[min(links[first + i], parent_count)].logprob
-                    children[i] = Estimates(from_log(node.logprob), from_log(lower_logprob), node.logprob - lower_logprob)
+                    children[i] = Estimates(
+                        from_log(node.logprob), from_log(lower_logprob), node.logprob - lower_logprob
+                    )
                     left -= children[i].own
                     lower_left -= children[i].lower
             left, lower_left = max(left, LEAST_MASS), max(lower_left, LEAST_MASS)
@@ -91,7 +93,7 @@ cdef inline double _divergence(const Estimates* child, double left, double lower
 
 
 def protect_shorter(Trie trie not None, int depth, size_t start, size_t stop, suffixes, losses, shorter_losses):
-    """Raise the loss of each child's context and suffix to its own, so that they stay as long as it does."""
+    """Raise the loss of each child's context and suffix to at least its own, so that neither is pruned before it."""
     cdef node_t size = trie.level(depth).size
     cdef const Node* parents = _parents(trie, depth, start, stop)
     cdef node_t parent_count = trie.levels[depth - 1].size

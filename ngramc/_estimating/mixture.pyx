@@ -1,4 +1,4 @@
-"""Add one model's share of a mixture to every n-gram of a trie that holds all of its n-grams, and more."""
+"""Linear interpolation: add one model (a "part") at a time to a trie that holds the n-grams of them all."""
 
 from libc.math cimport INFINITY, M_LN10, M_LN2, exp2f, log2f
 from libc.string cimport memset
@@ -12,14 +12,14 @@ cdef enum:
 
 
 cdef struct PartMatch:
-    # What the part makes of one of the mixture's n-grams.
-    node_t node    # its own node for it, or NO_NODE
+    # The part's score for one of the mixture's n-grams.
+    node_t node    # in the part's trie, or NO_NODE
     float logprob  # stored, or backed off
 
 
 cdef struct MixedNGram:
     node_t slot
-    node_t context  # the part's node for its parent
+    node_t context  # the context's node in the part's trie
     PartMatch found
 
 
@@ -38,7 +38,7 @@ def add_part(
 ):
     """Add `part`'s weighted probability to the children, at `depth`, of a range of parents.
 
-    For each word of the mixture, `translation` gives the part's word, and `log_weights` the part's weight,
+    For each word of the mixture, `translation` gives the part's word index, and `log_weights` its weight,
     or -inf if it cannot predict that word. `shorter_matches` holds a PartMatch for each slot of the parents'
     level, and `part_matches`, unless None, is given the children's. The first part overwrites the logprobs.
     """
@@ -62,10 +62,10 @@ def add_part(
 
     cdef Match matches[BATCH]
     cdef word_t words[BATCH]
-    cdef node_t owners[BATCH]
+    cdef node_t parent_starting_at[BATCH]
     cdef MixedNGram children[BATCH]
     cdef size_t first = parents[start].first_child, last = parents[stop].first_child
-    cdef size_t i, size, child_count, owner = start, next_parent = start
+    cdef size_t i, size, child_count, parent_index = start, next_parent = start
     cdef Py_ssize_t count
     cdef const Node* context
     cdef PartMatch suffix
@@ -75,22 +75,22 @@ def add_part(
         while first < last:
             # Flat loops without branches: whether the part has an n-gram is unpredictable.
             size = min(last - first, <size_t>BATCH)
-            memset(owners, 0, sizeof(owners))
+            memset(parent_starting_at, 0, sizeof(parent_starting_at))
             while next_parent < stop and parents[next_parent].first_child < first + size:
-                owners[parents[next_parent].first_child - first] = next_parent
+                parent_starting_at[parents[next_parent].first_child - first] = next_parent
                 prefetch(contexts + min(shorter[next_parent].node, context_count))
                 next_parent += 1
             child_count = 0
             for i in range(size):
                 prefetch(shorter + min(links[first + i], above.size))
-                owner = max(owner, <size_t>owners[i])
-                children[child_count].slot, children[child_count].context = first + i, shorter[owner].node
+                parent_index = max(parent_index, <size_t>parent_starting_at[i])
+                children[child_count].slot, children[child_count].context = first + i, shorter[parent_index].node
                 child_count += node_at(&level, first + i).word != NO_WORD
             count = 0
             for i in range(child_count):
                 suffix = shorter[links[children[i].slot]]
                 has_context = children[i].context < context_count
-                context = contexts + min(children[i].context, context_count)  # if none, a hole, whose backoff is 0
+                context = contexts + min(children[i].context, context_count)  # if none, padding with backoff 0
                 children[i].found = PartMatch(NO_NODE, suffix.logprob + context.backoff)
                 words[i] = translated[node_at(&level, children[i].slot).word]
                 matches[count].position = i

@@ -1,4 +1,4 @@
-"""Turn one level's counts into logprobs, and the level above's backoffs, for any estimator."""
+"""Turn counts into logprobs and backoffs, a level at a time, and fit backoffs so that each context sums to 1."""
 
 from libc.math cimport NAN, isnan
 from libc.stdint cimport int64_t, uint32_t
@@ -22,7 +22,7 @@ from .._stores.trie cimport Level, Node, Trie, node_at
 import numpy as np
 
 cpdef enum Leftover:
-    # Where a context's leftover share goes.
+    # Where the probability mass that discounting frees in a context goes.
     INTERPOLATED  # to every word, in proportion to the order below
     RESERVED      # into the backoff field, for `fit_backoffs` to give to the unseen words
     UNIFORM       # to the unseen words alike
@@ -33,7 +33,7 @@ cdef enum:
     TABLE_SIZE = 256
 
 
-cdef struct Formula:  # see Discounting
+cdef struct Formula:  # the fields of discounting.Discounting, which gives the formula
     double discounts[TABLE_SIZE]
     double weight, per_type, constant, least_leftover
 
@@ -49,14 +49,14 @@ cdef struct Sums:
 
 
 cdef struct DiscountedCount:
-    Sums before
+    Sums before        # over the block's earlier children
     double discounted  # NaN if pruned
-    uint32_t parent    # if this is its first child; else 0
+    uint32_t parent    # set in a first child, else 0: a running maximum gives each child's
 
 
-cdef struct Division:
-    double unit  # the share for each discounted count
-    double leftover
+cdef struct ContextWeights:
+    double unit      # the probability of one unit of discounted count
+    double leftover  # the mass freed by discounting and pruning
 
 
 cdef Formula _formula(discounting) except *:
@@ -80,7 +80,7 @@ cdef inline double _add(const Formula* formula, count_t count, bint is_pruned, S
     return <int64_t>count - discount
 
 
-cdef inline Division _divide(const Formula* formula, const Sums* before, const Sums* after) noexcept nogil:
+cdef inline ContextWeights _weights_for(const Formula* formula, const Sums* before, const Sums* after) noexcept nogil:
     cdef double total = after.total - before.total, discounts = after.discounts - before.discounts
     cdef double added = formula.per_type * (after.types - before.types) + formula.constant
     added += (formula.least_leftover > 0) & (discounts < formula.least_leftover * total)
@@ -89,11 +89,11 @@ cdef inline Division _divide(const Formula* formula, const Sums* before, const S
     cdef double leftover = (added + (1 - formula.weight) * total + formula.weight * taken) * unit
     cdef double options[2]
     options[0], options[1] = 1, max(leftover, 0.0)
-    return Division(formula.weight * unit, options[after.kept != before.kept])
+    return ContextWeights(formula.weight * unit, options[after.kept != before.kept])
 
 
 def unigram_shares(Counts counts not None, discounting):
-    """Each word's own share of the probability, and the share that is left over."""
+    """Each word's discounted probability, and the mass that is left over."""
     cdef Formula formula = _formula(discounting)
     cdef Sums none = Sums(0, 0, 0, 0, 0), sums = none
     cdef size_t word
@@ -101,8 +101,8 @@ def unigram_shares(Counts counts not None, discounting):
     cdef double* share = <double*>writable_address(shares, 0)
     for word in range(counts.size):
         share[word] = _add(&formula, count_at(counts, word), False, &sums)
-    cdef Division division = _divide(&formula, &none, &sums)
-    return shares * division.unit, division.leftover
+    cdef ContextWeights weights = _weights_for(&formula, &none, &sums)
+    return shares * weights.unit, weights.leftover
 
 
 def assign_probabilities(
@@ -120,7 +120,7 @@ def assign_probabilities(
 ):
     """Estimate the children, at `depth`, of a range of parents.
 
-    A child whose raw count is at most `threshold` is pruned: its logprob is NaN, and its share is left over.
+    A child whose raw count is at most `threshold` is pruned: its logprob is NaN, and its mass is left over.
     """
     cdef Level level = trie.level(depth)[0], above = trie.level(depth - 1)[0]
     if not start <= stop <= above.size or not counts.size == raw_counts.size == level.size:
@@ -131,7 +131,7 @@ def assign_probabilities(
     if rule == INTERPOLATED:
         links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
     cdef Scratch scratch = Scratch()
-    cdef Division divisions[BLOCK]
+    cdef ContextWeights weights[BLOCK]
     cdef size_t parent_count, first, size, i
     cdef uint32_t parent
     cdef double weight, probability
@@ -163,8 +163,8 @@ def assign_probabilities(
                 node = parents + start + parent
                 begin, end = children + (node.first_child - first), children + (node[1].first_child - first)
                 begin.parent = parent  # the next parent overwrites this if the run is empty
-                divisions[parent] = _divide(&formula, &begin.before, &end.before)
-                weight = 1 if rule == DISCARDED else divisions[parent].leftover
+                weights[parent] = _weights_for(&formula, &begin.before, &end.before)
+                weight = 1 if rule == DISCARDED else weights[parent].leftover
                 if rule == UNIFORM:
                     weight /= max(vocabulary_size - (end.before.kept - begin.before.kept), 1.0)
                 node.backoff = to_log(weight)
@@ -172,11 +172,11 @@ def assign_probabilities(
             parent = 0
             for i in range(size):
                 parent = max(parent, children[i].parent)
-                probability = children[i].discounted * divisions[parent].unit
+                probability = children[i].discounted * weights[parent].unit
                 if links:
                     prefetch(parents + min(links[min(first + i + AHEAD, <size_t>level.size - 1)], above.size))
                     node = parents + min(links[first + i], above.size)
-                    probability += divisions[parent].leftover * from_log(node.logprob)
+                    probability += weights[parent].leftover * from_log(node.logprob)
                 children[i].discounted = probability
             for i in range(size):
                 node = node_at(&level, first + i)
@@ -185,10 +185,8 @@ def assign_probabilities(
             start += parent_count
 
 
-# Set backoff weights so that every context sums to 1.
-
 cdef double LEAST_MASS = 1e-12
-cdef double ROUNDING = 1e-7  # of a sum of probabilities whose logs have 32 bits
+cdef double ROUNDING = 1e-7  # the error in a sum of probabilities stored as float32 logs
 
 
 def fit_backoffs(
@@ -202,7 +200,7 @@ def fit_backoffs(
     excess,
     bint reserved,
 ):
-    """Fit a range of parents to their children at `depth`, passing over those whose logprob is NaN.
+    """Set the backoffs of a range of parents from their children at `depth`, skipping pruned (NaN) ones.
 
     The weight is the mass left for unseen words over their mass one order down. That can be a difference
     of nearly equal sums, so each context's `excess`, its rounded total less 1, is carried upwards. At
@@ -247,7 +245,7 @@ def fit_backoffs(
             else:
                 left = from_log(parents[parent].backoff) if reserved else 1 - own
                 if left < LEAST_MASS and not reserved:
-                    # The children claim it all, by rounding or in an imported model. The unseen words keep
+                    # The children sum to 1 or more, by rounding or in an imported model. The unseen words keep
                     # the mass that they had, up to the size of the error, and the whole is scaled to 1.
                     left = min(from_log(parents[parent].backoff) * lower_left, max(own - 1, ROUNDING))
                     total = own + left

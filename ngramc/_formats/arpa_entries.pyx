@@ -1,4 +1,4 @@
-"""Parse the entries of an ARPA file. Each text must go on for TEXT_PADDING bytes past the part that is read."""
+"""Parse and write the entries of an ARPA file. Text to parse needs TEXT_PADDING readable bytes past its end."""
 
 cimport cython
 from libc.math cimport INFINITY, NAN, fabs, isnan, pow
@@ -42,10 +42,10 @@ class EntryError(ValueError):
 
 
 def count_lines(text, size_t start, size_t stop):
-    """The line ends in a range: LF, CRLF or CR."""
+    """The number of line ends in a range: LF, CRLF or CR."""
     cdef const uint8_t* data = <const uint8_t*>address(text, stop + TEXT_PADDING)
     cdef size_t i, size, total = 0
-    cdef uint8_t ends  # a byte, so that a vector holds many
+    cdef uint8_t ends  # a byte-wide counter vectorises best
     with nogil:
         while start < stop:
             ends, size = 0, min(stop - start, <size_t>240)
@@ -57,7 +57,7 @@ def count_lines(text, size_t start, size_t stop):
 
 
 def find_heading(text, size_t start, size_t stop):
-    """The first backslash that opens a line in a range of whole lines, or `stop`."""
+    """The offset of the first backslash that opens a line, as section headings do, or `stop`."""
     cdef const uint8_t* data = <const uint8_t*>address(text, stop)
     cdef const uint8_t* found
     cdef size_t before, position = start
@@ -75,11 +75,11 @@ def find_heading(text, size_t start, size_t stop):
 
 def parse_entries(text, size_t start, size_t stop, Vocabulary vocabulary not None, table):
     """Fill a table, whose rows are words, logprob and backoff, from whole lines. Returns the rows used."""
-    cdef size_t room = len(table), length = table.shape[1] - 2
+    cdef size_t capacity = len(table), length = table.shape[1] - 2
     if not 1 <= length <= MAX_ORDER:
         raise ValueError("the table has the wrong shape")
     cdef const uint8_t* data = <const uint8_t*>address(text, stop + TEXT_PADDING)
-    cdef word_t* rows = <word_t*>writable_address(table, room * (length + 2) * sizeof(word_t))
+    cdef word_t* rows = <word_t*>writable_address(table, capacity * (length + 2) * sizeof(word_t))
     cdef Span spans[BATCH_WORDS + MAX_ORDER]
     cdef Span fields[MAX_ORDER + 3]
     cdef size_t i, end, block = start, field_count = 0, span_count = 0, count = 0, done = 0
@@ -103,7 +103,7 @@ def parse_entries(text, size_t start, size_t stop, Vocabulary vocabulary not Non
                 start = end + 1
                 if space == c" " or space == c"\t" or not field_count:
                     continue
-                if field_count <= length or count == room:
+                if field_count <= length or count == capacity:
                     _refuse_fields(length, fields[0].start)
                 _read_weights(data, fields, field_count, length, rows + count * (length + 2) + length)
                 for i in range(length):
@@ -160,7 +160,7 @@ cdef inline int _read_weights(
 
 
 cdef inline uint64_t _value_of_digits(uint64_t digits) noexcept nogil:
-    """The number whose eight digits are a byte each, the first lowest."""
+    """The value of eight decimal digits, packed a byte each with the leading digit in the low byte."""
     digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FFULL
     digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFFULL
     return (digits * 10000 + (digits >> 32)) & 0xFFFFFFFFULL
@@ -222,8 +222,6 @@ cdef int _refuse_fields(size_t length, size_t position) except -1 with gil:
     raise EntryError(f"an entry here is a log probability, {words} and perhaps a backoff weight", position)
 
 
-# Write the entries of an ARPA file.
-
 cdef enum:
     NUMBER_BYTES = 32
 
@@ -233,7 +231,7 @@ POWERS[:] = [10.0 ** exponent for exponent in list(range(23))]
 
 @cython.final
 cdef class LineWriter:
-    """Working memory for one thread. `text` and `offsets` spell the words, as a vocabulary does."""
+    """Formats ARPA entries, for one thread. Word i is written as `text[offsets[i]:offsets[i + 1]]`."""
 
     cdef Trie trie
     cdef object text, offsets
@@ -288,7 +286,7 @@ cdef class LineWriter:
 
 
 cdef inline uint64_t _eight_digits(uint64_t number) noexcept nogil:
-    """The digits of a number below 10**8, a byte each, the first lowest."""
+    """The decimal digits of a number below 10**8, packed a byte each with the leading digit in the low byte."""
     cdef uint64_t fours = number // 10000 | number % 10000 << 32
     cdef uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007F0000007FULL
     cdef uint64_t twos = hundreds | (fours - 100 * hundreds) << 16

@@ -2,8 +2,8 @@ from libc.math cimport exp2, log2
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
-ctypedef uint32_t word_t   # a token's place in the vocabulary
-ctypedef uint32_t node_t   # an n-gram's place in its level
+ctypedef uint32_t word_t   # a word index: a token's position in the vocabulary
+ctypedef uint32_t node_t   # an n-gram's position in its level of the trie
 ctypedef uint64_t count_t
 
 cdef extern from "intrinsics.h" nogil:
@@ -16,7 +16,8 @@ cdef extern from "intrinsics.h" nogil:
 cdef extern from *:
     const word_t NO_WORD "0xFFFFFFFFu"
     const node_t NO_NODE "0xFFFFFFFFu"
-    # In a stream of words, each sentence opens with a slot that is context only: LEAD | <s>, or NO_WORD.
+    # A stream is sentences of word indices, end to end. Each opens with a lead slot, which is context and never
+    # scored: LEAD | <s>, or NO_WORD for no context. "a b" and "c" give [LEAD|<s>, a, b, </s>, LEAD|<s>, c, </s>].
     const word_t LEAD "0x80000000u"
 
 cdef enum:

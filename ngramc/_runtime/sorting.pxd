@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-# An item is a 32-bit key over a 32-bit reference. Sorting is by key alone, and stable.
+# An item is 64 bits: a sort key in the high half, the caller's data in the low. Sorting is by key alone, and stable.
 
 cdef inline uint32_t key_in(uint64_t item) noexcept nogil:
     return item >> 32

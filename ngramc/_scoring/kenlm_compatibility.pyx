@@ -1,4 +1,4 @@
-"""The calls of the kenlm module, over a Scorer. `ngramc.kenlm` is their public face."""
+"""The calls of the kenlm module, over a Scorer. `ngramc.kenlm` exports them."""
 
 cimport cython
 from cpython.object cimport PyObject_RichCompare
@@ -105,10 +105,10 @@ cdef class KenlmQueries:
     def BaseFullScore(self, State in_state not None, str word not None, State out_state not None):
         """As `BaseScore`, with the n-gram length matched and whether the word is OOV."""
         cdef Scorer scorer = _scorer(self)
-        cdef word_t number = _word(scorer, word)
+        cdef word_t index = _word(scorer, word)
         cdef int length
-        cdef float logprob = _step(scorer, in_state, number, out_state, &length)
-        return FullScoreReturn.__new__(FullScoreReturn, logprob, length, number == scorer._vocabulary.unk)
+        cdef float logprob = _step(scorer, in_state, index, out_state, &length)
+        return FullScoreReturn.__new__(FullScoreReturn, logprob, length, index == scorer._vocabulary.unk)
 
     def __contains__(self, word):
         cdef Scorer scorer = _scorer(self)
@@ -153,7 +153,7 @@ cdef inline word_t _word(Scorer scorer, str token) except? 0:
     except TypeError:
         if scorer._vocabulary.holds_ids:
             raise
-        return scorer._vocabulary.unk  # it has spaces
+        return scorer._vocabulary.unk  # a token with spaces is simply unknown to kenlm
 
 
 cdef inline float _step(Scorer scorer, State before, word_t word, State after, int* length) except? -1:

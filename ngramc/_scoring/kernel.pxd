@@ -5,19 +5,19 @@ from .._stores.store cimport Match, Store
 
 
 cdef struct Context:
-    # As much of a history as can affect the next word's score.
+    # As much of a history as can affect the next word's score, like KenLM's State.
     int length   # of the longest suffix that matters
-    int history  # words seen, up to order - 1; stays 0 in a BACKOFF store, which never asks
+    int history  # words seen, up to order - 1; stays 0 in a BACKOFF store, which does not need it
     word_t words[MAX_ORDER]   # that suffix
-    Match matches[MAX_ORDER]  # by depth; only the first `order` are ever touched
+    Match matches[MAX_ORDER]  # of its last word, last two words...; only `order` entries need be allocated
 
 
-# Score every word of a stream. What is written for a lead slot means nothing. The outputs need SPARE more entries.
+# Score every word of a stream. Outputs at lead slots are meaningless. Both arrays need SPARE extra entries.
 cdef void score_stream(
     Store store, const word_t* words, Py_ssize_t count, float* logprobs, uint8_t* lengths
 ) noexcept nogil
 
-# Score one word, giving the length of its match and the context that follows. `after` is not `before`.
+# Score one word, giving the length of its match and the context that follows. `after` must not be `before`.
 cdef float step(Store store, const Context* before, word_t word, Context* after, int* length) noexcept nogil
 
 # The context at the end of one sentence of a stream, lead slot included.

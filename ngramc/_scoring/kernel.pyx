@@ -1,4 +1,4 @@
-"""Scoring, for every estimator and every layout."""
+"""Score word indices, a stream or one word at a time, for every estimator and every kind of store."""
 
 from libc.string cimport memcpy
 
@@ -9,7 +9,7 @@ from .._stores.store cimport BACKOFF, SPAN, SPARE, STUPID, Scores
 cdef inline float _fall_back(
     Store store, float logprob, int length, int history, int context_length, float context_backoff
 ) noexcept nogil:
-    """Correct a backed-off score for the estimators that ARPA's rule does not describe."""
+    """Correct a backed-off score for stupid backoff and additive smoothing, which ARPA's rule does not describe."""
     if length > history:
         return logprob
     if store.fallback == STUPID:
@@ -83,7 +83,7 @@ cdef float step(Store store, const Context* before, word_t word, Context* after,
     after.length = found
     for depth in range(found):
         after.words[depth] = words[last + 1 - found + depth]
-    # Most runs are short, so any word's home is near the next word's, and the caller's work hides the wait.
+    # Prefetch for the next call. Its word is unknown, but most nodes have few children, so any word lands near it.
     for depth in range(found):
         guess = matches[depth]
         store.prefetch_ngram(depth + 1, words, &guess)

@@ -25,8 +25,8 @@ cdef class ScratchBuffers:
 
 cdef class BaseState:
     cdef Context* context
-    cdef int order               # the highest for which `context` has room; 0 while it is the shared empty one
-    cdef uint64_t scorer_serial  # the scorer whose nodes `context.matches` name; 0 for none
+    cdef int order               # the order that `context` is allocated for; 0 while it is the shared empty one
+    cdef uint64_t scorer_serial  # the scorer whose store `context.matches` refers to; 0 for none
     cdef uint64_t fingerprint    # of the model; 0 in the kenlm module's states, which belong to none
 
     cdef int grow(self, int order) except -1
@@ -43,9 +43,9 @@ cdef class Scorer:
     cdef readonly Store _store
     cdef readonly Vocabulary _vocabulary
     cdef readonly TextRules _rules
-    cdef ScratchBuffers buffers   # None while it is in use
-    cdef list spare_buffers  # more, for other threads
-    cdef uint64_t serial, fingerprint
+    cdef ScratchBuffers buffers  # None while in use
+    cdef list spare_buffers      # more, for other threads
+    cdef uint64_t serial, fingerprint  # identify this object in the process, and the model in any process
 
     cdef ScratchBuffers take_buffers(self)
     cdef int return_buffers(self, ScratchBuffers buffers) except -1

@@ -1,4 +1,4 @@
-"""Queries on one sentence or one token. `Model` inherits them, which saves a Python call on each."""
+"""Queries on a token, a sentence or a block of sentences. `Model` inherits `Scorer`, which saves a Python call."""
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
@@ -26,7 +26,7 @@ cdef extern from "Python.h":
 cdef enum:
     # Below this many characters, handing the GIL over costs other threads more than it gives them.
     GIL_WEIGHT = 1024
-    MOST_KEPT_BYTES = 1 << 22  # a buffers that a huge sentence has grown past this is not kept
+    MOST_KEPT_BYTES = 1 << 22  # buffers that a huge sentence has grown past this are not kept
     FINGERPRINT_WORDS = 4096
 
 cdef uint64_t scorers_made = 0
@@ -70,10 +70,10 @@ cdef class BaseState:
             PyMem_Free(self.context)
 
     cdef int grow(self, int order) except -1:
-        cdef void* room = PyMem_Realloc(self.context if self.order else NULL, context_size(order))
-        if room == NULL:
+        cdef void* memory = PyMem_Realloc(self.context if self.order else NULL, context_size(order))
+        if memory == NULL:
             raise MemoryError()
-        self.context, self.order = <Context*>room, order
+        self.context, self.order = <Context*>memory, order
         return 0
 
     cdef int compare(self, BaseState other) noexcept:
@@ -144,7 +144,9 @@ cdef class Scorer:
             return buffers
         if self._store is None:
             raise TypeError("a model comes from Model.train() or Model.load()")
-        return <ScratchBuffers>self.spare_buffers.pop() if self.spare_buffers else ScratchBuffers(self._rules, self._vocabulary)
+        if self.spare_buffers:
+            return <ScratchBuffers>self.spare_buffers.pop()
+        return ScratchBuffers(self._rules, self._vocabulary)
 
     cdef int return_buffers(self, ScratchBuffers buffers) except -1:
         buffers.block.clear()
@@ -329,8 +331,6 @@ cdef uint64_t _fingerprint(Store store, Vocabulary vocabulary) except 0:
     return (mixed ^ vocabulary.digest()) | 1
 
 
-# Queries on a block of sentences. Each releases the GIL for all of its work.
-
 cdef object _token_counts(ScratchBuffers buffers):
     cdef Py_ssize_t i
     counts = np.empty(buffers.encoder.sentence_count, np.int64)
@@ -380,7 +380,7 @@ def block_token_scores(Scorer scorer not None, Block block not None, int framing
 
 
 def block_summary(Scorer scorer not None, Block block not None, int framing):
-    """The log10 probability of the known tokens and of the OOVs; the OOVs; sentences; matches by length."""
+    """Total log10 probability of known tokens and of OOVs; counts of OOVs, sentences and matches by length."""
     cdef ScratchBuffers buffers = scorer.take_buffers()
     cdef int64_t matches[MAX_ORDER + 1]
     cdef double known = 0, unknown = 0

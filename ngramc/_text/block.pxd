@@ -16,7 +16,7 @@ cdef class TextRules:
     cdef readonly bint lowercase
     cdef Transcoder for_sentences, for_tokens
     cdef Splitting splitting
-    cdef int lowest_space
+    cdef int lowest_space  # the bytes from this to 32 separate tokens, as 9 to 13 do
 
 
 cdef enum PieceKind:
@@ -37,7 +37,7 @@ cdef struct Piece:
 @cython.no_gc
 cdef class Block:
     cdef readonly TextRules rules
-    cdef readonly Py_ssize_t weight     # about the characters held
+    cdef readonly Py_ssize_t weight     # the work to do, roughly in characters
     cdef readonly Py_ssize_t sentences  # not counting LINES
     cdef readonly bint holds_ids
     cdef Vocabulary model_vocabulary

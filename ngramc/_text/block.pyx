@@ -45,7 +45,7 @@ cdef class TextRules:
 @cython.final
 @cython.no_gc
 cdef class Block:
-    """Some sentences. Later changes to the objects that they came from do not reach them.
+    """A batch of sentences, unaffected by later changes to the objects that they came from.
 
     With a model's `vocabulary` they must suit that model. Without one they are for training, and
     `holds_ids` says what their tokens must be.
@@ -67,7 +67,7 @@ cdef class Block:
         self.id_count = self.weight = self.sentences = 0
 
     def fill(self, sentences, Py_ssize_t weight):
-        """Draw from an iterator until the block weighs `weight`. Returns whether any may be left."""
+        """Draw from an iterator until the block holds about `weight` characters. Returns whether any may be left."""
         for sentence in sentences:
             self.add(sentence)
             if self.weight >= weight:

@@ -5,9 +5,10 @@ from .block cimport Block, TextRules
 from .vocabulary cimport Vocabulary
 
 cpdef enum:
+    # A framing is a set of these flags: how sentences are put in a stream. ADD_EOS alone makes "a b" into a b </s>.
     ADD_BOS = 1
     ADD_EOS = 2
-    LITERAL = 4     # markers are words like any other
+    LITERAL = 4     # <s> and </s> in the text are ordinary tokens, not sentence boundaries
     SKIP_BLANK = 8
     AS_CORPUS = ADD_BOS | ADD_EOS | SKIP_BLANK
 
@@ -16,7 +17,7 @@ cpdef enum:
 cdef class Encoder:
     cdef readonly Vocabulary vocabulary
 
-    # The result: a stream of words, and where in it each sentence's lead slot is (one more closes the last).
+    # The result: a stream (see base.pxd), and the position of each sentence's lead slot, then the stream's length.
     cdef word_t* words
     cdef readonly Py_ssize_t word_count
     cdef Py_ssize_t* starts
@@ -24,7 +25,7 @@ cdef class Encoder:
 
     # Sentences that are split, but not yet looked up.
     cdef Scratch text, spans, ends, found
-    cdef Py_ssize_t text_size, span_count, waiting
+    cdef Py_ssize_t text_size, span_count, pending_sentences
 
     cdef Scratch word_scratch, start_scratch
     cdef int framing

@@ -1,4 +1,4 @@
-"""Split a block of sentences into tokens, and look them up, giving a stream of words."""
+"""Split a block of sentences into tokens, and look them up, giving a stream of word indices."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
@@ -28,7 +28,7 @@ cdef class Encoder:
         self.word_scratch, self.start_scratch = Scratch(), Scratch()
 
     def encode(self, Block block not None, int framing, allocate=np.empty):
-        """The block's stream of words, in an array from `allocate`."""
+        """The block's stream of word indices, in an array from `allocate`."""
         with nogil:
             self.run(block, framing)
         stream = allocate(self.word_count, np.uint32)
@@ -44,7 +44,7 @@ cdef class Encoder:
         cdef Py_ssize_t start, end, left
         cdef const uint8_t* newline
         self.framing = framing
-        self.word_count = self.sentence_count = self.text_size = self.span_count = self.waiting = 0
+        self.word_count = self.sentence_count = self.text_size = self.span_count = self.pending_sentences = 0
         self.words = <word_t*>reserve(self.word_scratch, 0)
         self.starts = <Py_ssize_t*>reserve(self.start_scratch, sizeof(Py_ssize_t))
         self.starts[0] = 0
@@ -104,22 +104,22 @@ cdef class Encoder:
         return 0
 
     cdef int _end_sentence(self) except -1 nogil:
-        cdef Py_ssize_t* ends = <Py_ssize_t*>reserve(self.ends, (self.waiting + 1) * sizeof(Py_ssize_t))
-        ends[self.waiting] = self.span_count
-        self.waiting += 1
+        cdef Py_ssize_t* ends = <Py_ssize_t*>reserve(self.ends, (self.pending_sentences + 1) * sizeof(Py_ssize_t))
+        ends[self.pending_sentences] = self.span_count
+        self.pending_sentences += 1
         return self._flush() if self.span_count >= FLUSH_TOKENS else 0
 
     cdef int _flush(self) except -1 nogil:
-        if not self.waiting:
+        if not self.pending_sentences:
             return 0
         cdef const Py_ssize_t* ends = <const Py_ssize_t*>self.ends.data
         cdef word_t* found = <word_t*>reserve(self.found, self.span_count * sizeof(word_t))
         cdef Py_ssize_t i, start = 0
         self.vocabulary.look_up(<uint8_t*>self.text.data, <Span*>self.spans.data, self.span_count, found)
-        for i in range(self.waiting):
+        for i in range(self.pending_sentences):
             self._frame(found + start, ends[i] - start)
             start = ends[i]
-        self.span_count = self.waiting = 0
+        self.span_count = self.pending_sentences = 0
         return 0
 
     cdef int _frame(self, const word_t* found, Py_ssize_t count) except -1 nogil:
@@ -155,7 +155,7 @@ cdef class Encoder:
         return self.last_tokens(block)
 
     cdef list last_tokens(self, Block block):
-        """The token behind each word after the lead, for a block of one sentence that was just run."""
+        """The token at each position after the lead slot, for a block of one sentence that was just run."""
         cdef Py_ssize_t i, source, count = self.word_count - 1
         cdef const word_t* ids = <const word_t*>block.ids.data
         cdef const Span* span

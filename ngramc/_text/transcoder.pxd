@@ -20,17 +20,17 @@ cdef struct Text:
 cdef class Transcoder:
     cdef readonly str rules
     cdef readonly bint lowercase
-    cdef bint keeps_ascii  # but for its case
+    cdef bint keeps_ascii  # ASCII is copied unchanged, apart from lowercasing
     cdef uint64_t* entries          # by code point; 0 until first met
-    cdef uint64_t* stable_clusters  # a cache of letters with marks that are already normal
+    cdef uint64_t* stable_clusters  # a cache of letter-and-mark sequences that normalising leaves unchanged
 
     cdef Py_ssize_t write(self, const Text* text, Scratch out, Py_ssize_t start) except -1 nogil
     cdef Py_ssize_t _write(self, const Text* text, uint8_t* out, bint is_normal) except -2 nogil
     cdef Py_ssize_t _normalise_and_write(
         self, const Text* text, Scratch out, Py_ssize_t start
     ) except -1 with gil
-    cdef uint64_t _learn(self, Py_UCS4 character) except 0 with gil
-    cdef int _learn_cluster(self, uint64_t cluster, uint64_t* slot) except -1 with gil
+    cdef uint64_t _cache_entry(self, Py_UCS4 character) except 0 with gil
+    cdef int _cache_cluster(self, uint64_t cluster, uint64_t* slot) except -1 with gil
 
 
 cdef inline int view_text(str string, Text* text) except -1:

@@ -20,7 +20,7 @@ ctypedef fused character_t:
     uint16_t
     uint32_t
 
-# An entry holds up to six bytes of spelling, then three bits of length, then the traits.
+# A character's entry holds, from the low end: up to six bytes to write for it, their number (3 bits), its traits.
 cdef enum:
     LENGTH_SHIFT = 48
     TRAIT_SHIFT = 51
@@ -53,7 +53,10 @@ def transcoder_for(str rules, bint lowercase):
 
 @cython.final
 cdef class Transcoder:
-    """Threads share the tables without locks: each cell is one word, and all writers agree on it."""
+    """Caches what `characters.describe` says of each character.
+
+    Threads share the tables without locks: each entry is one 64-bit write, and any value written is valid.
+    """
 
     def __cinit__(self, str rules not None, bint lowercase):
         self.rules = rules
@@ -96,13 +99,13 @@ cdef class Transcoder:
         reserve(out, start + normal.length * LONGEST_SPELLING)
         return start + self._write(&normal, <uint8_t*>out.data + start, True)
 
-    cdef uint64_t _learn(self, Py_UCS4 character) except 0 with gil:
+    cdef uint64_t _cache_entry(self, Py_UCS4 character) except 0 with gil:
         spelling, traits = describe(chr(character), self.rules, self.lowercase)
         entry = int.from_bytes(spelling, "little") | traits << TRAIT_SHIFT
         self.entries[character] = <uint64_t>entry | <uint64_t>len(spelling) << LENGTH_SHIFT
         return self.entries[character]
 
-    cdef int _learn_cluster(self, uint64_t cluster, uint64_t* slot) except -1 with gil:
+    cdef int _cache_cluster(self, uint64_t cluster, uint64_t* slot) except -1 with gil:
         cdef uint64_t rest = cluster
         characters = []
         while rest:
@@ -117,7 +120,7 @@ cdef class Transcoder:
 
 cdef inline uint64_t _entry(Transcoder self, uint32_t character) except 0 nogil:
     cdef uint64_t entry = self.entries[character]
-    return entry if entry else self._learn(character)
+    return entry if entry else self._cache_entry(character)
 
 
 cdef inline uint8_t* _emit(uint8_t* out, uint64_t entry) noexcept nogil:
@@ -191,7 +194,7 @@ cdef Py_ssize_t _transcode(
 
 
 cdef inline int _is_stable(Transcoder self, const character_t* text, Py_ssize_t i) except -1 nogil:
-    """Whether the mark at `i` leaves its cluster normal. Clusters past three characters count as not."""
+    """Whether the mark at `i` and its base can be normalised separately. False past three characters."""
     cdef uint64_t cluster = text[i]
     cdef Py_ssize_t first = i
     while first > 0:
@@ -202,7 +205,7 @@ cdef inline int _is_stable(Transcoder self, const character_t* text, Py_ssize_t 
         if not (self.entries[text[first]] >> TRAIT_SHIFT) & NON_STARTER:
             break
     cdef uint64_t* slot = self.stable_clusters + (cluster * 0x9E3779B97F4A7C15ULL >> (64 - CLUSTER_BITS))
-    return slot[0] == cluster or self._learn_cluster(cluster, slot)
+    return slot[0] == cluster or self._cache_cluster(cluster, slot)
 
 
 cdef inline int _joins(
@@ -221,7 +224,7 @@ cdef inline int _is_symbol(Transcoder self, uint32_t character) except -1 nogil:
 cdef inline bint _follows_lone_token(
     const character_t* text, Py_ssize_t i, const uint8_t* start, const uint8_t* out
 ) noexcept nogil:
-    # The space just written is padding unless the text had one there.
+    # A character that is a token by itself is written between spaces. Was the last space one of those?
     return out > start and out[-1] == c" " and not Py_UNICODE_ISSPACE(text[i - 1])
 
 

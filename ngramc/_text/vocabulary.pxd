@@ -5,7 +5,7 @@ from .._runtime.base cimport Scratch, word_t
 
 cdef enum:
     ID_LIMIT = 1 << 24
-    # Stand-ins among a user's ids.
+    # Reserved values in an array of the user's ids: the markers, and any id that is too large.
     UNK_ID = ID_LIMIT
     BOS_ID = ID_LIMIT + 1
     EOS_ID = ID_LIMIT + 2
@@ -46,10 +46,10 @@ cpdef bint is_id(object token) except -1
 
 
 cdef struct Slot:
-    # A word of up to 11 bytes is its own key, so one cache line settles it exactly. For a longer one,
-    # `head` is 32 bits of hash over its offset in the text, where it is then compared.
+    # A token of up to 11 bytes is stored in the slot, so a look-up reads one cache line. For a longer one,
+    # `head` holds a hash (high half) and the token's offset in `text` (low half), where it is then compared.
     uint64_t head
-    uint32_t tail  # short: the last 3 bytes under length + 1; long: the length under 0xFF; empty slot: 0
+    uint32_t tail  # short: bytes 8 to 10, and length + 1 in the top byte; long: the length, and 0xFF; empty: 0
     word_t word
 
 
@@ -60,8 +60,8 @@ cdef struct Key:
 
 
 cdef class TextVocabulary(Vocabulary):
-    cdef readonly object text     # every word's UTF-8, end to end, then 16 zeros
-    cdef readonly object offsets  # word i is text[offsets[i]:offsets[i + 1]]
+    cdef readonly object text     # every token's UTF-8, end to end, then 16 zeros
+    cdef readonly object offsets  # token i is text[offsets[i]:offsets[i + 1]]
     cdef readonly object table    # open addressing, at most half full
     cdef uint8_t* bytes
     cdef size_t byte_count

@@ -1,4 +1,4 @@
-"""What the encoder needs of any vocabulary, and the vocabularies of integer ids."""
+"""Vocabularies, of strings or of integer ids: they map tokens to word indices and back."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_READ
@@ -23,7 +23,7 @@ cpdef bint is_id(object token) except -1:
 
 
 cdef class Vocabulary:
-    """Numbers tokens from 0 to `size - 1`. Those it lacks become `unk`."""
+    """Gives tokens word indices from 0 to `size - 1`. Those it lacks become `unk`."""
 
     cdef int look_up(
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, word_t* words
@@ -40,7 +40,7 @@ cdef class Vocabulary:
         raise NotImplementedError
 
     def find(self, token):
-        """The number of a token spelled exactly so, or None."""
+        """The word index of a token spelled exactly so, or None."""
         raise NotImplementedError
 
     def tokens(self, word_t start, word_t stop):
@@ -53,13 +53,13 @@ cdef class Vocabulary:
         return False
 
     def digest(self):
-        """64 bits that differ between vocabularies of one size whose numbers mean other tokens."""
+        """64 bits that differ between vocabularies of one size whose word indices mean other tokens."""
         return 0
 
 
 @cython.final
 cdef class IdVocabulary(Vocabulary):
-    """Each id is its own word, and the markers follow. Ids that are not `known` are looked up as <unk>."""
+    """Each id is its own word index, and the markers follow. Ids that are not `known` are looked up as <unk>."""
 
     def __init__(self, known):
         if len(known) > ID_LIMIT:
@@ -90,7 +90,7 @@ cdef class IdVocabulary(Vocabulary):
 
 @cython.final
 cdef class IdCollector(Vocabulary):
-    """The ids of a corpus being read. Their number is not known yet, so the markers come first."""
+    """The ids of a corpus being read. The largest is not known yet, so the markers come first."""
 
     def __cinit__(self):
         self.holds_ids = True
@@ -108,8 +108,6 @@ cdef class IdCollector(Vocabulary):
         self.size = size
         return 0
 
-
-# Exact vocabularies of strings.
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object string)
@@ -196,7 +194,7 @@ cdef inline size_t _home(TextVocabulary self, const Key* key) noexcept nogil:
 
 
 cdef inline word_t _find(TextVocabulary self, const Key* key, const uint8_t* text, size_t length) noexcept nogil:
-    """A word's number, or NO_WORD. Safe on a damaged table."""
+    """A token's word index, or NO_WORD. Safe on a damaged table."""
     cdef size_t home = _home(self, key), index = home, offset
     cdef const Slot* slot
     while True:
@@ -222,7 +220,7 @@ cdef inline void _insert(TextVocabulary self, const Key* key, word_t word) noexc
 
 
 cdef class TextVocabulary(Vocabulary):
-    """Words stored end to end, and a hash table over them, which is built if it is not given."""
+    """Tokens stored end to end, and a hash table over them, which is built if it is not given."""
 
     def __init__(self, text, offsets, table=None, allocate=np.empty):
         if not 3 < len(offsets) <= WORD_LIMIT or len(text) < PADDING:
@@ -349,7 +347,7 @@ cdef class TextVocabulary(Vocabulary):
         return xxh3_64_intdigest(self.text)
 
     def select(self, words):
-        """The vocabulary of the given words, markers among them, numbered in the order given."""
+        """The vocabulary of the given word indices, markers among them, numbered in the order given."""
         words = np.ascontiguousarray(words, np.uint32)
         cdef Py_ssize_t i, count = len(words)
         if count and words.max() >= self.size:
@@ -368,12 +366,12 @@ cdef class TextVocabulary(Vocabulary):
         return TextVocabulary(text, offsets, None, self.allocate)
 
     def standard_order(self):
-        """Every word, by its bytes, then the markers. It makes a model independent of its input's order."""
+        """The word indices sorted by their tokens' bytes, markers last, so that no model depends on input order."""
         cdef word_t word, count = 0
         cdef int i
-        room = self.allocate(self.size * sizeof(Spelling), np.uint8)
+        memory = self.allocate(self.size * sizeof(Spelling), np.uint8)
         order = np.empty(self.size, np.uint32)
-        cdef Spelling* spellings = <Spelling*>writable_address(room, 0)
+        cdef Spelling* spellings = <Spelling*>writable_address(memory, 0)
         cdef word_t* words = <word_t*>writable_address(order, 0)
         cdef Spelling* spelling
         with nogil:
@@ -434,7 +432,7 @@ cdef int _refuse_token(const uint8_t* text, size_t length) except -1 with gil:
 
 @cython.final
 cdef class VocabularyBuilder(TextVocabulary):
-    """Takes in each word that it is asked for. The markers come first. One thread at a time may use it."""
+    """Adds each new token that is looked up. The markers come first. One thread at a time may use it."""
 
     def __init__(self, allocate=np.empty):
         self.allocate = allocate
@@ -461,7 +459,7 @@ cdef class VocabularyBuilder(TextVocabulary):
         return self.size - 1
 
     def add(self, TextVocabulary other not None):
-        """Take in another vocabulary's words, and return their numbers here."""
+        """Add another vocabulary's tokens, and return their word indices here."""
         cdef Span span_group[GROUP]
         cdef word_t first = 0, word, stop
         numbers = np.empty(other.size, np.uint32)

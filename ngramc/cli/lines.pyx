@@ -1,4 +1,4 @@
-"""Score a text's lines and write the results, with no Python object for each line."""
+"""Score, report and select the lines of a text, with no Python object for each line."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.math cimport NAN, fabs, isfinite
@@ -77,10 +77,10 @@ cdef inline char* _write_label(char* out, const char* label, bint as_json) noexc
     return _write_text(out, label) if as_json else _write_text(out, b"\t")
 
 
-cdef inline char* _write_digits(char* out, uint64_t number, int least) noexcept nogil:
+cdef inline char* _write_digits(char* out, uint64_t number, int min_digits) noexcept nogil:
     cdef char digits[40]
     cdef int count = 0
-    while number or count < least:
+    while number or count < min_digits:
         count += 1
         digits[20 - count] = c"0" + number % 10
         number //= 10
@@ -107,10 +107,8 @@ cdef char* _write_huge_number(char* out, double value) except NULL with gil:
     return _write_text(out, text)
 
 
-# Find and copy lines in undecoded bytes.
-
 def line_starts(bytes data not None, Py_ssize_t count, bytes lf not None, bytes cr not None):
-    """0, and the offset after each of the first `count` line ends. `lf` and `cr` are one code unit each."""
+    """0, and the offset after each of the first `count` line ends. `lf` and `cr` are in the data's encoding."""
     offsets = np.zeros(count + 1, np.intp)
     cdef Py_ssize_t* starts = <Py_ssize_t*>writable_address(offsets, sizeof(Py_ssize_t))
     cdef const char* text = data
@@ -131,7 +129,7 @@ def line_starts(bytes data not None, Py_ssize_t count, bytes lf not None, bytes 
 cdef inline Py_ssize_t _find(
     const char* text, Py_ssize_t start, Py_ssize_t size, const char* unit, Py_ssize_t width
 ) noexcept nogil:
-    """The offset of the next such code unit, or `size`."""
+    """The offset of the next `unit`, which is `width` bytes long, or `size`."""
     cdef const char* match
     if width == 1:
         match = <const char*>memchr(text + start, unit[0], size - start)
