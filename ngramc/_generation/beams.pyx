@@ -11,15 +11,15 @@ from .._runtime.base cimport NO_WORD, Scratch, node_t, reserve, to_log, word_t
 from .._scoring.kernel cimport Context, context_size, step
 from .._scoring.scorer cimport Scorer, framing_for
 from .detokenizer cimport Detokenizer
-from .prediction cimport Candidate, Predictor, Ranking, Wanted
+from .prediction cimport Candidate, Predictor, Ranking, WordFilter
 from .successors cimport BackoffLevels, Successors, precedes
 
 
 cdef struct Path:
-    # A continuation: an earlier one and a word.
+    # A hypothesis: its parent, followed by one word.
     double logprob
-    double merit    # what it is ranked by
-    size_t parent   # among all the paths that were ever in the beam
+    double score     # what it is ranked by
+    size_t parent    # an index in `_Search.paths`
     uint32_t length  # with </s>, if it has one
     word_t word
 
@@ -27,9 +27,9 @@ cdef struct Path:
 cdef int _compare(const void* first, const void* second) noexcept nogil:
     cdef const Path* left = <const Path*>first
     cdef const Path* right = <const Path*>second
-    if left.merit == right.merit and left.parent != right.parent:
+    if left.score == right.score and left.parent != right.parent:
         return -1 if left.parent < right.parent else 1
-    return -1 if precedes(left.merit, left.word, right.merit, right.word) else left != right
+    return -1 if precedes(left.score, left.word, right.score, right.word) else left != right
 
 
 @cython.final
@@ -39,7 +39,7 @@ cdef class _Best:
     cdef Scratch scratch
     cdef Path* paths
     cdef size_t count, limit
-    cdef double floor  # a path needs more merit than this
+    cdef double floor  # a path must score above this to be kept
 
     def __cinit__(self, size_t limit):
         self.scratch, self.limit, self.floor = Scratch(), limit, -INFINITY
@@ -56,7 +56,7 @@ cdef class _Best:
         if self.count:
             qsort(self.paths, self.count, sizeof(Path), _compare)
         if self.count >= self.limit:
-            self.count, self.floor = self.limit, self.paths[self.limit - 1].merit
+            self.count, self.floor = self.limit, self.paths[self.limit - 1].score
 
 
 @cython.final
@@ -67,13 +67,14 @@ cdef class _Search:
     cdef double length_penalty
     cdef _Best extended, finished
     cdef Scratch path_scratch, contexts, next_contexts
-    cdef Path* paths
-    cdef size_t first, stop  # the beam, best first, among `paths`
+    cdef Path* paths  # all that were ever in the beam
+    cdef size_t first, stop  # the current beam is paths[first:stop], best first
 
     def __cinit__(self, Predictor predictor, size_t width, double length_penalty):
-        self.predictor, self.successors, self.width, self.length_penalty = predictor, predictor.successors, width, length_penalty
+        self.predictor, self.successors = predictor, predictor.successors
+        self.width, self.length_penalty = width, length_penalty
         self.stride = context_size(self.successors.store.order)
-        # Each path ends in only one way, so these hold `width` that go on.
+        # At most `width` extensions are </s>, so twice as many always leave a full beam.
         self.extended, self.finished = _Best(2 * width), _Best(width)
         self.path_scratch, self.contexts, self.next_contexts = Scratch(), Scratch(), Scratch()
 
@@ -90,12 +91,12 @@ cdef class _Search:
     cdef inline const Context* _context(self, size_t path) noexcept nogil:
         return <const Context*>(<const char*>self.contexts.data + (path - self.first) * self.stride)
 
-    cdef double merit(self, double logprob, uint32_t length) noexcept nogil:
+    cdef double score(self, double logprob, uint32_t length) noexcept nogil:
         """Ranks as logprob / length ** length_penalty does, and cannot overflow."""
         return self.length_penalty * log(max(length, 1U)) - log(max(-logprob, 1e-300))
 
     cdef int finish(self, Path path) except -1 nogil:
-        path.merit = self.merit(path.logprob, path.length)
+        path.score = self.score(path.logprob, path.length)
         return self.finished.offer(path)
 
     cdef int _extend(self, size_t parent) except -1 nogil:
@@ -103,8 +104,8 @@ cdef class _Search:
         cdef Ranking ranking
         cdef Candidate candidate
         cdef const Context* context = self._context(parent)
-        self.successors.lay_out(context, context.length, False, &levels)
-        self.predictor.ranker.start(&ranking, &levels, Wanted(0, self.successors.size, True))
+        self.successors.find_levels(context, context.length, False, &levels)
+        self.predictor.ranker.start(&ranking, &levels, WordFilter(0, self.successors.size, True))
         cdef double logprob, base = self.paths[parent].logprob - to_log(self.predictor.total(&levels))
         cdef node_t taken = 0
         while taken <= self.width and self.predictor.ranker.take(&ranking, &candidate):
@@ -116,10 +117,11 @@ cdef class _Search:
         return 0
 
     cdef int advance(self) except -1 nogil:
-        """Lengthen the beam by a word, into `next_contexts`. A path that ends must be among the best `width`."""
+        """Lengthen the beam by a word, into `next_contexts`. Only the best `width` paths may end with </s>."""
         cdef size_t i, kept = 0, stop = self.stop
         cdef Path path
         cdef char* contexts
+        cdef Context* following
         cdef int length
         self.extended.count, self.extended.floor = 0, -INFINITY
         for i in range(self.first, stop):
@@ -132,10 +134,8 @@ cdef class _Search:
                     self.finish(path)
             elif kept < self.width:
                 contexts = <char*>reserve(self.next_contexts, (kept + 1) * self.stride)
-                step(
-                    self.successors.store, self._context(path.parent), path.word, <Context*>(contexts + kept * self.stride),
-                    &length,
-                )
+                following = <Context*>(contexts + kept * self.stride)
+                step(self.successors.store, self._context(path.parent), path.word, following, &length)
                 self._keep(path)
                 kept += 1
         self.first = stop
@@ -146,7 +146,7 @@ cdef class _Search:
         if self.first == self.stop:
             return False
         cdef Path best = self.paths[self.first]
-        return self.merit(best.logprob, max_tokens if self.length_penalty > 0 else best.length) > self.finished.floor
+        return self.score(best.logprob, max_tokens if self.length_penalty > 0 else best.length) > self.finished.floor
 
     cdef object detokenize(self, Path path, Detokenizer detokenizer):
         if path.word == self.successors.eos:

@@ -6,9 +6,9 @@ from .._text.vocabulary cimport TextVocabulary
 
 @cython.final
 cdef class Detokenizer:
-    cdef TextVocabulary spellings  # None for ids
+    cdef TextVocabulary spellings  # None if the tokens are integer ids
     cdef bint is_spaced
-    cdef object respace  # for the joined text, or None
+    cdef object respace  # corrects the spacing of the joined text, or None
 
-    # The words as one str, or as a list of ids.
+    # The tokens at these word indices: text joined into one str, or a list of ids.
     cdef object detokenize(self, const word_t* words, size_t count)

@@ -1,4 +1,4 @@
-"""Between words and their spellings, for generation."""
+"""Turn generated word indices into text, and find the tokens that start with a prefix."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
@@ -11,7 +11,7 @@ from .._text.vocabulary cimport Vocabulary
 from .table_cache cimport resized
 
 cdef enum:
-    PADDING = 16  # bytes that can be read from the start of any word
+    PADDING = 16  # bytes that are safe to read from the start of any token, so most copies have a fixed size
     STACK_BYTES = 2048
 
 
@@ -32,14 +32,14 @@ cdef word_t _bisect(TextVocabulary vocabulary, bytes prefix, bint past_matches) 
 
 @cython.final
 cdef class Detokenizer:
-    """For a checked vocabulary: ids, or text that is sorted by bytes with the markers last."""
+    """The vocabulary must have passed `check`. Text tokens are sorted by bytes, with <unk>, <s> and </s> last."""
 
     def __cinit__(self, Vocabulary vocabulary not None, str separator not None, respace=None):
         self.spellings = None if vocabulary.holds_ids else <TextVocabulary?>vocabulary
         self.is_spaced, self.respace = separator == " ", respace
 
     def starting_with(self, str prefix not None):
-        """The first word that starts so, and how many do, markers apart."""
+        """The first word index and the number of the tokens with this prefix, not counting markers."""
         if self.spellings is None:
             raise TypeError("prefix is for text, and this model's tokens are ids")
         try:

@@ -8,7 +8,7 @@ from .detokenizer import Detokenizer
 from .joining import joining_for
 from .options import SamplingOptions
 from .prediction import Predictor, Ranker
-from .sampler import Sampler, Tempered
+from .sampler import Sampler, TemperatureTables
 from .successors import Successors
 
 _TEMPERATURES_KEPT = 4
@@ -22,9 +22,9 @@ class Indexes:
         ranker = Ranker(successors)
         self.predictor = Predictor(ranker)
         self.detokenizer = Detokenizer(contents.vocabulary, *joining_for(contents.rules.tokenizer))
-        tempered = lru_cache(_TEMPERATURES_KEPT)(partial(Tempered, successors))
+        tables = lru_cache(_TEMPERATURES_KEPT)(partial(TemperatureTables, successors))
         # Checking the options costs as much as a short sample, so the last few samplers are kept too.
-        self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tempered, self.detokenizer))
+        self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tables, self.detokenizer))
 
 
 def indexes_of(contents: Contents) -> Indexes:
@@ -36,7 +36,7 @@ def indexes_of(contents: Contents) -> Indexes:
 
 def _sampler(
     ranker: Ranker,
-    tempered: Callable[[float], Tempered],
+    tables: Callable[[float], TemperatureTables],
     detokenizer: Detokenizer,
     max_tokens: int,
     min_tokens: int,
@@ -46,4 +46,4 @@ def _sampler(
     seen_only: bool,
 ) -> Sampler:
     options = SamplingOptions.checked(max_tokens, min_tokens, temperature, top_k, top_p)
-    return Sampler(ranker, tempered(options.temperature), detokenizer, options, seen_only)
+    return Sampler(ranker, tables(options.temperature), detokenizer, options, seen_only)

@@ -5,14 +5,14 @@ from .successors cimport LONG_RUN, BackoffLevels, Entry, Successors
 from .table_cache cimport TableCache
 
 cdef enum:
-    # So few wanted words are sorted afresh, since finding them among the sorted unigrams takes longer.
+    # If a filter allows fewer words than this, sorting them is quicker than finding them among the sorted unigrams.
     FEW_WORDS = 1024
 
 
-cdef struct Wanted:
-    word_t first  # the words wanted, </s> apart
+cdef struct WordFilter:
+    word_t first  # allows `count` word indices from this one
     word_t count
-    bint eos
+    bint eos      # whether </s> is allowed, whatever the range
 
 
 cdef struct Candidate:
@@ -23,6 +23,7 @@ cdef struct Candidate:
 
 
 cdef struct Cursor:
+    # How far the merge has read one level's sorted run.
     const Entry* entry
     const Entry* end
     double logprob  # of `entry`, and -inf at the end
@@ -30,9 +31,9 @@ cdef struct Cursor:
 
 
 cdef struct Ranking:
-    # A merge of the levels' sorted runs.
+    # The state of a merge of the levels' sorted runs, which gives words best first.
     const BackoffLevels* levels
-    Wanted wanted
+    WordFilter allowed
     Cursor cursors[MAX_ORDER]
     Entry short_runs[MAX_ORDER][LONG_RUN]
     Entry few_words[FEW_WORDS]
@@ -43,7 +44,7 @@ cdef class Ranker:
     cdef Successors successors
     cdef TableCache cache
 
-    cdef int start(self, Ranking* ranking, const BackoffLevels* levels, Wanted wanted) except -1 nogil
+    cdef int start(self, Ranking* ranking, const BackoffLevels* levels, WordFilter allowed) except -1 nogil
     # The next best word that has any probability, if there is one. Never <s> or <unk>.
     cdef bint take(self, Ranking* ranking, Candidate* candidate) noexcept nogil
 
@@ -54,22 +55,22 @@ cdef struct SortedRun:
 
 
 @cython.final
-cdef class Masses:
+cdef class CumulativeWeights:
     cdef Successors successors
     cdef double power
-    cdef TableCache whole_runs, shadowed_parts
+    cdef TableCache whole_runs, shadowed_parts  # of Sums
 
-    # The weight of the words that rank before a given one, markers apart; with a logprob of -inf, of them all.
-    # A word weighs 10 ** ((its logprob - unit) * power).
-    cdef double before(self, const BackoffLevels* levels, double unit, double logprob, word_t word) except? -1 nogil
+    # The total weight of the words, other than markers, that rank before this one; of all, if `logprob` is -inf.
+    # A word's weight is 10 ** ((its logprob - shift) * power). `shift` keeps weights from underflowing.
+    cdef double before(self, const BackoffLevels* levels, double shift, double logprob, word_t word) except? -1 nogil
 
 
 @cython.final
 cdef class Predictor:
     cdef Successors successors
     cdef Ranker ranker
-    cdef Masses masses     # only for stupid backoff
-    cdef dict unigram_rows  # every word's probability in the last level, by whether it is flat
+    cdef CumulativeWeights cumulative  # only for stupid backoff
+    cdef dict unigram_rows  # arrays of unigram probabilities, keyed by `BackoffLevel.is_flat`
 
     # What to divide scores by to make them probabilities: 1, except under stupid backoff.
     cdef double total(self, const BackoffLevels* levels) except? -1 nogil

@@ -1,4 +1,4 @@
-"""The words that may follow a context, best first, found without walking the vocabulary."""
+"""Next-word prediction: ranking, cumulative weights and whole distributions. Only the last walks the vocabulary."""
 
 cimport cython
 from libc.math cimport INFINITY
@@ -25,10 +25,12 @@ cdef const SortedRun* _sorted_run(Ranker self, const BackoffLevel* level) except
     return <const SortedRun*>self.cache.put(level.key, run)
 
 
-cdef inline void _settle(Cursor* cursor, const Entry* entry, double offset, Wanted wanted, word_t eos) noexcept nogil:
-    """Move to the first wanted word from `entry` on."""
+cdef inline void _seek(
+    Cursor* cursor, const Entry* entry, double offset, WordFilter allowed, word_t eos
+) noexcept nogil:
+    """Move to the first allowed word from `entry` on."""
     while entry < cursor.end:
-        if wanted.eos if entry.word == eos else entry.word - wanted.first < wanted.count:
+        if allowed.eos if entry.word == eos else entry.word - allowed.first < allowed.count:
             cursor.entry, cursor.logprob, cursor.word = entry, offset + entry.logprob, entry.word
             return
         entry += 1
@@ -37,20 +39,23 @@ cdef inline void _settle(Cursor* cursor, const Entry* entry, double offset, Want
 
 @cython.final
 cdef class Ranker:
+    """Lists the words after a context, best first, by merging its levels and skipping shadowed entries."""
+
     def __cinit__(self, Successors successors not None):
         self.successors, self.cache = successors, TableCache(successors.key_count)
 
-    cdef int start(self, Ranking* ranking, const BackoffLevels* levels, Wanted wanted) except -1 nogil:
+    cdef int start(self, Ranking* ranking, const BackoffLevels* levels, WordFilter allowed) except -1 nogil:
         cdef const SortedRun* run
         cdef Entry* entries
         cdef node_t count
         cdef BackoffLevel level
+        cdef word_t few = min(<word_t>FEW_WORDS, self.successors.size // 8)
         cdef int i
-        ranking.levels, ranking.wanted = levels, wanted
+        ranking.levels, ranking.allowed = levels, allowed
         for i in range(levels.count):
             level, entries = levels.level[i], NULL
-            if level.depth == 0 and not wanted.eos and wanted.count < min(<word_t>FEW_WORDS, self.successors.size // 8):
-                level.context.begin, level.context.end = wanted.first, wanted.first + wanted.count
+            if level.depth == 0 and not allowed.eos and allowed.count < few:
+                level.context.begin, level.context.end = allowed.first, allowed.first + allowed.count
                 entries = ranking.few_words
             elif slots_in(&level) < LONG_RUN:
                 entries = ranking.short_runs[i]
@@ -61,7 +66,7 @@ cdef class Ranker:
                 run = _sorted_run(self, &level)
                 entries, count = <Entry*>run.entries, run.count
             ranking.cursors[i].end = entries + count
-            _settle(ranking.cursors + i, entries, level.offset, wanted, self.successors.eos)
+            _seek(ranking.cursors + i, entries, level.offset, allowed, self.successors.eos)
         return 0
 
     cdef bint take(self, Ranking* ranking, Candidate* candidate) noexcept nogil:
@@ -80,18 +85,16 @@ cdef class Ranker:
                 break
             candidate.logprob, candidate.word = cursor.logprob, cursor.word
             candidate.stored, candidate.level = cursor.entry.logprob, best
-            _settle(cursor, cursor.entry + 1, levels.level[best].offset, ranking.wanted, self.successors.eos)
+            _seek(cursor, cursor.entry + 1, levels.level[best].offset, ranking.allowed, self.successors.eos)
             if best == 0 or not holds(self.successors.store, levels.level + best - 1, candidate.word, &match):
                 return True
         return False
 
 
-# How much probability the best words after a context have together, from running sums over sorted runs.
-
 cdef struct Sums:
     node_t count
     Entry* entries    # sorted
-    double totals[1]  # the weight of the first i entries, where the first weighs 1
+    double totals[1]  # totals[i] is the weight of the first i entries, relative to that of entries[0]
 
 
 cdef node_t _read(Successors successors, const BackoffLevel* level, bint shadowed, Entry* entries) noexcept nogil:
@@ -105,7 +108,9 @@ cdef node_t _read(Successors successors, const BackoffLevel* level, bint shadowe
     return count
 
 
-cdef const Sums* _sums(Masses self, TableCache cache, const BackoffLevel* level, bint shadowed) except NULL nogil:
+cdef const Sums* _sums(
+    CumulativeWeights self, TableCache cache, const BackoffLevel* level, bint shadowed
+) except NULL nogil:
     cdef const BackoffLevel* source = level - shadowed
     cdef Sums* sums = <Sums*>cached_table(cache, source.key)
     if sums:
@@ -123,9 +128,10 @@ cdef const Sums* _sums(Masses self, TableCache cache, const BackoffLevel* level,
 
 
 cdef double _part_before(
-    Masses self, TableCache cache, const BackoffLevel* level, bint shadowed, double unit, double logprob, word_t word
+    CumulativeWeights self, TableCache cache, const BackoffLevel* level, bint shadowed,
+    double shift, double logprob, word_t word,
 ) except? -1 nogil:
-    """`before`, for all of one level's words or for those that are shadowed."""
+    """One level's part of `CumulativeWeights.before`: over all its entries, or only the shadowed ones."""
     cdef Entry entries[LONG_RUN]
     cdef double mass = 0
     cdef node_t i, low = 0, high
@@ -133,7 +139,7 @@ cdef double _part_before(
         high = _read(self.successors, level, shadowed, entries)
         for i in range(high):
             if precedes(level.offset + entries[i].logprob, entries[i].word, logprob, word):
-                mass += from_log((level.offset + entries[i].logprob - unit) * self.power)
+                mass += from_log((level.offset + entries[i].logprob - shift) * self.power)
         return mass
     cdef const Sums* sums = _sums(self, cache, level, shadowed)
     high = sums.count
@@ -147,29 +153,31 @@ cdef double _part_before(
             high = i
     if not low:
         return 0
-    return (<const double*>sums.totals)[low] * from_log((level.offset + sums.entries[0].logprob - unit) * self.power)
+    return (<const double*>sums.totals)[low] * from_log((level.offset + sums.entries[0].logprob - shift) * self.power)
 
 
 @cython.final
-cdef class Masses:
+cdef class CumulativeWeights:
+    """The total weight of the best words after a context, for top_p and for normalising stupid backoff."""
+
     def __cinit__(self, Successors successors not None, double power):
         self.successors, self.power = successors, power
         self.whole_runs, self.shadowed_parts = TableCache(successors.key_count), TableCache(successors.key_count)
 
-    cdef double before(self, const BackoffLevels* levels, double unit, double logprob, word_t word) except? -1 nogil:
+    cdef double before(self, const BackoffLevels* levels, double shift, double logprob, word_t word) except? -1 nogil:
         cdef double part, mass = 0
         cdef int i
         for i in range(levels.count):
-            part = _part_before(self, self.whole_runs, levels.level + i, False, unit, logprob, word)
+            part = _part_before(self, self.whole_runs, levels.level + i, False, shift, logprob, word)
             if i and part:
-                part -= _part_before(self, self.shadowed_parts, levels.level + i, True, unit, logprob, word)
+                part -= _part_before(self, self.shadowed_parts, levels.level + i, True, shift, logprob, word)
             mass += max(part, 0.0)
         return mass
 
 
-# The distribution of the next word, its best few, and how often those are right.
-
-cdef void _write_level(Successors successors, const BackoffLevel* level, double scale, double* probabilities) noexcept nogil:
+cdef void _write_level(
+    Successors successors, const BackoffLevel* level, double scale, double* probabilities
+) noexcept nogil:
     cdef word_t words[SPAN]
     cdef float logprobs[SPAN]
     cdef node_t i, size, begin = level.context.begin
@@ -185,7 +193,7 @@ cdef void _write_level(Successors successors, const BackoffLevel* level, double 
 
 
 cdef inline double _scale(const BackoffLevel* level, double total) noexcept nogil:
-    # A float's range keeps the product with any stored probability from being NaN.
+    # Capped, since infinity times a probability of 0 would be NaN.
     return min(from_log(level.offset) / total, 1e38)
 
 
@@ -202,12 +210,12 @@ cdef object _unigram_row(Predictor self, const BackoffLevel* level):
 cdef class Predictor:
     def __cinit__(self, Ranker ranker not None):
         self.successors, self.ranker, self.unigram_rows = ranker.successors, ranker, {}
-        self.masses = Masses(self.successors, 1) if self.successors.store.fallback == STUPID else None
+        self.cumulative = CumulativeWeights(self.successors, 1) if self.successors.store.fallback == STUPID else None
 
     cdef double total(self, const BackoffLevels* levels) except? -1 nogil:
-        if self.masses is None:
+        if self.cumulative is None:
             return 1
-        cdef double total = self.masses.before(levels, 0, -INFINITY, 0)
+        cdef double total = self.cumulative.before(levels, 0, -INFINITY, 0)
         total += from_log(self.successors.logprob_of(levels, self.successors.eos))
         total += from_log(self.successors.logprob_of(levels, self.successors.unk))
         return total if 0 < total < INFINITY else 1
@@ -216,7 +224,7 @@ cdef class Predictor:
         cdef Context context
         cdef BackoffLevels levels
         scorer.read_context(sentence, LITERAL, &context)
-        self.successors.lay_out(&context, context.length, False, &levels)
+        self.successors.find_levels(&context, context.length, False, &levels)
         cdef int i, above_unigrams = levels.count
         cdef const double* unigrams = NULL
         if levels.count and levels.level[levels.count - 1].depth == 0:
@@ -238,7 +246,7 @@ cdef class Predictor:
         return result
 
     def predict(self, Scorer scorer not None, prompt, bint bos, size_t k, word_t first, word_t count, bint eos):
-        """The best k of the `count` words from `first`, and of </s> if it is wanted."""
+        """The best k (token, probability) pairs among `count` word indices from `first`, and </s> if `eos`."""
         cdef Context context
         cdef BackoffLevels levels
         cdef Ranking ranking
@@ -246,8 +254,8 @@ cdef class Predictor:
         if <size_t>first + count > self.successors.size:
             raise IndexError("the words are outside the vocabulary")
         scorer.read_context(prompt, framing_for(bos, False), &context)
-        self.successors.lay_out(&context, context.length, False, &levels)
-        self.ranker.start(&ranking, &levels, Wanted(first, count, eos))
+        self.successors.find_levels(&context, context.length, False, &levels)
+        self.ranker.start(&ranking, &levels, WordFilter(first, count, eos))
         cdef double probability, total = self.total(&levels)
         cdef list best = []
         while <size_t>len(best) < k and self.ranker.take(&ranking, &candidate):
@@ -290,8 +298,8 @@ cdef size_t _rank(Predictor self, const Context* context, word_t word, size_t k)
     cdef size_t rank = 0
     if word == self.successors.unk:
         return k
-    self.successors.lay_out(context, context.length, False, &levels)
-    self.ranker.start(&ranking, &levels, Wanted(0, self.successors.size, True))
+    self.successors.find_levels(context, context.length, False, &levels)
+    self.ranker.start(&ranking, &levels, WordFilter(0, self.successors.size, True))
     while rank < k and self.ranker.take(&ranking, &candidate):
         if candidate.word == word:
             return rank

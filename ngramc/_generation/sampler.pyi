@@ -11,13 +11,18 @@ from .successors import Successors
 class AliasTables: ...
 
 @final
-class Tempered:
-    def __new__(cls, successors: Successors, temperature: float) -> Tempered: ...
+class TemperatureTables:
+    def __new__(cls, successors: Successors, temperature: float) -> TemperatureTables: ...
 
 @final
 class Sampler:
     def __new__(
-        cls, ranker: Ranker, tempered: Tempered, detokenizer: Detokenizer, options: SamplingOptions, seen_only: bool
+        cls,
+        ranker: Ranker,
+        tables: TemperatureTables,
+        detokenizer: Detokenizer,
+        options: SamplingOptions,
+        seen_only: bool,
     ) -> Sampler: ...
     def sample(
         self,

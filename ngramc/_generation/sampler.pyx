@@ -1,9 +1,9 @@
 """Exact sampling, by rejection.
 
-A proposal is any word of any level, by its weight there. It is rejected if the level before shadows it, or if it
-lies outside top_p's nucleus. What is left follows the true distribution. In an interpolated model a shadowed
-word weighs less than the one that shadows it, so few are rejected. After many rejections, and for top_k, the
-words are listed best first instead.
+An entry of any backoff level is proposed in proportion to its weight, probability ** (1 / temperature). It is
+rejected if it is shadowed (see successors.pxd) or outside top_p's nucleus, so what is accepted follows the true
+distribution. In an interpolated model a shadowed entry weighs less than the one that shadows it, so few are
+rejected. After many rejections, and for top_k, the words are listed best first instead.
 """
 
 cimport cython
@@ -18,7 +18,7 @@ from .._scoring.kernel cimport Context, context_size
 from .._scoring.scorer cimport Scorer, framing_for
 from .._stores.store cimport Match
 from .detokenizer cimport Detokenizer
-from .prediction cimport Candidate, Masses, Ranker, Ranking, Wanted
+from .prediction cimport Candidate, CumulativeWeights, Ranker, Ranking, WordFilter
 from .successors cimport (
     LONG_RUN,
     BackoffLevel,
@@ -34,20 +34,20 @@ from .table_cache cimport TableCache, cached_table, resized
 
 
 cdef struct AliasEntry:
-    uint32_t threshold  # 32 random bits give words[1] if they are at least this
+    uint32_t threshold  # a random uint32 below this gives words[0], any other words[1]
     word_t words[2]
 
 
 cdef struct AliasTable:
-    # A long run's words, markers apart, to be drawn by picking any alias.
-    double logprob     # of one word that would weigh as much as them all
+    # For drawing from a long run's words, other than markers: pick an entry uniformly, then one of its two words.
+    double logprob     # the run's total weight, as a logprob: log10(sum(p ** power)) / power
     float eos_logprob  # -inf if the run lacks it
     bint is_empty
-    AliasEntry aliases[1]  # one for each slot of the run, so that a alias is found without reading the above
+    AliasEntry aliases[1]  # one for each slot, holes too, so an entry's address needs no read of the table
 
 
-cdef void _deal(AliasEntry* aliases, double* shares, node_t* waiting, node_t count) noexcept nogil:
-    """Top up each alias whose share is under 1 from one whose share is over."""
+cdef void _pair_aliases(AliasEntry* aliases, double* shares, node_t* waiting, node_t count) noexcept nogil:
+    """Vose's pairing: an entry whose share is under 1 takes its second word from one whose share is over."""
     cdef node_t i, light, heavy, lights = 0, first_heavy = count
     for i in range(count):
         if shares[i] < 1:
@@ -73,7 +73,7 @@ cdef class AliasTables:
     """Draw a word from a long run with one read of memory: Walker's alias method, built as Vose does."""
 
     cdef Successors successors
-    cdef double power  # a word weighs its probability to this power
+    cdef double power  # 1 / temperature
     cdef TableCache cache
 
     def __cinit__(self, Successors successors not None, double power):
@@ -103,48 +103,48 @@ cdef class AliasTables:
             shares[i] = shares[i] * (slots / total) if i < count else 0
             aliases[i].threshold = 0
             aliases[i].words[0] = aliases[i].words[1] = entries[i if i < count else 0].word
-        _deal(aliases, shares, <node_t*>(entries + slots), slots if count else 0)
+        _pair_aliases(aliases, shares, <node_t*>(entries + slots), slots if count else 0)
         free(shares)
         return <const AliasTable*>self.cache.put(level.key, table)
 
 
 cdef enum:
-    LANES = 16  # samples under way together, so that their cache misses overlap
+    INTERLEAVED = 16  # samples under way together, so that their cache misses overlap
     MOST_REJECTIONS = 64
     ROUNDS_BETWEEN_SIGNALS = 512
-    SHORT_SAMPLE = 1024  # tokens, for which handing the GIL over is not worth it
+    SHORT_SAMPLE = 1024  # tokens, up to which releasing the GIL costs more than it gains
 
 # Temperatures beyond these change no weight that float logprobs can give, and would lose precision.
-cdef double COLDEST = 1e-9, HOTTEST = 1e30
+cdef double MIN_TEMPERATURE = 1e-9, MAX_TEMPERATURE = 1e30
 cdef double NEGLIGIBLE = 1e-17  # adds nothing to a double near 1
-cdef double PRECISE = 1e-6  # a difference of sums is trusted down to this share of them
+cdef double PRECISE = 1e-6  # a difference of sums below this fraction of them may be mostly rounding error
 
 
 cdef struct Choice:
-    double total  # the weight of the choices up to this one
-    word_t word   # NO_WORD for a draw from the level's table
+    double total  # cumulative weight, this choice included
+    word_t word   # NO_WORD for a draw from the level's alias table
     int level
 
 
-cdef struct Lane:
+cdef struct SampleState:
     # One sample under way.
-    uint64_t random
-    uint64_t spot        # random bits that pick the next alias, from whichever table
-    uint32_t sample
+    uint64_t random           # the generator's state
+    uint64_t alias_bits       # pick the next alias entry; drawn early so that it can be prefetched
+    uint32_t sample           # its number in the job
     uint32_t length
-    int rejections
+    int rejections            # since the last accepted word
     int choice_count
-    int level             # that proposed `word`; 0 if nothing can shadow it
-    bint is_settled      # `word` cannot be rejected
-    word_t word          # NO_WORD if nothing can follow
-    const AliasEntry* alias  # to take `word` from, or NULL
-    double unit          # the logprob that weighs 1
+    int level                 # that proposed `word`; 0 if nothing can shadow it
+    bint is_settled           # `word` cannot be rejected
+    word_t word               # the proposal; NO_WORD if nothing can follow
+    const AliasEntry* alias   # to take `word` from, or NULL
+    double shift              # subtracted from logprobs, so that the largest choice has weight 1
     double eos_logprob
-    double nucleus       # the weight that top_p keeps
-    int reach            # levels in which the look-ups for `following` are prefetched
-    Match shadow         # the look-up in the level before `level`
-    Context* context     # without its `words`, which only stores that cannot be listed need
-    Context* following
+    double nucleus            # the weight that top_p keeps
+    int prefetched            # how many depths of `following` have their look-up started
+    Match shadow              # the look-up that tells whether `word` is shadowed
+    Context* context          # its `words` are not kept up: only hashed stores need them
+    Context* following        # the context after `word`
     const AliasTable* alias_tables[MAX_ORDER]
     BackoffLevels levels
     Context contexts[2]
@@ -162,7 +162,7 @@ cdef struct Job:
     uint64_t first  # the number of its first sample in the whole batch
     uint32_t count
     uint8_t* stop_flag
-    Lane* lanes
+    SampleState* states
     size_t* ends    # each sample's length, and later where it ends
     Drawn* drawn    # every word, in the order drawn
     size_t drawn_count, drawn_capacity
@@ -177,9 +177,9 @@ cdef inline uint64_t _mix(uint64_t bits) noexcept nogil:
     return bits ^ bits >> 31
 
 
-cdef inline uint64_t _random_bits(Lane* lane) noexcept nogil:
-    lane.random += 0x9E3779B97F4A7C15ULL
-    return _mix(lane.random)
+cdef inline uint64_t _random_bits(SampleState* state) noexcept nogil:
+    state.random += 0x9E3779B97F4A7C15ULL
+    return _mix(state.random)
 
 
 cdef inline double _weight(double logprob) noexcept nogil:
@@ -195,16 +195,16 @@ cdef inline double _weight(double logprob) noexcept nogil:
     return scale * (low + square * square * high)
 
 
-cdef inline const AliasEntry* _alias_at(const AliasTable* table, node_t slots, uint64_t spot) noexcept nogil:
-    return &table.aliases[0] + <size_t>((spot >> 30) * slots >> 34)
+cdef inline const AliasEntry* _alias_at(const AliasTable* table, node_t slots, uint64_t alias_bits) noexcept nogil:
+    return &table.aliases[0] + <size_t>((alias_bits >> 30) * slots >> 34)
 
 
-cdef inline word_t _word_on(const AliasEntry* alias, uint64_t spot) noexcept nogil:
-    return alias.words[<uint32_t>(spot << 2) >= alias.threshold]  # the bits that `_alias_at` leaves
+cdef inline word_t _word_of(const AliasEntry* alias, uint64_t alias_bits) noexcept nogil:
+    return alias.words[<uint32_t>(alias_bits << 2) >= alias.threshold]  # bits that `_alias_at` does not use
 
 
-cdef inline const Choice* _pick(Lane* lane, const Choice* choices, size_t count) noexcept nogil:
-    cdef double point = <long long>(_random_bits(lane) >> 11) * (1.0 / 9007199254740992.0) * choices[count - 1].total
+cdef inline const Choice* _pick(SampleState* state, const Choice* choices, size_t count) noexcept nogil:
+    cdef double point = <long long>(_random_bits(state) >> 11) * (1.0 / 9007199254740992.0) * choices[count - 1].total
     cdef size_t half
     while count > 1:
         half = count // 2
@@ -214,37 +214,40 @@ cdef inline const Choice* _pick(Lane* lane, const Choice* choices, size_t count)
 
 
 @cython.final
-cdef class Tempered:
+cdef class TemperatureTables:
     """The tables for one temperature."""
 
     cdef double power
     cdef AliasTables alias_tables
-    cdef Masses masses
+    cdef CumulativeWeights cumulative
 
     def __cinit__(self, Successors successors not None, double temperature):
-        self.power = 1 / min(max(temperature, COLDEST), HOTTEST)
-        self.alias_tables, self.masses = AliasTables(successors, self.power), Masses(successors, self.power)
+        self.power = 1 / min(max(temperature, MIN_TEMPERATURE), MAX_TEMPERATURE)
+        self.alias_tables = AliasTables(successors, self.power)
+        self.cumulative = CumulativeWeights(successors, self.power)
 
 
 @cython.final
 cdef class Sampler:
-    """One way of sampling. Threads share it."""
+    """Samples with one set of options. Threads can share it."""
 
     cdef Successors successors
     cdef Ranker ranker
     cdef AliasTables alias_tables
-    cdef Masses masses
+    cdef CumulativeWeights cumulative
     cdef Detokenizer detokenizer
-    cdef TableCache cache  # the one that each token reads
+    cdef TableCache cache  # to prefetch from: the ranker's if `always_lists`, else the alias tables'
     cdef uint32_t max_tokens, min_tokens, top_k
     cdef double power, top_p
     cdef bint seen_only, always_lists
 
     def __cinit__(
-        self, Ranker ranker not None, Tempered tempered not None, Detokenizer detokenizer not None, options, bint seen_only
+        self, Ranker ranker not None, TemperatureTables tables not None, Detokenizer detokenizer not None,
+        options, bint seen_only,
     ):
-        self.successors, self.ranker, self.detokenizer, self.seen_only = ranker.successors, ranker, detokenizer, seen_only
-        self.power, self.alias_tables, self.masses = tempered.power, tempered.alias_tables, tempered.masses
+        self.successors, self.ranker = ranker.successors, ranker
+        self.detokenizer, self.seen_only = detokenizer, seen_only
+        self.power, self.alias_tables, self.cumulative = tables.power, tables.alias_tables, tables.cumulative
         self.max_tokens, self.min_tokens, self.top_p = options.max_tokens, options.min_tokens, options.top_p
         self.top_k = min(options.top_k or self.successors.size, self.successors.size) if options.temperature else 1
         self.always_lists = self.top_k < self.successors.size
@@ -253,15 +256,15 @@ cdef class Sampler:
     def sample(
         self, Scorer scorer not None, prompt, bint bos, uint64_t seed, uint64_t first, uint32_t count, stop_flag=None
     ):
-        """Samples `first` to `first + count` of a seed's endless batch. Gives up if `stop_flag[0]` is set."""
+        """`count` samples, numbered from `first`. Seed and number fix each. Stops early if `stop_flag[0]` is set."""
         cdef Job job
         scorer.read_context(prompt, framing_for(bos, False), &job.prompt)
         job.seed, job.first, job.count = seed, first, count
         job.stop_flag = NULL if stop_flag is None else <uint8_t*>address(stop_flag, 1)
-        job.lanes, job.ends, job.drawn, job.listed = NULL, NULL, NULL, NULL
+        job.states, job.ends, job.drawn, job.listed = NULL, NULL, NULL, NULL
         job.drawn_count = job.drawn_capacity = job.listed_capacity = 0
         try:
-            job.lanes = <Lane*>resized(NULL, min(count, <uint32_t>LANES) * sizeof(Lane))
+            job.states = <SampleState*>resized(NULL, min(count, <uint32_t>INTERLEAVED) * sizeof(SampleState))
             job.ends = <size_t*>resized(NULL, count * sizeof(size_t))
             if count == 1 and self.max_tokens <= SHORT_SAMPLE:
                 self._run(&job)
@@ -270,7 +273,7 @@ cdef class Sampler:
                     self._run(&job)
             return self._detokenize(&job)
         finally:
-            free(job.lanes)
+            free(job.states)
             free(job.ends)
             free(job.drawn)
             free(job.listed)
@@ -294,34 +297,34 @@ cdef class Sampler:
             free(words)
 
     cdef int _run(self, Job* job) except -1 nogil:
-        """Each round proposes a word in every lane. Each of its loops prefetches what the next one reads."""
-        cdef Lane* lanes[LANES]
-        cdef uint32_t i, begun, rounds = 0, busy = min(job.count, <uint32_t>LANES) if self.max_tokens else 0
+        """Each round proposes a word for every sample under way. Each loop prefetches what the next one reads."""
+        cdef SampleState* states[INTERLEAVED]
+        cdef uint32_t i, begun, rounds = 0, busy = min(job.count, <uint32_t>INTERLEAVED) if self.max_tokens else 0
         for i in range(job.count):
             job.ends[i] = 0
         for i in range(busy):
-            lanes[i] = job.lanes + i
-            self._begin(job, lanes[i], i)
+            states[i] = job.states + i
+            self._begin(job, states[i], i)
         begun = busy
         while busy:
             for i in range(busy):
-                if not lanes[i].rejections:
-                    self._prefetch_tables(lanes[i], job.count == 1)
+                if not states[i].rejections:
+                    self._prefetch_tables(states[i], job.count == 1)
             for i in range(busy):
-                self._propose(job, lanes[i])
+                self._propose(job, states[i])
             for i in range(busy):
-                self._prefetch_lookups(lanes[i])
+                self._prefetch_lookups(states[i])
             if job.count == 1:
-                self._look_ahead(lanes[0])
+                self._prefetch_successors(states[0])
             for i in range(busy, 0, -1):
-                if self._advance(job, lanes[i - 1]):
+                if self._advance(job, states[i - 1]):
                     continue
                 if begun < job.count:
-                    self._begin(job, lanes[i - 1], begun)
+                    self._begin(job, states[i - 1], begun)
                     begun += 1
                 else:
                     busy -= 1
-                    lanes[i - 1] = lanes[busy]
+                    states[i - 1] = states[busy]
             rounds += 1
             if job.stop_flag and job.stop_flag[0]:
                 break
@@ -330,88 +333,92 @@ cdef class Sampler:
                     PyErr_CheckSignals()
         return 0
 
-    cdef void _begin(self, const Job* job, Lane* lane, uint32_t sample) noexcept nogil:
-        lane.random = _mix(_mix(job.seed + 0x9E3779B97F4A7C15ULL) + job.first + sample)
-        lane.sample, lane.length, lane.spot = sample, 0, _random_bits(lane)
-        lane.context, lane.following = lane.contexts, lane.contexts + 1
-        memcpy(lane.context, &job.prompt, context_size(self.successors.store.order))
-        self._enter_context(lane)
+    cdef void _begin(self, const Job* job, SampleState* state, uint32_t sample) noexcept nogil:
+        state.random = _mix(_mix(job.seed + 0x9E3779B97F4A7C15ULL) + job.first + sample)
+        state.sample, state.length, state.alias_bits = sample, 0, _random_bits(state)
+        state.context, state.following = state.contexts, state.contexts + 1
+        memcpy(state.context, &job.prompt, context_size(self.successors.store.order))
+        self._enter_context(state)
 
-    cdef inline void _enter_context(self, Lane* lane) noexcept nogil:
+    cdef inline void _enter_context(self, SampleState* state) noexcept nogil:
         cdef const BackoffLevel* level
         cdef word_t any_word = 0
         cdef int i
-        lane.rejections = 0
-        self.successors.lay_out(lane.context, lane.context.length, self.seen_only, &lane.levels)
-        for i in range(lane.levels.count):
-            level = lane.levels.level + i
+        state.rejections = 0
+        self.successors.find_levels(state.context, state.context.length, self.seen_only, &state.levels)
+        for i in range(state.levels.count):
+            level = state.levels.level + i
             if slots_in(level) >= LONG_RUN:
                 prefetch(self.cache.tables + level.key)
             else:
-                prefetch_word(self.successors.store, level, &any_word, &lane.shadow)
+                prefetch_word(self.successors.store, level, &any_word, &state.shadow)
 
-    cdef inline void _prefetch_table(self, size_t key, node_t slots, const Lane* lane, bint is_alone) noexcept nogil:
+    cdef inline void _prefetch_table(
+        self, size_t key, node_t slots, const SampleState* state, bint is_alone
+    ) noexcept nogil:
         cdef const void* table = cached_table(self.cache, key)
         if table:
             prefetch(table)
             if is_alone and not self.always_lists:
-                prefetch(_alias_at(<const AliasTable*>table, slots, lane.spot))
+                prefetch(_alias_at(<const AliasTable*>table, slots, state.alias_bits))
 
-    cdef inline void _prefetch_tables(self, const Lane* lane, bint is_alone) noexcept nogil:
+    cdef inline void _prefetch_tables(self, const SampleState* state, bint is_alone) noexcept nogil:
         cdef int i
-        for i in range(lane.levels.count):
-            if slots_in(lane.levels.level + i) >= LONG_RUN:
-                self._prefetch_table(lane.levels.level[i].key, slots_in(lane.levels.level + i), lane, is_alone)
+        for i in range(state.levels.count):
+            if slots_in(state.levels.level + i) >= LONG_RUN:
+                self._prefetch_table(state.levels.level[i].key, slots_in(state.levels.level + i), state, is_alone)
         if is_alone and not self.always_lists:
-            self._guess(lane)
+            self._prefetch_proposals(state)
 
-    cdef inline void _guess(self, const Lane* lane) noexcept nogil:
-        """While the first level is on its way, start the look-ups of what each later one would propose."""
+    cdef inline void _prefetch_proposals(self, const SampleState* state) noexcept nogil:
+        """While the first level's table loads, prefetch for the word that each later level would propose."""
         cdef const BackoffLevel* level
         cdef const AliasTable* table
         cdef Match match
         cdef word_t word
         cdef int i
-        for i in range(lane.levels.count - 1, 0, -1):
-            level = lane.levels.level + i
+        for i in range(state.levels.count - 1, 0, -1):
+            level = state.levels.level + i
             table = <const AliasTable*>cached_table(self.cache, level.key) if slots_in(level) >= LONG_RUN else NULL
             if table and not table.is_empty:
-                word = _word_on(_alias_at(table, slots_in(level), lane.spot), lane.spot)
-                prefetch_word(self.successors.store, lane.levels.level + lane.levels.count - 1, &word, &match)
+                word = _word_of(_alias_at(table, slots_in(level), state.alias_bits), state.alias_bits)
+                prefetch_word(self.successors.store, state.levels.level + state.levels.count - 1, &word, &match)
                 prefetch_word(self.successors.store, level if level.depth else level - 1, &word, &match)
 
-    cdef inline int _propose(self, Job* job, Lane* lane) except -1 nogil:
+    cdef inline int _propose(self, Job* job, SampleState* state) except -1 nogil:
         cdef int length
-        if not (lane.rejections or self.always_lists):
-            length = lane.context.length
-            self._gather_choices(lane)
-            while length and not lane.choice_count:
+        if not (state.rejections or self.always_lists):
+            length = state.context.length
+            self._gather_choices(state)
+            while length and not state.choice_count:
                 length -= 1
-                self.successors.lay_out(lane.context, length, self.seen_only, &lane.levels)
-                self._gather_choices(lane)
-        lane.alias, lane.level = NULL, 0
-        lane.is_settled = self.always_lists or not lane.choice_count or lane.rejections == MOST_REJECTIONS
-        if lane.is_settled:
-            return self._draw_by_listing(job, lane)
-        cdef const Choice* choice = _pick(lane, lane.choices, lane.choice_count)
-        lane.word, lane.level = choice.word, choice.level
+                self.successors.find_levels(state.context, length, self.seen_only, &state.levels)
+                self._gather_choices(state)
+        state.alias, state.level = NULL, 0
+        state.is_settled = self.always_lists or not state.choice_count or state.rejections == MOST_REJECTIONS
+        if state.is_settled:
+            return self._draw_by_listing(job, state)
+        cdef const Choice* choice = _pick(state, state.choices, state.choice_count)
+        state.word, state.level = choice.word, choice.level
         if choice.word == NO_WORD:
-            lane.alias = _alias_at(lane.alias_tables[choice.level], slots_in(lane.levels.level + choice.level), lane.spot)
-            prefetch(lane.alias)
+            state.alias = _alias_at(
+                state.alias_tables[choice.level], slots_in(state.levels.level + choice.level), state.alias_bits
+            )
+            prefetch(state.alias)
         return 0
 
-    cdef inline int _gather_choices(self, Lane* lane) except -1 nogil:
-        """Gather the choices: each word of the short runs, each long run's table, and </s>."""
+    cdef inline int _gather_choices(self, SampleState* state) except -1 nogil:
+        """One choice for each word of a short run, one for each long run's whole alias table, and one for </s>."""
         cdef Entry entries[LONG_RUN]
-        cdef Choice* choice = lane.choices
+        cdef Choice* choice = state.choices
         cdef const BackoffLevel* level
         cdef const AliasTable* table
-        cdef double unit = -INFINITY, total = 0, eos_logprob = -INFINITY
+        cdef double shift = -INFINITY, total = 0, eos_logprob = -INFINITY
         cdef node_t j, count
         cdef int i, eos_level = 0
-        # Until the largest is known, `total` holds a logprob.
-        for i in range(lane.levels.count - 1, -1, -1):
-            level = lane.levels.level + i
+        # `choice.total` holds a logprob at first: weights need `shift`, the largest of them.
+        for i in range(state.levels.count - 1, -1, -1):
+            level = state.levels.level + i
             if slots_in(level) < LONG_RUN:
                 count = self.successors.read(level, entries)
                 for j in range(count):
@@ -419,132 +426,136 @@ cdef class Sampler:
                     if choice.word == self.successors.eos:
                         eos_logprob, eos_level = choice.total, i
                     else:
-                        unit = max(unit, choice.total)
+                        shift = max(shift, choice.total)
                         choice += 1
                 continue
             table = <const AliasTable*>cached_table(self.alias_tables.cache, level.key)
             if not table:
                 table = self.alias_tables.build(level)
-            lane.alias_tables[i] = table
+            state.alias_tables[i] = table
             choice.total, choice.word, choice.level = level.offset + table.logprob, NO_WORD, i
-            unit = max(unit, choice.total)
+            shift = max(shift, choice.total)
             choice += not table.is_empty
             if table.eos_logprob > -INFINITY:
                 eos_logprob, eos_level = level.offset + table.eos_logprob, i
-        lane.eos_logprob = eos_logprob if lane.length >= self.min_tokens else -INFINITY
-        if lane.eos_logprob > -INFINITY:
+        state.eos_logprob = eos_logprob if state.length >= self.min_tokens else -INFINITY
+        if state.eos_logprob > -INFINITY:
             choice.total, choice.word, choice.level = eos_logprob, self.successors.eos, eos_level
-            unit = max(unit, eos_logprob)
+            shift = max(shift, eos_logprob)
             choice += 1
-        lane.choice_count = choice - lane.choices
+        state.choice_count = choice - state.choices
 
-        for i in range(lane.choice_count):
-            total += _weight((lane.choices[i].total - unit) * self.power)
-            lane.choices[i].total = total
-        lane.unit, lane.nucleus = unit, INFINITY
-        if self.top_p < 1 and lane.choice_count:
-            if lane.eos_logprob > -INFINITY:
-                lane.eos_logprob = self.successors.logprob_of(&lane.levels, self.successors.eos)  # it may be shadowed by -inf
-            lane.nucleus = self.top_p * self._weight_before(lane, -INFINITY, 0)
-            if not lane.nucleus > self.top_p * total * PRECISE:
-                lane.nucleus, lane.rejections = INFINITY, MOST_REJECTIONS
+        for i in range(state.choice_count):
+            total += _weight((state.choices[i].total - shift) * self.power)
+            state.choices[i].total = total
+        state.shift, state.nucleus = shift, INFINITY
+        if self.top_p < 1 and state.choice_count:
+            if state.eos_logprob > -INFINITY:
+                # An earlier level may hold </s> with probability 0.
+                state.eos_logprob = self.successors.logprob_of(&state.levels, self.successors.eos)
+            state.nucleus = self.top_p * self._weight_before(state, -INFINITY, 0)
+            if not state.nucleus > self.top_p * total * PRECISE:
+                state.nucleus, state.rejections = INFINITY, MOST_REJECTIONS
         return 0
 
-    cdef double _weight_before(self, const Lane* lane, double logprob, word_t word) except? -1 nogil:
-        cdef double weight = self.masses.before(&lane.levels, lane.unit, logprob, word)
-        if precedes(lane.eos_logprob, self.successors.eos, logprob, word):
-            weight += from_log((lane.eos_logprob - lane.unit) * self.power)
+    cdef double _weight_before(self, const SampleState* state, double logprob, word_t word) except? -1 nogil:
+        cdef double weight = self.cumulative.before(&state.levels, state.shift, logprob, word)
+        if precedes(state.eos_logprob, self.successors.eos, logprob, word):
+            weight += from_log((state.eos_logprob - state.shift) * self.power)
         return weight
 
-    cdef inline void _prefetch_lookups(self, Lane* lane) noexcept nogil:
-        cdef Match* matches = lane.following.matches
+    cdef inline void _prefetch_lookups(self, SampleState* state) noexcept nogil:
+        cdef Match* matches = state.following.matches
         cdef int depth
-        if lane.alias:
-            lane.word = _word_on(lane.alias, lane.spot)
-            lane.spot = _random_bits(lane)
-        if lane.word == NO_WORD:
+        if state.alias:
+            state.word = _word_of(state.alias, state.alias_bits)
+            state.alias_bits = _random_bits(state)
+        if state.word == NO_WORD:
             return
-        lane.reach = min(lane.context.length + 1, self.successors.store.order - 1)
-        if lane.level:
-            prefetch_word(self.successors.store, lane.levels.level + lane.level - 1, &lane.word, &lane.shadow)
-            lane.reach = min(lane.reach, lane.levels.level[lane.level - 1].depth)
-        for depth in range(lane.reach):
+        state.prefetched = min(state.context.length + 1, self.successors.store.order - 1)
+        if state.level:
+            prefetch_word(self.successors.store, state.levels.level + state.level - 1, &state.word, &state.shadow)
+            state.prefetched = min(state.prefetched, state.levels.level[state.level - 1].depth)
+        for depth in range(state.prefetched):
             if depth:
-                matches[depth] = lane.context.matches[depth - 1]
+                matches[depth] = state.context.matches[depth - 1]
             matches[depth].position = 0
-            self.successors.store.prefetch_ngram(depth, &lane.word, matches + depth)
+            self.successors.store.prefetch_ngram(depth, &state.word, matches + depth)
 
-    cdef inline void _look_ahead(self, const Lane* lane) noexcept nogil:
-        """A lone sample has no other work while it waits, so it fetches the proposed word's own run meanwhile."""
+    cdef inline void _prefetch_successors(self, const SampleState* state) noexcept nogil:
+        """A single sample has no others to overlap with, so prefetch the bigrams that follow the proposed word."""
         cdef Match match
-        if lane.word == NO_WORD or self.successors.store.order == 1:
+        if state.word == NO_WORD or self.successors.store.order == 1:
             return
-        self.successors.store.fetch(0, lane.word, &match)
+        self.successors.store.fetch(0, state.word, &match)
         if match.end - match.begin >= LONG_RUN:
-            self._prefetch_table(key_of_run(self.successors, 1, match.begin), match.end - match.begin, lane, True)
+            self._prefetch_table(key_of_run(self.successors, 1, match.begin), match.end - match.begin, state, True)
         elif match.begin < match.end:
             match.position = 0
-            self.successors.store.prefetch_ngram(1, &lane.word, &match)
+            self.successors.store.prefetch_ngram(1, &state.word, &match)
 
-    cdef inline int _is_rejected(self, Lane* lane) except -1 nogil:
-        if lane.is_settled:
+    cdef inline int _is_rejected(self, SampleState* state) except -1 nogil:
+        if state.is_settled:
             return False
-        if lane.level and self.successors.store.find_ngram(lane.levels.level[lane.level - 1].depth, &lane.word, &lane.shadow):
+        if state.level and self.successors.store.find_ngram(
+            state.levels.level[state.level - 1].depth, &state.word, &state.shadow
+        ):
             return True
         if self.top_p == 1:
             return False
-        return self._weight_before(lane, self.successors.logprob_of(&lane.levels, lane.word), lane.word) >= lane.nucleus
+        cdef double logprob = self.successors.logprob_of(&state.levels, state.word)
+        return self._weight_before(state, logprob, state.word) >= state.nucleus
 
-    cdef inline int _advance(self, Job* job, Lane* lane) except -1 nogil:
+    cdef inline int _advance(self, Job* job, SampleState* state) except -1 nogil:
         """Take or reject the proposed word. Returns whether the sample goes on."""
-        if self._is_rejected(lane):
-            lane.rejections += 1
+        if self._is_rejected(state):
+            state.rejections += 1
             return True
-        if lane.word == NO_WORD or lane.word == self.successors.eos:
+        if state.word == NO_WORD or state.word == self.successors.eos:
             return False
         if job.drawn_count == job.drawn_capacity:
             job.drawn_capacity = 2 * job.drawn_capacity + 64
             job.drawn = <Drawn*>resized(job.drawn, job.drawn_capacity * sizeof(Drawn))
-        job.drawn[job.drawn_count].sample, job.drawn[job.drawn_count].word = lane.sample, lane.word
+        job.drawn[job.drawn_count].sample, job.drawn[job.drawn_count].word = state.sample, state.word
         job.drawn_count += 1
-        lane.length += 1
-        job.ends[lane.sample] = lane.length
-        if lane.length == self.max_tokens:
+        state.length += 1
+        job.ends[state.sample] = state.length
+        if state.length == self.max_tokens:
             return False
         # Unlike the kernel's `step`, this needs no score, so it skips the top level and the known misses.
-        cdef Match* matches = lane.following.matches
+        cdef Match* matches = state.following.matches
         cdef int depth = 0
-        while depth < lane.reach and self.successors.store.find_ngram(depth, &lane.word, matches + depth):
+        while depth < state.prefetched and self.successors.store.find_ngram(depth, &state.word, matches + depth):
             depth += 1
-        lane.following.length = depth
-        lane.following.history = min(lane.context.history + 1, self.successors.store.order - 1)
-        lane.context, lane.following = lane.following, lane.context
-        self._enter_context(lane)
+        state.following.length = depth
+        state.following.history = min(state.context.history + 1, self.successors.store.order - 1)
+        state.context, state.following = state.following, state.context
+        self._enter_context(state)
         return True
 
-    cdef int _draw_by_listing(self, Job* job, Lane* lane) except -1 nogil:
-        """Where a context leaves nothing to draw, a shorter one is used."""
-        cdef int length = lane.context.length
-        cdef size_t count = self._list(job, lane, INFINITY if self.always_lists else lane.nucleus)
+    cdef int _draw_by_listing(self, Job* job, SampleState* state) except -1 nogil:
+        """Draw without rejection, from a list. If the context leaves nothing to draw, use a shorter one."""
+        cdef int length = state.context.length
+        cdef size_t count = self._list(job, state, INFINITY if self.always_lists else state.nucleus)
         while not count and length:
             length -= 1
-            self.successors.lay_out(lane.context, length, self.seen_only, &lane.levels)
-            count = self._list(job, lane, INFINITY)
-        lane.word = _pick(lane, job.listed, count).word if count else NO_WORD
+            self.successors.find_levels(state.context, length, self.seen_only, &state.levels)
+            count = self._list(job, state, INFINITY)
+        state.word = _pick(state, job.listed, count).word if count else NO_WORD
         return 0
 
-    cdef Py_ssize_t _list(self, Job* job, Lane* lane, double nucleus) except -1 nogil:
+    cdef Py_ssize_t _list(self, Job* job, SampleState* state, double nucleus) except -1 nogil:
         """List the words that may be drawn, best first, and return how many. `nucleus` is infinite if unknown."""
         cdef Ranking ranking
         cdef Candidate candidate
         cdef bint knows_nucleus = nucleus < INFINITY
-        cdef double weight, total = 0, unit = lane.unit if knows_nucleus else 0
+        cdef double weight, total = 0, shift = state.shift if knows_nucleus else 0
         cdef size_t count = 0
-        self.ranker.start(&ranking, &lane.levels, Wanted(0, self.successors.size, lane.length >= self.min_tokens))
+        self.ranker.start(&ranking, &state.levels, WordFilter(0, self.successors.size, state.length >= self.min_tokens))
         while count < self.top_k and total < nucleus and self.ranker.take(&ranking, &candidate):
             if not count and not knows_nucleus:
-                unit = candidate.logprob
-            weight = from_log((candidate.logprob - unit) * self.power)
+                shift = candidate.logprob
+            weight = from_log((candidate.logprob - shift) * self.power)
             if weight * self.successors.size < total * NEGLIGIBLE:
                 break
             if count == job.listed_capacity:

@@ -6,12 +6,16 @@ from .._scoring.kernel cimport Context
 from .._stores.store cimport Match, Store
 from .._text.vocabulary cimport Vocabulary
 
-# The distribution after a context is a stack of levels: the run of its longest suffix first, the unigrams last.
-# A word's logprob is what the first level that holds it stores, plus that level's offset. Each level holds all
-# the words of the level before, which are there "shadowed".
+# The distribution after a context is a list of backoff levels: one run (see store.pxd) for each suffix of the
+# context, longest first. A word's logprob is that in the first level that holds it, plus that level's offset.
+# Its entries in later levels are "shadowed", and do not count. Each level holds all the words of the one before,
+# so one look-up there tells whether an entry is shadowed. After "a b", with shadowed entries in brackets:
+#     level 0, after "a b":   c            offset 0
+#     level 1, after "b":    (c)  d        offset backoff(a b)
+#     level 2, unigrams:     (c) (d) a b   offset backoff(a b) + backoff(b)
 
 cdef enum:
-    # A run of fewer slots is read each time. A longer one gets tables, and its first slot over this names them.
+    # A run with at least this many slots is "long": tables made from it are cached. Shorter ones are read each time.
     LONG_RUN = 8
 
 
@@ -24,8 +28,8 @@ cdef struct BackoffLevel:
     Match context  # its `begin` and `end` are the run
     int depth
     bint is_flat   # unigrams, all taken as logprob 0: where additive smoothing falls back to
-    size_t key     # of a long run's tables on a cache
-    double offset
+    size_t key     # of a long run, in any TableCache
+    double offset  # the sum of the longer contexts' log backoff weights
 
 
 cdef struct BackoffLevels:
@@ -38,19 +42,21 @@ cdef class Successors:
     cdef Store store
     cdef Vocabulary vocabulary
     cdef word_t size, unk, bos, eos
-    cdef size_t first_keys[MAX_ORDER]
+    cdef size_t first_keys[MAX_ORDER]  # by depth
     cdef size_t key_count
 
     # The levels after the last `length` words of a context; with `seen_only`, just that suffix's own run.
-    cdef void lay_out(self, const Context* context, int length, bint seen_only, BackoffLevels* levels) noexcept nogil
+    cdef void find_levels(
+        self, const Context* context, int length, bint seen_only, BackoffLevels* levels
+    ) noexcept nogil
     # A level's words that can be generated, </s> among them, in the store's order. Returns how many.
     cdef node_t read(self, const BackoffLevel* level, Entry* entries) noexcept nogil
-    # The same for the words of `level[-1]`, less </s>, with the logprobs that they have in `level`.
+    # The same for only the level's shadowed entries, without </s>. `level` must not be the first.
     cdef node_t read_shadowed(self, const BackoffLevel* level, Entry* entries) noexcept nogil
     cdef double logprob_of(self, const BackoffLevels* levels, word_t word) noexcept nogil
 
 
-# Best first, and equals by word.
+# Most probable first; ties go by word index.
 cdef int sort_entries(Entry* entries, size_t count) except -1 nogil
 
 
@@ -59,6 +65,7 @@ cdef inline node_t slots_in(const BackoffLevel* level) noexcept nogil:
 
 
 cdef inline size_t key_of_run(Successors successors, int depth, node_t begin) noexcept nogil:
+    # Long runs start at least LONG_RUN slots apart, so no two share a key.
     return successors.first_keys[depth] + begin // LONG_RUN
 
 

@@ -1,4 +1,4 @@
-"""The distribution after a context, as a few runs of a store, for every estimator and every layout."""
+"""The distribution after a context, as backoff levels, for every estimator and layout. See successors.pxd."""
 
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
@@ -13,7 +13,7 @@ from .table_cache cimport resized
 
 @cython.final
 cdef class Successors:
-    """A store and its vocabulary, both already checked, seen as runs of next words."""
+    """Reads the words that can follow a context. The store and the vocabulary must have passed `check`."""
 
     def __cinit__(self, Store store not None, Vocabulary vocabulary not None):
         cdef Match last
@@ -29,7 +29,9 @@ cdef class Successors:
             self.first_keys[depth] = self.key_count
             self.key_count += slots // LONG_RUN + 1
 
-    cdef void lay_out(self, const Context* context, int length, bint seen_only, BackoffLevels* levels) noexcept nogil:
+    cdef void find_levels(
+        self, const Context* context, int length, bint seen_only, BackoffLevels* levels
+    ) noexcept nogil:
         cdef int depth = length, history = context.history if length == context.length else length
         cdef bint is_additive = self.store.fallback == ADDITIVE and history and not seen_only
         cdef double penalty = self.store.fallback_value if self.store.fallback == STUPID else 0

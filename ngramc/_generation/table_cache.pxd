@@ -19,11 +19,11 @@ cdef extern from * nogil:
 cdef class TableCache:
     # Tables that are built on first use and never change. No lock is held, so a fork can come at any time.
     cdef void** tables
-    cdef list chunks   # of memory, which tables are cut from
-    cdef void* newest  # of those
+    cdef list chunks   # the arrays that tables are allocated from
+    cdef void* newest  # the chunk being filled
     cdef size_t chunk_bytes
 
-    # Memory for a table, which the cache frees in the end.
+    # Memory for a table, freed with the cache.
     cdef void* allocate(self, size_t size) except NULL nogil
     # Publish a finished table. Returns the one to use, which is another thread's if that came first.
     cdef const void* put(self, size_t key, void* table) noexcept nogil

@@ -9,7 +9,7 @@ import numpy as np
 
 cdef enum:
     ALIGNMENT = 8
-    CHUNK_BYTES_A_KEY = 128
+    CHUNK_BYTES_PER_KEY = 128
     LARGEST_CHUNK = 8 << 20
 
 
@@ -27,7 +27,7 @@ cdef void* resized(void* memory, size_t size) except NULL nogil:
 
 
 cdef void* _start_chunk(TableCache self, size_t size) except NULL with gil:
-    """A new chunk's first `size` bytes. NumPy asks for huge pages, which make scattered reads much faster."""
+    """Allocate `size` bytes from a new chunk. NumPy asks for huge pages, which speed up scattered reads."""
     array = np.empty(sizeof(Chunk) + size + self.chunk_bytes, np.uint8)
     self.chunks.append(array)
     cdef Chunk* chunk = <Chunk*>writable_address(array, 0)
@@ -40,7 +40,7 @@ cdef void* _start_chunk(TableCache self, size_t size) except NULL with gil:
 @cython.final
 cdef class TableCache:
     def __cinit__(self, size_t keys):
-        self.chunks, self.chunk_bytes = [], min(keys * CHUNK_BYTES_A_KEY, <size_t>LARGEST_CHUNK)
+        self.chunks, self.chunk_bytes = [], min(keys * CHUNK_BYTES_PER_KEY, <size_t>LARGEST_CHUNK)
         # Pages of zeros cost nothing until they are touched.
         self.tables = <void**>calloc(keys, sizeof(void*))
         if self.tables == NULL:

@@ -4,12 +4,13 @@ from libc.stdint cimport uint8_t
 from .._runtime.base cimport count_t, node_t
 
 cpdef enum:
-    LARGE = 255  # in `small`: look in the large counts
+    LARGE = 255  # in `small`, means that the count is in `large_values`
 
 
 @cython.final
 cdef class Counts:
-    # The counts of one level. Nearly all fit a byte.
+    # The counts of one level. Nearly all fit a byte: [3, 900, 1] is stored as
+    # small = [3, LARGE, 1], large_nodes = [1], large_values = [900].
     cdef readonly object small, large_nodes, large_values
     cdef const uint8_t* bytes
     cdef const node_t* nodes  # ascending

@@ -50,7 +50,11 @@ cdef class Counts:
         return Counts(small, large, values)
 
     def completed(self, Counts raw not None, size_t begin, size_t end):
-        """Take a range from `raw`, and put 1 for any other 0 whose raw count is not. Reuses the bytes."""
+        """Turn continuation counts into Kneser-Ney's adjusted counts, overwriting `small`.
+
+        Nodes `begin` to `end`, the n-grams that start with <s>, keep their raw counts. Any other n-gram that
+        occurs, but has no left extension, counts 1.
+        """
         cdef uint8_t* small = <uint8_t*>writable_address(self.small, raw.size)
         cdef const uint8_t* raw_small = raw.bytes
         cdef size_t i, size = raw.size
@@ -111,7 +115,7 @@ cdef class Counts:
         return [lanes[0][i] + lanes[1][i] + lanes[2][i] + lanes[3][i] for i in range(<size_t>LARGE)]
 
     def every(self, count_t step, size_t begin, size_t end):
-        """Lay a range's counts end to end and mark every `step`th: the nodes marked, and how often."""
+        """Sample every `step`th occurrence in a range of nodes. Returns the nodes sampled, and how often each was."""
         cdef count_t passed = step // 2
         cdef size_t node
         nodes, marks = [], []

@@ -3,10 +3,10 @@ from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from .._runtime.base cimport MAX_ORDER, load64, node_t
 from .store cimport Store
 
-# A forward trie in bit-packed records of one width a level. Runs are ordered by key, as in the plain
-# layout, but have no holes. From its lowest bit, a record holds a word, the codes of its logprob and
-# backoff, and the offset of its first child from its block's base. A block whose offsets do not fit has
-# all their bits set, and its base names a row of `escapes`, which holds its first children in full.
+# A forward trie in bit-packed records, of one width in each level. Runs are sorted by key, as in trie.pxd, but
+# have no holes. From its lowest bit, a record holds a word index, the quantised codes of its logprob and backoff,
+# and an offset: its first child is bases[node // BLOCK] + offset. If a block's offsets do not fit, they have all
+# their bits set, and its base is instead the number of a row of `escapes`, which holds its first children in full.
 
 cdef enum:
     BLOCK = 32         # records that share a base
@@ -34,7 +34,7 @@ cdef struct PackedLevel:
     const node_t* bases    # NULL at the top level
     const node_t* escapes
     size_t last_escape     # the last row
-    size_t bits            # a record
+    size_t bits            # in a record
     node_t size
     uint32_t word_mask
     Field logprob, backoff, offset
@@ -56,7 +56,7 @@ cdef class Packed(Store):
 
 
 cdef inline uint64_t record_at(const PackedLevel* level, size_t node) noexcept nogil:
-    """The bits above the record belong to the next."""
+    """The record is in the low bits; the caller masks off the rest."""
     cdef size_t bit = node * level.bits
     return load64(level.records + (bit >> 3)) >> (bit & 7)
 

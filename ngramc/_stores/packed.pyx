@@ -1,4 +1,4 @@
-"""The compact layout: quantised, bit-packed, and searched in place."""
+"""The compact layout, quantised and bit-packed (see packed.pxd): searching it in place, and writing its records."""
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
@@ -15,7 +15,7 @@ BLOCK_RECORDS = BLOCK
 RECORD_LIMIT = LONGEST_RECORD
 
 cdef enum:
-    SHORT_RUN = 48  # records; in such a run the word is nearly always in the lines that `_prefetch` prefetched
+    SHORT_RUN = 48  # records; up to this, the first guess nearly always prefetches the word's cache line
 
 
 def unigrams_shape(size, bint is_top):
@@ -66,7 +66,7 @@ cdef inline void _describe(const Layout* layout, int depth, size_t node, Match* 
 
 
 cdef inline void _guess(const PackedLevel* level, size_t node, Match* match) noexcept nogil:
-    match.node = node  # without some such effect, GCC drops the calls, prefetches and all
+    match.node = node  # without a side effect here, GCC drops the whole call, prefetches included
     prefetch(level.records + (max(node, <size_t>match.begin + SEARCHED) - SEARCHED) * level.bits // 8)
     prefetch(level.records + node * level.bits // 8)
     prefetch(level.records + (min(node + SEARCHED, <size_t>match.end) + 2) * level.bits // 8)
@@ -96,7 +96,7 @@ cdef inline size_t _interpolate(const PackedLevel* level, word_t word, const Mat
 
 
 cdef inline node_t _locate(const PackedLevel* level, word_t word, Match* match) noexcept nogil:
-    """The word's node in an prefetched run, or NO_NODE."""
+    """The word's node in the run, or NO_NODE. `match.node` is a first guess."""
     cdef size_t first = match.begin, end = match.end
     if end - first > SEARCHED:
         match.node = _interpolate(level, word, match)
@@ -117,7 +117,7 @@ cdef inline uint32_t _equal_four(const PackedLevel* level, size_t first, word_t 
     )
 
 
-# Each of these three gives the start of SEARCHED records that have the key, if the range has it.
+# The next three narrow a range to SEARCHED records that hold the key, if any does, and return the first.
 
 cdef size_t _gallop_down(const PackedLevel* level, uint32_t key, size_t begin, size_t end) noexcept nogil:
     cdef size_t step = SEARCHED
@@ -204,7 +204,7 @@ cdef int _set_level(PackedLevel* level, parts, size_t vocabulary_size, bint is_t
 
 cdef class Packed(Store):
     def __init__(self, unigrams, levels, Fallback fallback, float fallback_value, bint is_checked):
-        """`levels` has the parts of each order from 2."""
+        """`levels` has the arrays and field widths of each order from 2."""
         self.unigrams, self.levels = unigrams, tuple(levels)
         order, size = len(self.levels) + 1, len(unigrams) - END_UNIGRAMS
         if order > MAX_ORDER:
@@ -259,7 +259,7 @@ cdef class Packed(Store):
             self.is_checked = True
 
     def check_range(self, int depth, size_t start, size_t stop):
-        """Check that some records name real words and that their runs lie in order within the next level."""
+        """Check that some records hold valid word indices and that their runs lie in order within the next level."""
         cdef PackedLevel level = self.level(depth)[0]
         cdef word_t vocabulary_size = self.layout.levels[0].size
         cdef node_t child, following
@@ -305,10 +305,8 @@ cdef inline node_t _run_start(const Layout* layout, int depth, size_t node) noex
     return _first_child(&layout.levels[depth], node)
 
 
-# Write the fields of the compact layout's records.
-
 def encode(values, lower_bounds):
-    """For each value, the last of some ascending float32 bounds, a power of two of them, that it reaches."""
+    """Quantise: the index of the last bound <= each value. The bounds ascend, and number a power of two."""
     values, lower_bounds = np.ascontiguousarray(values, np.float32), np.ascontiguousarray(lower_bounds, np.float32)
     codes = np.zeros(len(values), np.uint32)
     cdef size_t i, first, half, count = len(values), bound_count = len(lower_bounds)

@@ -23,12 +23,12 @@ from .._text.vocabulary import MARKERS
 cdef struct Table:
     const uint8_t* start
     const uint8_t* end
-    size_t width  # bytes an entry
+    size_t width  # bytes in an entry
     uint64_t buckets
 
 
 cdef inline size_t prefetch_bucket(const Table* table, uint64_t key) noexcept nogil:
-    """The key's first bucket, whose run is prefetched."""
+    """Prefetch the bucket where the search for a key starts, and return it."""
     cdef size_t bucket = key % table.buckets
     prefetch(table.start + bucket * table.width)
     prefetch(table.start + bucket * table.width + 64)
@@ -82,8 +82,6 @@ def numbering_table(keys):
     return table
 
 
-# The vocabulary of a KenLM binary, which finds a word by its hash alone.
-
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object string)
 
@@ -114,9 +112,10 @@ cdef inline uint64_t _murmur(const uint8_t* text, size_t length, uint64_t tail) 
 
 @cython.final
 cdef class HashedVocabulary(Vocabulary):
-    """`entries` maps hashes to the `stored` words, of which <unk> is 0. Markers that are missing follow them.
+    """The vocabulary of a KenLM binary, which finds a token by its hash alone.
 
-    `text` spells the stored words, each ending in a NUL; it is None if the file has no words.
+    `entries` maps hashes to word indices below `stored`; <unk> is 0. If the file lacks <s> or </s>, they come next.
+    `text` has the stored tokens, each ending in a NUL, or is None if the file omits them.
     """
 
     cdef readonly word_t stored
@@ -217,14 +216,12 @@ cdef class HashedVocabulary(Vocabulary):
 cdef uint64_t BOS_HASH = _hash(b"<s>\0\0\0\0\0", 3), EOS_HASH = _hash(b"</s>\0\0\0\0", 4)
 
 
-# KenLM's probing layout: a hash table for each order, keyed by a hash of the whole n-gram.
-
 cdef struct Layout:
     const uint8_t* unigrams
     size_t unigram_width
-    word_t stored  # words past these are markers that the file lacks, which act as <unk>
+    word_t stored  # word indices from here on are markers that the file lacks, which act as <unk>
     int top_depth
-    Table tables[MAX_ORDER]  # by depth, from 1
+    Table tables[MAX_ORDER]  # by depth, from 1; keyed by a hash of the whole n-gram
 
 
 cdef inline uint64_t _stored_word(const Layout* layout, word_t word) noexcept nogil:
@@ -239,12 +236,12 @@ cdef inline void _prefetch(void* opaque, int depth, const word_t* words, Match* 
     if depth == 0:
         prefetch(layout.unigrams + key * layout.unigram_width)
         return
-    if <uint32_t>depth > match.position:  # a guess at the next word's place, which a hash does not allow
+    if <uint32_t>depth > match.position:  # `words` does not reach back to the n-gram's start, so it cannot be hashed
         return
     for back in range(1, depth + 1):
         key = key * 8978948897894561157ULL ^ (_stored_word(layout, last[-back]) + 1) * 17894857484156487943ULL
     match.node = prefetch_bucket(&layout.tables[depth], key)
-    match.begin, match.end = <uint32_t>key, key >> 32
+    match.begin, match.end = <uint32_t>key, key >> 32  # carries the key to `_find`
 
 
 cdef inline bint _find(void* opaque, int depth, const word_t* words, Match* match) noexcept nogil:
@@ -262,7 +259,7 @@ cdef inline bint _find(void* opaque, int depth, const word_t* words, Match* matc
     memcpy(&logprob, weights, 4)
     if depth < layout.top_depth:
         memcpy(&backoff, weights + 4, 4)
-    match.logprob = -fabsf(logprob)  # the sign is a flag
+    match.logprob = -fabsf(logprob)  # KenLM uses the sign bit as a flag
     memcpy(&match.backoff, &backoff, 4)
     # A backoff of -0.0 marks an n-gram that is no other's context.
     match.begin, match.end = 0, backoff != 0x80000000U
@@ -271,7 +268,7 @@ cdef inline bint _find(void* opaque, int depth, const word_t* words, Match* matc
 
 @cython.final
 cdef class Probing(Store):
-    """`unigrams` has a row of bytes for each word, and each table one for each bucket."""
+    """Takes byte arrays: `unigrams` has a row for each word, and each table a row for each bucket."""
 
     cdef Layout layout
     cdef object arrays

@@ -2,12 +2,20 @@ from libc.stdint cimport uint32_t, uint8_t
 
 from .._runtime.base cimport LEAD, NO_WORD, node_t, word_t
 
+# Terms for every layout:
+#   word       in code, a word index: a token's position in the vocabulary
+#   depth      an n-gram's order less one. A level is all the n-grams of one depth, and a node is a slot in it.
+#   run        the adjacent slots that hold one context's children: "a b" and "a c" are the run of "a"
+#   hole       an unused slot in a run, whose word is NO_WORD
+#   lead slot  the entry that opens each sentence in a stream of words, as context only: [LEAD | <s>, a, b, </s>].
+#              It is NO_WORD for a sentence without <s>.
+
 
 cdef struct Match:
     # An n-gram that a store holds.
     uint32_t position  # of its last word, in the stream being scored
     node_t node
-    node_t begin       # its children in the next level, holes included; meaningless at the top order
+    node_t begin       # the run of its children, in the next level; meaningless at the top order
     node_t end
     float logprob
     float backoff      # meaningless at the top order
@@ -22,7 +30,7 @@ cpdef enum Fallback:
 
 cdef enum:
     SPAN = 256  # positions scored together: the lines that they prefetch fit the first-level cache
-    SPARE = 3   # entries past the end of a span's results that scoring may overwrite
+    SPARE = 3   # entries past the end of the results that scoring may overwrite
 
 
 cdef struct Scores:
@@ -33,21 +41,21 @@ cdef struct Scores:
 
 
 cdef class Store:
-    # A level's `depth` is its order less one. Every prefix and every suffix of a stored n-gram is stored.
+    # Every prefix and every suffix of a stored n-gram is stored.
     cdef readonly int order
     cdef readonly Fallback fallback
     cdef readonly float fallback_value
 
     # A look-up has two halves, so that many can wait for memory together. `match` starts as a context (none
-    # at depth 0) with the position of the word to follow it. `prefetch` prefetches, and may leave notes in
-    # `node`, `begin` and `end`. `find` says whether the level holds the longer n-gram, and if so makes
-    # `match` describe it.
+    # at depth 0) with the position of the word to follow it. `prefetch_ngram` starts the reads, and may keep
+    # its own state in `node`, `begin` and `end`. `find_ngram` says whether the level holds the longer n-gram,
+    # and if so makes `match` describe it.
     cdef void prefetch_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil
-    # Score up to SPAN words of a stream. A layout overrides this only to call `walk_levels` on inline halves.
+    # Score up to SPAN words of a stream. A layout overrides this only so that `walk_levels` inlines its look-ups.
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil
 
-    # For stores that can be listed. A hole's word is NO_WORD.
+    # Copy a range of slots, holes included, or describe one node. Hashed stores can do neither.
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil
     cdef void fetch(self, int depth, node_t node, Match* match) noexcept nogil
 
@@ -70,7 +78,7 @@ cdef inline void walk_levels(
     cdef size_t position, suffix
     cdef int i, depth = 0, kept, left = 0
 
-    # Last position first: a word then has its match before its context's backoff is added.
+    # Last position first, so that a word's logprob is set before its context's backoff is added to it.
     words[count] = 0
     scores.logprobs[count] = 0
     for i in range(count - 1, -1, -1):

@@ -4,9 +4,9 @@ from libc.stdint cimport uint32_t, uint64_t
 from .._runtime.base cimport MAX_ORDER, node_t, word_t
 from .store cimport Match, Store
 
-# A forward trie with one array a level. Unigrams are indexed by word. Deeper, a node's children are a
-# run that ends where the next node's begins. A run is ordered by key, a hash of the word. A long run has
-# holes, so that each word sits at, or soon after, the home slot that its key names.
+# A forward trie with one array a level; store.pxd defines the terms. Unigrams are indexed by word. A node's run
+# of children ends where the next node's begins. A run is sorted by key, a hash of the word. One longer than
+# WINDOW has holes, so that each word sits at or soon after its home slot: about key / 2**32 of the way along.
 
 cdef struct Node:
     word_t word  # NO_WORD in a hole
@@ -25,7 +25,7 @@ cdef enum:
 cdef struct Level:
     uint32_t* cells
     node_t size
-    uint32_t width  # cells a node
+    uint32_t width  # uint32 cells in a node
 
 
 @cython.final
@@ -45,7 +45,7 @@ cdef inline Node* node_at(const Level* level, size_t node) noexcept nogil:
 
 
 cdef inline uint32_t key_of(word_t word) noexcept nogil:
-    # A permutation, in which NO_WORD sorts last.
+    # A reversible hash, in which NO_WORD sorts last.
     return (word + 1U) * 0x9E3779B1U - 1U
 
 
@@ -54,6 +54,6 @@ cdef inline word_t word_of(uint32_t key) noexcept nogil:
 
 
 cdef inline node_t home_of(uint32_t key, node_t slots) noexcept nogil:
-    # The end of a run is no key's home, which leaves room for those that are pushed along.
+    # The last slots of a run are no key's home, which leaves room for words that collisions displace.
     cdef node_t homes = slots - min(slots, <node_t>(WINDOW - 1)) - (slots >> 6)
     return <node_t>(<uint64_t>key * homes >> 32)

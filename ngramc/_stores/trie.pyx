@@ -7,7 +7,7 @@ from .store cimport BACKOFF, Fallback, Scores, walk_levels
 
 import numpy as np
 
-NO_SLOT = NO_WORD  # for Python: a hole's word, an absent node, or the lead slot of no context
+NO_SLOT = NO_WORD  # for Python: a hole's word, an absent node, or the lead slot of a sentence without <s>
 NODE_LIMIT = 2**32 - 1 - 2 * END_NODES
 
 
@@ -150,7 +150,7 @@ cdef class Trie(Store):
             self.is_checked = True
 
     def check_range(self, int depth, size_t start, size_t stop):
-        """Check that some slots name real words and that their runs lie in order within the next level."""
+        """Check that some slots hold valid word indices and that their runs lie in order within the next level."""
         cdef Level level = self.level(depth)[0]
         cdef bint is_top = depth == self.order - 1, broken = False
         cdef word_t vocabulary_size = self.levels[0].size
@@ -178,7 +178,7 @@ cdef class Trie(Store):
             raise ValueError(f"the model's {depth + 1}-grams are damaged; save or copy the file again")
 
     def node_of(self, list ngram not None):
-        """As `nodes_of`, for one list of words."""
+        """As `nodes_of`, for one list of word indices."""
         cdef Match match
         cdef word_t word
         cdef int depth
@@ -191,7 +191,7 @@ cdef class Trie(Store):
         return match.node
 
     def nodes_of(self, ngrams):
-        """The node of each row of words, in the level of that many words; NO_SLOT where it is absent."""
+        """The node of each n-gram, given as a row of word indices; NO_SLOT where it is absent."""
         ngrams = np.ascontiguousarray(ngrams, np.uint32)
         cdef Py_ssize_t i, count = len(ngrams), length = ngrams.shape[1]
         cdef int depth
@@ -215,7 +215,7 @@ cdef class Trie(Store):
         return nodes
 
     def rows(self, int depth, nodes):
-        """The words of each node, as a row. Fastest where the nodes ascend."""
+        """The n-gram of each node, as a row of word indices. Fastest where the nodes ascend."""
         self.check()
         ancestors = np.array(nodes, np.uint32)
         cdef Py_ssize_t i, count = len(ancestors)
