@@ -1,4 +1,4 @@
-"""The `output=` of a job that makes a model: checked before the work, and written after it."""
+"""A job's output: checked before the work, and written after it."""
 
 import errno
 import os
@@ -14,17 +14,24 @@ from .mapping import Origin, map_file
 
 
 def check_output(output: FilePath | None) -> None:
+    """Refuse, before any work is done, an output that cannot be written."""
     if output is None:
         return
-    if os.path.isdir(output) or not os.fspath(output):
-        raise IsADirectoryError(errno.EISDIR, "output names the model's file, not a folder", os.fspath(output))
-    if os.path.isfile(output) or not os.path.exists(output):
-        check_writable(Path(output).resolve().parent, "output")
+    name, folder = os.fspath(output), Path(output).parent
+    if os.path.isdir(name or ".") or name.endswith(("/", os.sep)):
+        raise IsADirectoryError(errno.EISDIR, "the output is a folder; name a file", name)
+    if not folder.is_dir():
+        raise FileNotFoundError(errno.ENOENT, f"cannot write the output: there is no folder {folder}", name)
+    if os.path.isfile(name) or not os.path.exists(name):
+        check_writable(Path(name).resolve().parent, "output")
 
 
-def check_corpus_is_spared(output: FilePath, files: Iterable[FilePath]) -> None:
-    if os.path.isfile(output) and any(os.path.isfile(file) and os.path.samefile(file, output) for file in files):
-        raise ValueError(f"output is the corpus's own file, {os.fspath(output)}; write the model to another name")
+def check_corpus_is_spared(output: FilePath | int, inputs: Iterable[FilePath | int]) -> None:
+    """Refuse an output that is one of the inputs. A number is the descriptor of a standard stream."""
+    for file in inputs if os.path.isfile(output) else ():
+        if os.path.isfile(file) and os.path.samefile(file, output):
+            name = "standard input" if file == 0 else file
+            raise ValueError(f"the output is the same file as {name}; write to another name")
 
 
 def delivered(model: Contents, output: FilePath | None) -> tuple[Contents, Origin | None]:

@@ -3,17 +3,15 @@
 import argparse
 import io
 import os
-import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO
 
 from .. import Model
 from .._formats import arpa_writer, saving
+from .._formats import output as checks
 from .arguments import STANDARD_STREAM, Parser
-from .inputs import shown_name
 from .terminal import note, shows_progress
 
 _STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
@@ -21,23 +19,10 @@ _STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
 
 def check_output(output: str, inputs: Iterable[str | None]) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is one of the inputs."""
-    if output not in _STANDARD_OUTPUT:
-        if os.path.isdir(output or ".") or output.endswith(("/", os.sep)):
-            raise ValueError(f"cannot write {output!r}: it is a folder; name a file")
-        if not Path(output).parent.is_dir():
-            raise ValueError(f"cannot write {output}: there is no folder {Path(output).parent}")
-    target = _identity(output, 1)
-    for name in filter(None, inputs):
-        if target and target == _identity(name, 0):
-            raise ValueError(f"the output is the same file as {shown_name(name)}; write to another name")
-
-
-def _identity(name: str, stream: int) -> tuple[int, int] | None:
-    try:
-        status = os.stat(stream if name == STANDARD_STREAM else name)
-    except OSError:
-        return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    if is_file(output):
+        checks.check_output(output)
+    files = (0 if name == STANDARD_STREAM else name for name in inputs if name)
+    checks.check_corpus_is_spared(1 if output == STANDARD_STREAM else output, files)
 
 
 def are_one_place(output: str, other: str) -> bool:
