@@ -359,5 +359,5 @@ def test_imported_model_is_saved_and_pickled_but_has_no_counts(load, path):
 def test_a_small_file_starts_no_thread(path, monkeypatch):
     model = Model.train(CORPUS, 4)
     model.save(path)
-    monkeypatch.delattr("ngramc._runtime.workers.Pool")
+    monkeypatch.delattr("ngramc._runtime.workers.Workers._submit")
     assert Model.load(path).ngram_counts == model.ngram_counts

@@ -1,12 +1,13 @@
-"""The pool of threads, where the standard library's would fail."""
+"""Tasks in threads, and inline where no thread can start."""
 
 import threading
+from importlib.util import find_spec
 
 import pytest
 from conftest import linux_only, run_python
 from test_processes import unsanitized_only
 
-from ngramc._runtime.workers import Workers
+from ngramc._runtime.workers import Workers, streamed
 
 
 def test_tasks_run_side_by_side_on_no_more_threads_than_allowed():
@@ -27,19 +28,76 @@ def test_error_in_a_task_reaches_the_caller():
         workers.run(lambda number: 1 / number, [2, 1, 0, 1])
 
 
-def test_threads_still_work_after_the_main_thread_has_returned():
-    program = """
-        import threading
+@pytest.mark.parametrize("allowed", [0, 1, 2])
+@pytest.mark.parametrize("way", ["run", "in_background", "streamed"])
+def test_each_task_runs_once_under_a_limit_on_threads(way, allowed, monkeypatch):
+    start, started, done, is_refused = threading.Thread.start, [], [], threading.Event()
+
+    def limited_start(thread):
+        if len(started) == allowed:
+            is_refused.set()
+            raise RuntimeError("can't start new thread")
+        started.append(thread)
+        start(thread)
+
+    def work(task):
+        assert is_refused.wait(60)  # busy threads make the pool ask for another
+        done.append(task)
+        return -task
+
+    monkeypatch.setattr(threading.Thread, "start", limited_start)
+    if way == "streamed":
+        results = list(streamed(work, (task for task in range(50)), 4))
+    else:
+        with Workers(4) as workers:
+            results = list(getattr(workers, way)(work, range(50)))
+    assert results == [-task for task in range(50)]
+    assert sorted(done) == list(range(50))
+
+
+@pytest.mark.parametrize("threads_before", [1, 2])
+@pytest.mark.parametrize(
+    "later",
+    ["threading.Thread(target=lambda: (threading.main_thread().join(), serve())).start()", "atexit.register(serve)"],
+    ids=["thread", "atexit"],
+)
+def test_work_goes_on_after_the_main_thread_has_returned(later, threads_before):
+    program = f"""
+        import atexit, threading
         from ngramc import Model
 
-        def serve():
-            threading.main_thread().join()
-            print(len(model.score_batch(["a b"] * 50_000, threads=2)))
+        def serve(threads=2):
+            print(len(model.score_batch(["a b"] * 50_000, threads=threads)))
 
         model = Model.train(["a b"])
-        threading.Thread(target=serve).start()
+        serve({threads_before})
+        {later}
+    """
+    assert run_python(program).split() == ["50000"] * 2
+
+
+@pytest.mark.skipif(not find_spec("gevent"), reason="needs gevent")
+def test_gevent_may_patch_threads_after_the_import():
+    program = """
+        from ngramc import Model
+        import gevent.monkey
+
+        gevent.monkey.patch_all()
+        print(len(Model.train(["a b"]).score_batch(["a b"] * 50_000, threads=2)))
     """
     assert run_python(program) == "50000"
+
+
+def test_a_small_job_does_not_import_the_pool():
+    program = """
+        import sys, ngramc.cli.running
+        from ngramc._runtime.workers import streamed
+
+        model = ngramc.Model.train(["a b"])
+        list(streamed(model.score_batch, (lines for lines in [["a b"]]), 2))
+        print("concurrent.futures" in sys.modules)
+    """
+    assert run_python(program) == "False"
 
 
 @linux_only

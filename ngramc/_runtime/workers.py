@@ -1,21 +1,28 @@
 """Python threads over calls that release the GIL. A pool lasts for one job, so fork finds none."""
 
+import mmap
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sized
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
-from typing import Generic, TypeVar
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from .checks import whole_number
-from .threads import Pending, Pool
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Self = TypeVar("Self", bound="Workers")
 
 _WORTH_A_THREAD = 1 << 16  # elements
+_TASKS_A_THREAD = 4  # begun and not yet taken
+_ROOM_FOR_A_THREAD = 32 << 20  # bytes; well over a stack
 
 
 def thread_count(threads: int | None) -> int:
@@ -30,7 +37,8 @@ class Workers:
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
         self.stop_flag = bytearray(1)  # set on leaving, for long tasks to poll
-        self._pool: Pool | None = None
+        self._pool: ThreadPoolExecutor | None = None
+        self._is_inline = False
 
     def __enter__(self: Self) -> Self:
         return self
@@ -38,7 +46,7 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self.stop_flag[0] = 1
         if self._pool is not None:
-            self._pool.close()
+            self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
     def stream(
@@ -50,13 +58,8 @@ class Workers:
         if len(first_two) < 2:
             yield from map(function, chain(first_two, tasks))
             return
-        pending: deque[Pending[Result]] = deque()
-        for task in chain(first_two, tasks):
-            pending.append(self._submit(function, task))
-            if len(pending) >= (ahead or 4 * self.threads):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        begun = (self._submit(function, task) for task in chain(first_two, tasks))
+        yield from _in_order(begun, ahead or _TASKS_A_THREAD * self.threads)
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task], size: int | None = None) -> list[Result]:
         """All the results. `size` is the elements that the tasks cover, where that may be few."""
@@ -65,15 +68,88 @@ class Workers:
         return list(self.stream(function, tasks, len(tasks) if isinstance(tasks, Sized) else None))
 
     def in_background(self, function: Callable[[Task], Result], tasks: Collection[Task]) -> Iterator[Result]:
-        """The results of tasks that may be long. None runs in this thread, which Ctrl-C must reach."""
-        pending = deque(self._submit(function, task) for task in tasks)
-        while pending:
-            yield pending.popleft().result()
+        """The results of tasks that may be long. Even one goes to the pool, so that Ctrl-C reaches this thread."""
+        return _in_order((self._submit(function, task) for task in tasks), len(tasks))
 
-    def _submit(self, function: Callable[[Task], Result], task: Task) -> Pending[Result]:
-        if self._pool is None:
-            self._pool = Pool(self.threads)
-        return self._pool.submit(partial(function, task))
+    def _submit(self, function: Callable[[Task], Result], task: Task) -> Callable[[], Result]:
+        """A call that gives the task's result: it waits for the pool or, if that refused, does the work itself."""
+        submitting, is_accepted = threading.Lock(), False
+
+        def run_if_accepted() -> Result:
+            with submitting:  # a pool that fails to start a thread has queued the task all the same
+                if not is_accepted:
+                    raise RuntimeError("the task runs inline")
+            return function(task)
+
+        if not self._is_inline:
+            try:
+                # Thread.start waits for ever if there is memory for the stack and no more.
+                mmap.mmap(-1, _ROOM_FOR_A_THREAD).close()
+                from concurrent.futures import ThreadPoolExecutor  # slow to import, and small jobs need none
+
+                pool = self._pool = self._pool or ThreadPoolExecutor(self.threads)
+                with submitting:
+                    future, is_accepted = pool.submit(run_if_accepted), True
+                return future.result
+            except (RuntimeError, OSError, ImportError):  # no room for a thread, or the main thread has returned
+                self._is_inline = True
+        return partial(function, task)
+
+
+def streamed(
+    function: Callable[[Task], Result], tasks: Generator[Task, None, None], threads: int | None
+) -> Iterator[Result]:
+    """`Workers.stream` for tasks from a pipe, whose other end may wait for an answer before it sends more."""
+
+    def begin() -> Generator[Callable[[], Result], None, None]:
+        with closing(tasks):
+            yield from (partial(function, task) for task in islice(tasks, 1))  # a short input needs no pool
+            yield from (workers._submit(function, task) for task in tasks)
+
+    with Workers(threads) as workers, closing(_read_ahead(begin(), _TASKS_A_THREAD * workers.threads)) as begun:
+        yield from _in_order(begun, 1)
+
+
+def _in_order(begun: Iterator[Callable[[], Result]], ahead: int) -> Iterator[Result]:
+    pending = deque(islice(begun, ahead))
+    while pending:
+        yield pending.popleft()()
+        pending.extend(islice(begun, 1))
+
+
+def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Task, None, None]:
+    """The items, drawn by a daemon thread: a pool's thread that waits for input would keep the process alive."""
+    is_over, room = threading.Event(), threading.Semaphore(ahead)
+    drawn: SimpleQueue[Task | Exception | None] = SimpleQueue()
+
+    def draw() -> None:
+        try:
+            with closing(items):
+                for item in items:
+                    drawn.put(item)
+                    room.acquire()
+                    if is_over.is_set():
+                        return
+            drawn.put(None)
+        except Exception as error:
+            drawn.put(error)
+
+    reader = threading.Thread(target=draw, daemon=True)
+    try:
+        reader.start()
+    except RuntimeError:
+        yield from items
+        return
+    try:
+        while (item := drawn.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+            room.release()
+    finally:
+        is_over.set()
+        room.release()
+        reader.join(0.1)  # time to close its file and clear its progress bar, unless it is waiting for input
 
 
 class PerThread(Generic[Result]):

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._runtime.workers import streamed
 from .arguments import Commands, add_command, add_files, add_json, add_model, add_quiet, add_threads, number
 from .inputs import Chunk, input_names, read_chunks
 from .measures import Measure
 from .outputs import check_output, is_terminal, send, writing
 from .records import Spelling
-from .streaming import streamed
 from .terminal import note, shows_progress, to_json, visible_lines
 
 

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from .. import Evaluation, Model, TokenScore
+from .._runtime.workers import streamed
 from .._scoring.batches import framing
 from ..smoothing import StupidBackoff
 from .arguments import (
@@ -21,7 +22,6 @@ from .arguments import (
 from .inputs import Chunk, as_corpus, input_names, load_text_model, read_chunks
 from .lines import format_totals, line_totals
 from .outputs import check_output, is_terminal, send, writing
-from .streaming import streamed
 from .terminal import field, shows_progress, table, to_json
 
 
