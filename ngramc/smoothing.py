@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any, ClassVar
 
 from ._runtime.checks import whole_number
+from ._runtime.errors import Message, Remedy, Wording
 from ._runtime.types import Corpus
 
 __all__ = [
@@ -204,10 +205,8 @@ def resolve(smoothing: str | Smoothing, **parameters: Any) -> Smoothing:
         raise ValueError("a Mixture is not an estimator; train each model, then use Model.mix(models, weights)")
     if parameters and smoothing == Mixture.name:
         return Mixture(**parameters)
-    raise ValueError(
-        f"unknown smoothing {smoothing!r}; choose from {', '.join(NAMES)}, "
-        "or pass an object from ngramc.smoothing, such as AddK(0.1)"
-    )
+    objects = Wording(", or pass an object from ngramc.smoothing, such as AddK(0.1)")
+    raise ValueError(Message(f"unknown smoothing {smoothing!r}", Remedy(f"; choose from {', '.join(NAMES)}", objects)))
 
 
 def _is_number(value: object) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._runtime.errors import Message, Remedy, Wording
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._stores.trie import NODE_LIMIT, Trie
@@ -13,7 +14,8 @@ from .options import COUNT_LIMIT, VocabularyLimits
 from .sources import TrieSource
 from .vocabulary import limited_vocabulary
 
-_REMEDY = "train the parts with the same options, or use Model.mix"
+_MIX = Wording("Model.mix", "`ngramc mix`")
+_REMEDY = Remedy("; train the parts with the same options, or use ", _MIX)
 
 
 def check_mergeable(parts: Sequence[Contents]) -> None:
@@ -21,20 +23,19 @@ def check_mergeable(parts: Sequence[Contents]) -> None:
     expected = _settings(parts[0])
     for index, part in enumerate(parts):
         if part.counts is None:
-            raise ValueError(
-                f"merge needs counts, and model {index + 1} has none: it was trained with prune, or imported, "
-                "pruned, mixed or saved as compact; train it again without prune, or use Model.mix"
-            )
+            cause = f"model {index + 1} has none: it was trained with prune, or imported, pruned, mixed"
+            remedy = Remedy("; train it again without prune, or use ", _MIX)
+            raise ValueError(Message(f"merge needs counts, and {cause} or saved as compact", remedy))
         if part.vocabulary_kind == "trimmed":
-            raise ValueError(
-                f"model {index + 1} lost its rare words' counts to min_count or max_vocab; "
-                "train the parts without those, or all with one vocab=, or use Model.mix"
-            )
+            cause = f"model {index + 1} lost its rare words' counts to min_count or max_vocab"
+            raise ValueError(Message(cause, "; train the parts without those, or all with one vocab=, or use ", _MIX))
         for name, value in _settings(part).items():
             if value != expected[name]:
-                raise ValueError(f"models 1 and {index + 1} differ in {name}: {expected[name]} and {value}; {_REMEDY}")
+                raise ValueError(
+                    Message(f"models 1 and {index + 1} differ in {name}: {expected[name]} and {value}", _REMEDY)
+                )
         if part.vocabulary_kind == "closed" and not _same_words(part.vocabulary, parts[0].vocabulary):
-            raise ValueError(f"models 1 and {index + 1} have different closed vocabularies (vocab=); {_REMEDY}")
+            raise ValueError(Message(f"models 1 and {index + 1} have different closed vocabularies (vocab=)", _REMEDY))
     if sum(part.require_counts("merge")[0].to_array().sum(dtype=np.float64) for part in parts) >= COUNT_LIMIT:
         raise ValueError("the counts add up to 2**63 or more; scale them down")
 
@@ -42,10 +43,9 @@ def check_mergeable(parts: Sequence[Contents]) -> None:
 def check_addable(tries: Sequence[Trie]) -> None:
     for depth in range(tries[0].order):
         if sum(trie.size(depth) for trie in tries) > NODE_LIMIT:
-            raise ValueError(
-                f"there are over 4 billion {depth + 1}-grams to add up, which is the limit; "
-                "lower the order, or train on parts of the text with prune and join them with Model.mix"
-            )
+            remedy = Remedy("; lower the order, or train on parts of the text with prune and join them with ", _MIX)
+            cause = f"there are over 4 billion {depth + 1}-grams to add up, which is the limit"
+            raise ValueError(Message(cause, remedy))
 
 
 def add_counts(

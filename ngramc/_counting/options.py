@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from .._runtime.base import ORDER_LIMIT
 from .._runtime.checks import whole_number
+from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Token
 from .._stores.contents import VocabularyKind
 
@@ -23,7 +24,8 @@ def prune_thresholds(prune: int | Iterable[int] | None, order: int) -> tuple[int
     values = prune if isinstance(prune, Iterable) else [prune]
     given = [whole_number("each threshold of prune", value, 0, 2**63) for value in values]
     if not 1 <= len(given) <= order or any(later < earlier for earlier, later in pairwise(given)):
-        raise ValueError(f"prune takes 1 to {order} thresholds that never decrease, such as (0, 1, 1), not {prune!r}")
+        rule = Message(f" takes 1 to {order} thresholds that never decrease, such as ", Wording("(0, 1, 1)", "0 1 1"))
+        raise ValueError(Message(Option("prune"), rule, f", not {prune!r}"))
     return (*given, *[given[-1]] * (order - len(given)))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Array, Indices, Token
 from .._runtime.workspace import Workspace
 from .._stores.trie import NO_SLOT
@@ -151,10 +152,9 @@ def common_rules(models: Sequence[tuple[TextRules, Vocabulary]]) -> TextRules:
         return first
     tokenizers = {rules.tokenizer for rules, _ in models}
     if len(tokenizers) > 1 and tokenizers != {"ascii", "whitespace"}:
-        raise ValueError(
-            f"the models split text differently, by the tokenizers {sorted(tokenizers)}; "
-            "train them with the same one, or pass tokenizer= to Model.load for an imported model"
-        )
+        cause = f"the models split text differently, by the tokenizers {sorted(tokenizers)}"
+        remedy = Message("train them with the same one, or pass ", Option("tokenizer="), Wording(" to Model.load"))
+        raise ValueError(Message(cause, "; ", remedy, " for an imported model"))
     if len({rules.lowercase for rules, _ in models}) > 1:
         raise ValueError("only some of the models lowercase their text; train them with the same lowercase=")
     if len(tokenizers) == 1:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._runtime.errors import Option
 from .._runtime.types import LEAD, Array, Corpus, Floats, Indices
 from .._stores.trie import NO_SLOT
 from .._text.corpus import EmptyCorpusError, corpus_blocks
@@ -46,7 +47,7 @@ def _heldout_events(statistics: Statistics, heldout: Corpus) -> Indices:
     padding = np.full(order, NO_SLOT, np.uint32)
     stream = np.concatenate([padding, *(encoder.encode(block, AS_CORPUS) for block in blocks)])
     if len(stream) == order:
-        raise EmptyCorpusError.of("heldout")
+        raise EmptyCorpusError.of(Option("heldout"))
     rows = np.lib.stride_tricks.sliding_window_view(stream, order)
     rows = rows[rows[:, -1] < LEAD]
     before_lead = np.logical_or.accumulate(rows[:, :0:-1] >= LEAD, axis=1)[:, ::-1]

@@ -11,6 +11,7 @@ from .._counting.linking import over_parents, suffixes_of
 from .._counting.sources import TrieSource
 from .._counting.vocabulary import common_rules, predictable, united_vocabulary
 from .._formats.arpa_writer import require_expressible
+from .._runtime.errors import Option
 from .._runtime.types import Array, Corpus, Floats, Indices
 from .._runtime.workspace import Workspace
 from .._scoring.scorer import Scorer, block_token_scores
@@ -66,7 +67,7 @@ def _token_probabilities(parts: Sequence[Contents], blocks: Iterable[Block], wor
 
     probabilities = np.hstack([np.empty((len(parts), 0)), *workspace.stream(score, blocks)])
     if not probabilities.size:
-        raise EmptyCorpusError.of("heldout")
+        raise EmptyCorpusError.of(Option("heldout"))
     return probabilities
 
 

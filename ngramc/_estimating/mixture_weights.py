@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from .._runtime.errors import Message, Option
 from .._runtime.types import Floats
 
 _MOST_ROUNDS = 500
@@ -24,7 +25,9 @@ def checked_weights(weights: Iterable[float], parts: int) -> tuple[float, ...]:
         )
     given = tuple(map(float, listed))
     if len(given) != parts or not all(0 <= weight < math.inf for weight in given) or not any(given):
-        raise ValueError(f"weights must be {parts} numbers, none negative and not all 0, not {given}")
+        raise ValueError(
+            Message(Option("weights"), f" must be {parts} numbers, none negative and not all 0, not {given}")
+        )
     return tuple(weight / math.fsum(given) for weight in given)
 
 
@@ -32,7 +35,7 @@ def fit_weights(probabilities: Floats) -> tuple[float, ...]:
     """The likeliest weights, from each model's row of probabilities for the same held-out tokens."""
     probabilities = probabilities[:, probabilities.any(axis=0)]
     if not probabilities.size:
-        raise ValueError("heldout has no tokens that any of the models can predict")
+        raise ValueError(Message(Option("heldout"), " has no tokens that any of the models can predict"))
     weights = np.full(len(probabilities), 1 / len(probabilities))
     for _ in range(_MOST_ROUNDS):
         previous = weights

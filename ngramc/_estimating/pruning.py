@@ -12,6 +12,7 @@ from .._counting.linking import over_parents, suffixes_of
 from .._counting.vocabulary import predictable
 from .._formats.arpa_writer import require_expressible
 from .._runtime.checks import whole_number
+from .._runtime.errors import Message, Option, Remedy, Wording
 from .._runtime.types import Array
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
@@ -45,16 +46,17 @@ def pruned(contents: Contents, threshold: float | None, max_ngrams: int | None, 
 
 
 def _check_goal(threshold: object, max_ngrams: object, unigrams: int) -> None:
+    least, most = Option("threshold"), Option("max_ngrams")
     if (threshold is None) == (max_ngrams is None):
-        raise ValueError("give either threshold, such as 1e-7, or max_ngrams, for which a threshold is found")
+        raise ValueError(
+            Message("give either ", least, ", such as 1e-7, or ", most, ", for which a threshold is found")
+        )
     if max_ngrams is None:
         if not isinstance(threshold, Real) or isinstance(threshold, bool) or not float(threshold) >= 0:
-            raise ValueError(f"threshold must be a number of 0 or more, such as 1e-7, not {threshold!r}")
+            raise ValueError(Message(least, f" must be a number of 0 or more, such as 1e-7, not {threshold!r}"))
     elif whole_number("max_ngrams", max_ngrams, 1) < unigrams:
-        raise ValueError(
-            f"max_ngrams is {max_ngrams}, but pruning keeps all {unigrams} unigrams; "
-            "raise it, or train with max_vocab for fewer words"
-        )
+        remedy = Remedy("; raise it, or train with ", Wording("max_vocab", "--max-vocab"), " for fewer words")
+        raise ValueError(Message(most, f" is {max_ngrams}, but pruning keeps all {unigrams} unigrams", remedy))
 
 
 def _losses(trie: Trie, contents: Contents, workspace: Workspace) -> list[Array]:

@@ -11,6 +11,7 @@ from .._counting.merging import add_counts, check_mergeable
 from .._counting.options import VocabularyLimits, checked_order, prune_thresholds
 from .._formats.mapping import Origin
 from .._formats.output import check_corpus_is_spared, check_output, delivered
+from .._runtime.errors import Wording
 from .._runtime.types import Corpus, FilePath
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
@@ -92,7 +93,7 @@ def from_counts(
 
 
 def smoothed(contents: Contents, smoothing: Smoothing, threads: int | None) -> Contents:
-    contents.require_counts("smoothed")
+    contents.require_counts(Wording("smoothed", "--smoothing"))
     check_fits_order(smoothing, contents.store.order)
     with Workspace(threads) as workspace:
         counted = replace(contents, store=writable_copy(contents.trie(), workspace))

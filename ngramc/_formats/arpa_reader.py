@@ -13,6 +13,7 @@ import numpy as np
 
 from .._counting.sources import PAYLOAD_CELLS
 from .._runtime.base import ORDER_LIMIT
+from .._runtime.errors import Message, Option
 from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
@@ -67,7 +68,7 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_setti
         listed = [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]
         trie = assembling.assemble(tables, order, vocabulary, workspace)
     for doubt in _doubts(stated, listed, written):
-        warnings.warn(f"{name} {doubt}", stacklevel=6)
+        warnings.warn(Message(f"{name} ", doubt), stacklevel=6)
     return Contents(trie, vocabulary, rules, tuple(listed))
 
 
@@ -83,9 +84,10 @@ def _doubts(stated: dict[int, int], listed: list[int], vocabulary: TextVocabular
         vocabulary.text.tobytes().decode()
     except UnicodeDecodeError as error:
         word = vocabulary.token(int(np.searchsorted(vocabulary.offsets, error.start, "right")) - 1)
-        yield (
+        yield Message(
             f"has words that do not decode, such as {reprlib.repr(word)}, and match only the same bytes; "
-            'if the file is in another encoding, pass it, such as encoding="cp1252"'
+            "if the file is in another encoding, pass it, such as ",
+            Option("encoding", "cp1252", dest="model_encoding"),
         )
 
 
@@ -169,7 +171,7 @@ def _read_sections(
             line = lines.first_line + count_lines(lines.text, lines.start, position)
             raise _fault(name, line, cause, "mend the line, or if the file is cut off, copy it again") from None
         except ValueError as error:
-            raise ValueError(f"cannot load {name}: {error}") from None
+            raise ValueError(Message(f"cannot load {name}: ", error)) from None
 
     stated: dict[int, int] = {}
     tables: list[Indices] = []

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from .._runtime.errors import SMOOTH_AGAIN, Message
 from .._runtime.types import Indices
 from .._runtime.workers import Workers
 from .._stores.contents import Contents
@@ -35,10 +36,8 @@ def require_expressible(contents: Contents, purpose: str) -> None:
     """Refuse a model that is not an ordinary backoff model."""
     if contents.store.fallback != Fallback.BACKOFF or isinstance(contents.smoothing, MLE):
         name = contents.smoothing.name if contents.smoothing else "this estimator"
-        raise ValueError(
-            f"{purpose} needs a backoff model, and ARPA cannot express {name} exactly; "
-            'keep it in the native format, or use model.smoothed("modified-kneser-ney") first'
-        )
+        cause = f"{purpose} needs a backoff model, and ARPA cannot express {name} exactly"
+        raise ValueError(Message(cause, "; keep it in the native format, or use ", SMOOTH_AGAIN, " first"))
 
 
 def write(file: BinaryIO, contents: Contents) -> None:

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 from xopen import xopen
 
+from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Array, FilePath
 from .._runtime.workspace import zeros
 from .._stores.contents import Contents
@@ -33,9 +34,8 @@ def load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> 
     """The model and, if it goes on using the file, which file that is."""
     contents, origin = _load(path, verify, tokenizer, encoding, literal=False)
     if tokenizer not in (None, contents.rules.tokenizer):
-        raise ValueError(
-            f"{os.fsdecode(path)} stores its tokenizer, {contents.rules.tokenizer!r}; leave tokenizer= out"
-        )
+        cause = f"{os.fsdecode(path)} stores its tokenizer, {contents.rules.tokenizer!r}"
+        raise ValueError(Message(cause, "; leave ", Option("tokenizer="), " out"))
     return contents, origin
 
 
@@ -88,7 +88,7 @@ def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encodi
         pieces = _as_utf8(pieces, codec, name)
     head = next(pieces, b"")
     if not arpa_reader.recognises(head):
-        raise ValueError(f"{name} {_what_else(head)}")
+        raise ValueError(Message(f"{name} ", _what_else(head)))
     return arpa_reader.read(chain([head], pieces), name, tokenizer, use_settings=not literal)
 
 
@@ -99,10 +99,12 @@ def _what_else(head: bytes) -> str:
     if not head:
         return "is empty, not a model; save or copy the file again"
     if b"\\data\\" in head.replace(b"\0", b"") and b"\\\0" in head:
-        return 'is not a model in this encoding; if it is ARPA in UTF-16, pass encoding="utf-16"'
-    return (
+        option = Option("encoding", "utf-16", dest="model_encoding")
+        return Message("is not a model in this encoding; if it is ARPA in UTF-16, pass ", option)
+    return Message(
         "is not a model: it is no native file, no KenLM binary, and has no \\data\\ line as ARPA has; "
-        "to make a model from text, use Model.train"
+        "to make a model from text, use ",
+        Wording("Model.train", "`ngramc train`"),
     )
 
 
@@ -116,7 +118,8 @@ def _as_utf8(pieces: Iterator[bytes], encoding: str, name: str) -> Iterator[byte
     try:
         yield from codecs.iterencode(texts, "utf-8", "surrogateescape")
     except UnicodeError as error:
-        raise ValueError(f"cannot read {name}: {error}; pass the right encoding=") from error
+        option = Option("encoding=", dest="model_encoding")
+        raise ValueError(Message(f"cannot read {name}: {error}; pass the right ", option)) from error
 
 
 def _aligned(data: bytes) -> Array:

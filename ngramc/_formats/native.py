@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, get_args
 
 import numpy as np
 
+from .._runtime.errors import COPY_AGAIN, Message, cause_of
 from .._runtime.types import Array
 from .._runtime.workers import Workers
 from .._stores.contents import Contents, VocabularyKind
@@ -69,8 +70,8 @@ def reporting_damage(name: str) -> Iterator[None]:
     except container.NewerFormatError as error:
         raise ValueError(f"cannot load {name}: {error}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        cause = str(error).partition(";")[0] if isinstance(error, ValueError) else "its header makes no sense"
-        raise ValueError(f"{name} is damaged: {cause}; save or copy the file again") from error
+        cause = cause_of(error) if isinstance(error, ValueError) else "its header makes no sense"
+        raise ValueError(Message(f"{name} is damaged: ", cause, COPY_AGAIN)) from error
 
 
 def _description(contents: Contents) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import random
 from dataclasses import dataclass
 
 from .._runtime.checks import finite_number, whole_number
+from .._runtime.errors import Message, Option
 
 MAX_TOKENS = 100  # the default
 LARGEST_COUNT = 2**31 - 1
@@ -32,11 +33,12 @@ class SamplingOptions:
         max_tokens = whole_number("max_tokens", max_tokens, 0, LARGEST_COUNT)
         min_tokens = whole_number("min_tokens", min_tokens, 0)
         if min_tokens > max_tokens:
-            raise ValueError(f"min_tokens is {min_tokens}, but max_tokens is only {max_tokens}; raise max_tokens")
+            least, most = Option("min_tokens"), Option("max_tokens")
+            raise ValueError(Message(least, f" is {min_tokens}, but ", most, f" is only {max_tokens}; raise ", most))
         if finite_number("temperature", temperature) < 0:
-            raise ValueError(f"temperature must be 0 (greedy) or more, not {temperature!r}")
+            raise ValueError(Message(Option("temperature"), f" must be 0 (greedy) or more, not {temperature!r}"))
         if top_p is not None and not 0 < finite_number("top_p", top_p) <= 1:
-            raise ValueError(f"top_p must be above 0 and at most 1, not {top_p!r}")
+            raise ValueError(Message(Option("top_p"), f" must be above 0 and at most 1, not {top_p!r}"))
         top_k = None if top_k is None else whole_number("top_k", top_k, 1)
         return cls(max_tokens, min_tokens, float(temperature), top_k, 1.0 if top_p is None else float(top_p))
 

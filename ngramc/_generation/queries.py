@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from .._runtime.checks import finite_number, whole_number
+from .._runtime.errors import USE_A_BATCH, cause_of, parts_of
 from .._runtime.types import Floats, Sentence, Token
 from .._runtime.workers import Workers
 from .._scoring.batches import HitCounter
@@ -168,6 +169,5 @@ def _tokens(prompt: Sentence) -> Sentence:
 
 def _advise_one_prompt(error: TypeError) -> None:
     """The core takes a list of sentences for a batch to be scored, and gives the remedy for that."""
-    cause, remedy, _ = str(error).partition("; for many sentences")
-    if remedy:
-        error.args = (f"{cause}; this call takes one prompt, so for many prompts, call it once for each",)
+    if USE_A_BATCH in parts_of(error):
+        error.args = (f"{cause_of(error)}; this call takes one prompt, so for many prompts, call it once for each",)

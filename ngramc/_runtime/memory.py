@@ -7,6 +7,8 @@ from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 
+from .errors import Message, Option
+
 _PROC = Path("/proc")
 _CGROUPS = Path("/sys/fs/cgroup")
 _UNITS = "bkmgtpe"
@@ -31,9 +33,8 @@ def parse_budget(memory: int | str) -> int:
     elif isinstance(memory, Real) and not isinstance(memory, bool):
         size = float(memory)
     if not 1 <= size < 2**80:
-        raise ValueError(
-            f'memory is a number of bytes above 0, or a size such as "500M", "2G" or "80%", not {memory!r}'
-        )
+        allowed = 'a number of bytes above 0, or a size such as "500M", "2G" or "80%"'
+        raise ValueError(Message(Option("memory"), f" is {allowed}, not {memory!r}"))
     return int(size)
 
 

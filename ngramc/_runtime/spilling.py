@@ -14,6 +14,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from .errors import Message, Option
 from .types import Array, FilePath
 
 _ZEROS_AT_ONCE = 1 << 20
@@ -30,7 +31,7 @@ def check_writable(folder: FilePath, option: str) -> None:
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        message = f"cannot write in the folder for {option}: {error.strerror}"
+        message = Message("cannot write in the folder for ", Option(option), f": {error.strerror}")
         raise OSError(error.errno, message, os.fspath(folder)) from None
 
 
@@ -43,9 +44,10 @@ def file_backed(size: int, folder: FilePath) -> Array:
     except OSError as error:
         if error.errno == errno.ENOMEM:
             raise MemoryError(f"there is no room to map {size / 1e6:,.0f} MB") from error
-        message = (
+        message = Message(
             f"cannot put {size / 1e6:,.0f} MB more in the temporary folder: {error.strerror}; "
-            "free some space, or name another folder with temp_dir"
+            "free some space, or name another folder with ",
+            Option("temp_dir"),
         )
         raise OSError(error.errno, message, os.fspath(folder)) from error
 

@@ -18,6 +18,7 @@ from .kernel cimport context_after, context_size, score_stream, step
 
 import numpy as np
 
+from .._runtime.errors import SMOOTH_AGAIN, Message, Wording
 from ..results import TokenScore
 
 cdef extern from "Python.h":
@@ -305,10 +306,10 @@ cdef class Scorer:
 
     def _require_probabilities(self):
         if self._store.fallback == STUPID:
-            raise ValueError(
-                "stupid backoff's scores are not probabilities, so it has no perplexity; "
-                'use score(), or another estimator, such as model.smoothed("modified-kneser-ney")'
-            )
+            raise ValueError(Message(
+                "stupid backoff's scores are not probabilities, so it has no perplexity; use ",
+                Wording("score()", "`ngramc score`"), ", or another estimator, such as ", SMOOTH_AGAIN,
+            ))
 
 
 cdef inline void _set_field(object record, Py_ssize_t index, object value) noexcept:

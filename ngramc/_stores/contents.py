@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from .._runtime.errors import Message, Remedy, Wording
 from .._runtime.types import Indices
 from .._text.block import TextRules
 from .._text.vocabulary import IdVocabulary, Vocabulary
@@ -44,12 +45,11 @@ class Contents:
             return np.delete(nodes, np.flatnonzero(self.vocabulary.known[start:stop] == 0))
         return nodes
 
-    def require_counts(self, purpose: str) -> tuple[Counts, ...]:
+    def require_counts(self, purpose: str | Wording) -> tuple[Counts, ...]:
         if self.counts is None:
-            raise ValueError(
-                f"{purpose} needs counts, and a model that was imported, pruned, mixed or saved as compact "
-                "has none; train it again from the text, or list its n-grams with entries()"
-            )
+            cause = " needs counts, and a model that was imported, pruned, mixed or saved as compact has none"
+            remedy = Remedy("; train it again from the text", Wording(", or list its n-grams with entries()"))
+            raise ValueError(Message(purpose, cause, remedy))
         return self.counts
 
 

@@ -9,6 +9,7 @@ from .trie cimport Level, Node, Trie, key_of, node_at
 
 import numpy as np
 
+from .._runtime.errors import COPY_AGAIN, Message
 from .trie import NODE_LIMIT as _NODE_LIMIT
 
 BLOCK_RECORDS = BLOCK
@@ -279,7 +280,7 @@ cdef class Packed(Store):
                     child, following = following, _run_start(&self.layout, depth, i + 1)
                     broken |= child > following
         if broken:
-            raise ValueError(f"the model's {depth + 1}-grams are damaged; save or copy the file again")
+            raise ValueError(Message(f"the model's {depth + 1}-grams are damaged", COPY_AGAIN))
 
     def unpack(self, Trie trie not None, int depth):
         """Copy a level into one of the same size in the plain layout."""

@@ -7,6 +7,8 @@ from .store cimport BACKOFF, Fallback, Scores, walk_levels
 
 import numpy as np
 
+from .._runtime.errors import COPY_AGAIN, Message
+
 NO_SLOT = NO_WORD  # for Python: a hole's word, an absent node, or the lead slot of a sentence without <s>
 NODE_LIMIT = 2**32 - 1 - 2 * END_NODES
 
@@ -175,7 +177,7 @@ cdef class Trie(Store):
                         | ((node.word == NO_WORD) & (node.first_child != node[1].first_child))
                     )
         if broken:
-            raise ValueError(f"the model's {depth + 1}-grams are damaged; save or copy the file again")
+            raise ValueError(Message(f"the model's {depth + 1}-grams are damaged", COPY_AGAIN))
 
     def node_of(self, list ngram not None):
         """As `nodes_of`, for one list of word indices."""

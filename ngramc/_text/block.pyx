@@ -16,6 +16,7 @@ import reprlib
 from collections.abc import Mapping, Set
 from os import PathLike
 
+from .._runtime.errors import USE_A_BATCH, Message, Remedy
 from .characters import TOKENIZERS, WHOLE_TOKEN_RULES
 from .transcoder import transcoder_for
 from .vocabulary import MARKERS
@@ -30,7 +31,8 @@ cdef class TextRules:
 
     def __cinit__(self, tokenizer="whitespace", bint lowercase=False):
         if tokenizer not in TOKENIZERS:
-            raise ValueError(f"unknown tokenizer {tokenizer!r}; choose from {', '.join(TOKENIZERS)}")
+            remedy = Remedy("; choose from ", ", ".join(TOKENIZERS))
+            raise ValueError(Message(f"unknown tokenizer {tokenizer!r}", remedy))
         self.tokenizer = str(tokenizer)
         self.lowercase = lowercase
         self.for_sentences = transcoder_for(self.tokenizer, lowercase)
@@ -136,10 +138,10 @@ cdef class Block:
                 return 0
         elif self.model_vocabulary.has_spaced_tokens() or self.model_vocabulary.find(token) is not None:
             return 0
-        raise TypeError(
+        raise TypeError(Message(
             f"{reprlib.repr(token)} is not one token. Pass a sentence as one str, or as a list of tokens "
-            "without spaces or line ends; for many sentences, use score_batch, perplexity_batch or evaluate"
-        )
+            "without spaces or line ends", USE_A_BATCH
+        ))
 
     cdef word_t* _new_ids(self, Py_ssize_t count) except NULL:
         cdef word_t* ids = <word_t*>reserve(self.ids, (self.id_count + count) * sizeof(word_t))
@@ -261,8 +263,5 @@ cdef object _wrong_token(object token, bint expected_ids):
     if is_id(token) and not expected_ids:
         return TypeError(f"{shown} is an id, but the model holds text; pass a str or a list of str")
     if hasattr(token, "__len__") and not isinstance(token, bytes):
-        return TypeError(
-            f"{shown} is a sequence where one token is expected; "
-            "for many sentences, use score_batch, perplexity_batch or evaluate"
-        )
+        return TypeError(Message(f"{shown} is a sequence where one token is expected", USE_A_BATCH))
     return TypeError(f"a token is a str or an integer id, not {shown}")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any, cast
 
+from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Corpus, FilePath, Sentence
 from .block import Block, TextRules, tokens_of
 from .files import line_chunks, name_of, piece_sizes
@@ -14,8 +15,9 @@ from .vocabulary import Vocabulary, is_id
 
 class EmptyCorpusError(ValueError):
     @classmethod
-    def of(cls, name: str) -> "EmptyCorpusError":
-        return cls(f"{name} has no sentences; it is empty or blank, or an iterator that was used up")
+    def of(cls, name: str | Option) -> "EmptyCorpusError":
+        used_up = Wording(", or an iterator that was used up")
+        return cls(Message(name, " has no sentences; it is empty or blank", used_up))
 
 
 def corpus_blocks(

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from xopen import xopen
 
+from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import FilePath
 from .transcoder import scan_lines
 
@@ -45,10 +46,8 @@ def opened(source: FilePath | IO[Any]) -> Iterator[IO[Any]]:
         yield source
         return
     if isinstance(source, str) and source != "-" and not os.path.exists(source) and len(source.split()) > 1:
-        raise FileNotFoundError(
-            f"there is no file named {reprlib.repr(source)}; "
-            "to pass text instead of a path, pass a list of sentences, such as text.splitlines()"
-        )
+        advice = Wording("; to pass text instead of a path, pass a list of sentences, such as text.splitlines()")
+        raise FileNotFoundError(Message(f"there is no file named {reprlib.repr(source)}", advice))
     with xopen(source, "rb", threads=0) as file:
         yield file
 
@@ -63,8 +62,8 @@ def reading(name: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
-        remedy = "pass the right encoding=" if isinstance(error, UnicodeError) else "is the file whole?"
-        raise ValueError(f"cannot read {name}: {error}; {remedy}") from error
+        remedy = Message("pass the right ", Option("encoding=")) if isinstance(error, UnicodeError) else None
+        raise ValueError(Message(f"cannot read {name}: ", error, "; ", remedy or "is the file whole?")) from error
 
 
 def line_chunks(source: FilePath | IO[Any], encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
@@ -105,8 +104,8 @@ def _not_text(text: str, name: str, line: int, encoding: str) -> ValueError:
     position = text.index("\0")
     line += text.count("\n", 0, position)
     if text.startswith(_UNDECODABLE, position):
-        return ValueError(
-            f"{name}, line {line}: bytes that are not {encoding}; "
-            'pass the file\'s encoding, such as encoding="cp1252" or encoding="utf-16"'
-        )
-    return ValueError(f'{name}, line {line}: a NUL byte; if the file is UTF-16 text, pass encoding="utf-16-le"')
+        examples = Message(Option("encoding", "cp1252"), " or ", Option("encoding", "utf-16"))
+        fault = Message(f"bytes that are not {encoding}; pass the file's encoding, such as ", examples)
+    else:
+        fault = Message("a NUL byte; if the file is UTF-16 text, pass ", Option("encoding", "utf-16-le"))
+    return ValueError(Message(f"{name}, line {line}: ", fault))

@@ -3,6 +3,10 @@
 import json
 from collections.abc import Mapping
 
+from .._runtime.errors import Message, Option, Remedy
+
+_ONE_A_LINE = Remedy("; ", Option("field="), " needs one object a line")
+
 
 def is_json_object(line: str) -> bool:
     try:
@@ -15,9 +19,9 @@ def text_in_line(line: str, field: str) -> str:
     try:
         record = json.loads(line.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
-        raise ValueError(f"not JSON ({error.msg} at column {error.colno}); field= needs one object a line") from None
+        raise ValueError(Message(f"not JSON ({error.msg} at column {error.colno})", _ONE_A_LINE)) from None
     if not isinstance(record, dict):
-        raise ValueError("not a JSON object; field= needs one object a line")
+        raise ValueError(Message("not a JSON object", _ONE_A_LINE))
     value = value_of(record, field)
     if not isinstance(value, str):
         raise ValueError(f"the field {field!r} holds {json.dumps(value)[:40]}, not text")

@@ -14,6 +14,8 @@ from numbers import Integral
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from .._runtime.errors import COPY_AGAIN, Message, Option
+
 MARKERS = ("<unk>", "<s>", "</s>")
 LARGEST_ID = ID_LIMIT - 1
 
@@ -251,7 +253,7 @@ cdef class TextVocabulary(Vocabulary):
     def check(self):
         offsets = self.offsets
         if not self.is_checked and (offsets[-1] > self.byte_count or np.any(offsets[1:] < offsets[:-1])):
-            raise ValueError("the model's vocabulary is damaged; save or copy the file again")
+            raise ValueError(Message("the model's vocabulary is damaged", COPY_AGAIN))
         self.is_checked = True
 
     cdef int _index(self, size_t slot_count) except -1 with gil:
@@ -424,10 +426,10 @@ cdef int _refuse_token(const uint8_t* text, size_t length) except -1 with gil:
     if length == 0:
         raise ValueError("a token is the empty string; leave it out")
     start = text[:20].decode("utf-8", "replace")
-    raise ValueError(
+    raise ValueError(Message(
         f"a token that starts {start!r} has {length} bytes, and the limit is 1 MiB; "
-        'split the text into words, or pass tokenizer="chars"'
-    )
+        "split the text into words, or pass ", Option("tokenizer", "chars")
+    ))
 
 
 @cython.final

@@ -18,12 +18,7 @@ from .records import RawLines, Recorder
 
 
 def load_model(path: str, arguments: argparse.Namespace) -> Model:
-    try:
-        return Model.load(
-            path, verify=arguments.verify, tokenizer=arguments.tokenizer, encoding=arguments.model_encoding
-        )
-    except ValueError as error:
-        raise ValueError(str(error).replace(" encoding=", " model_encoding=")) from error
+    return Model.load(path, verify=arguments.verify, tokenizer=arguments.tokenizer, encoding=arguments.model_encoding)
 
 
 def load_text_model(path: str, arguments: argparse.Namespace) -> Model:

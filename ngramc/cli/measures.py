@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from .._runtime.errors import Message
 from .._runtime.types import Floats
 from .._scoring.batches import framing
 from .._text.json_lines import is_json_object, text_in_line
@@ -38,7 +39,7 @@ class Measure:
                 try:
                     documents[index] = text_in_line(line, field)
                 except (ValueError, RecursionError) as error:
-                    raise ValueError(f"{chunk.name}, line {chunk.first_line + index}: {error}") from None
+                    raise ValueError(Message(f"{chunk.name}, line {chunk.first_line + index}: ", error)) from None
         values = np.full(len(lines), math.nan)
         values[list(documents)] = self._of_documents(list(documents.values()))
         return values
