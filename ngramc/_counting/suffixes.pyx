@@ -68,7 +68,7 @@ def link_suffixes(
                 matches[count].position, matches[count].begin, matches[count].end = i, begin, end
                 count += (words[i] != NO_WORD) & (not same_words)
             missing += count
-            count = trie.extend(depth - 1, words, matches, count)
+            count = trie.find_many(depth - 1, words, matches, count)
             missing -= count
             for i in range(count):
                 out[first + matches[i].position] = matches[i].node

@@ -33,7 +33,7 @@ def _training_sample(statistics: Statistics) -> tuple[Indices, Floats]:
     step = max(int(statistics.counts[0].to_array().sum()) // _SAMPLE_SIZE, 1)
     tables, marks = [], []
     for depth, (begin, end) in enumerate(ranges):
-        nodes, times = statistics.counts[depth].every(step, begin, end)
+        nodes, times = statistics.counts[depth].sample_every(step, begin, end)
         tables.append(np.full((len(nodes), order), NO_SLOT, np.uint32))
         tables[-1][:, order - 1 - depth :] = statistics.trie.rows(depth, nodes)
         marks.append(times)

@@ -92,7 +92,7 @@ cdef inline double _divergence(const Estimates* child, double left, double lower
     return own_term + left * (backoff - new_backoff)
 
 
-def protect_shorter(Trie trie not None, int depth, size_t start, size_t stop, suffixes, losses, shorter_losses):
+def propagate_losses(Trie trie not None, int depth, size_t start, size_t stop, suffixes, losses, shorter_losses):
     """Raise the loss of each child's context and suffix to at least its own, so that neither is pruned before it."""
     cdef node_t size = trie.level(depth).size
     cdef const Node* parents = _parents(trie, depth, start, stop)

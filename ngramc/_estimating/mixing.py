@@ -21,7 +21,7 @@ from .._text.block import Block
 from .._text.corpus import EmptyCorpusError, corpus_blocks
 from .._text.encoder import AS_CORPUS
 from ..smoothing import Mixture
-from .mixture import add_part
+from .mixture import add_component
 from .mixture_weights import checked_weights, fit_weights
 from .normalising import normalise, prepare_to_normalise
 
@@ -91,6 +91,6 @@ def _interpolate(
         for depth in range(1, mixed.order):
             shorter, longer = part_matches[1 - depth % 2], part_matches[depth % 2] if depth + 1 < mixed.order else None
             share = trie, translation, log_weights, index == 0
-            over_parents(mixed, depth, workspace, add_part, suffixes[depth], *share, shorter, longer)
+            over_parents(mixed, depth, workspace, add_component, suffixes[depth], *share, shorter, longer)
     with np.errstate(divide="ignore"):
         mixed.logprobs(0)[:] = np.minimum(np.log10(unigrams), 0)

@@ -1,7 +1,7 @@
 from .._runtime.types import Floats, Indices
 from .._stores.trie import Trie
 
-def add_part(
+def add_component(
     mixed: Trie,
     depth: int,
     start: int,

@@ -23,7 +23,7 @@ cdef struct MixedNGram:
     PartMatch found
 
 
-def add_part(
+def add_component(
     Trie mixed not None,
     int depth,
     size_t start,
@@ -97,7 +97,7 @@ def add_part(
                 matches[count].begin, matches[count].end = context.first_child, context[1].first_child
                 count += has_context & (suffix.node != NO_NODE) & (context.first_child != context[1].first_child)
             if count:
-                count = part.extend(depth, words, matches, count)
+                count = part.find_many(depth, words, matches, count)
             for i in range(count):
                 children[matches[i].position].found = PartMatch(matches[i].node, matches[i].logprob)
             for i in range(child_count):

@@ -19,7 +19,7 @@ from .._stores.contents import Contents
 from .._stores.counts import Counts
 from .._stores.trie import Trie
 from .estimation import without_pruned
-from .losses import drop_below, measure_losses, protect_shorter
+from .losses import drop_below, measure_losses, propagate_losses
 from .normalising import normalise, prepare_to_normalise
 
 _STEP_CHILDREN = 1 << 20
@@ -79,7 +79,7 @@ def _losses(trie: Trie, contents: Contents, workspace: Workspace) -> list[Array]
     for depth in range(trie.order - 1, 1, -1):
         # In one thread, because n-grams anywhere in a level share suffixes.
         for start, stop in trie.spans(depth - 1, _STEP_CHILDREN):
-            protect_shorter(trie, depth, start, stop, suffixes[depth], losses[depth], losses[depth - 1])
+            propagate_losses(trie, depth, start, stop, suffixes[depth], losses[depth], losses[depth - 1])
     return losses
 
 

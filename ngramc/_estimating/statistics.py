@@ -45,7 +45,7 @@ class Statistics:
 
         def adjust(depth: int) -> Counts:
             raw, small = self.counts[depth], self.workspace.allocate(self.trie.size(depth), np.uint8)
-            return Counts.tally(suffixes[depth + 1], small).completed(raw, *openings[depth])
+            return Counts.tally(suffixes[depth + 1], small).adjusted(raw, *openings[depth])
 
         largest_first = range(self.order - 2, -1, -1)
         adjusted = self.workspace.run(adjust, largest_first, sum(map(len, suffixes)))

@@ -487,7 +487,7 @@ cdef class Sampler:
         cdef Match match
         if state.word == NO_WORD or self.successors.store.order == 1:
             return
-        self.successors.store.fetch(0, state.word, &match)
+        self.successors.store.describe(0, state.word, &match)
         if match.end - match.begin >= LONG_RUN:
             self._prefetch_table(key_of_run(self.successors, 1, match.begin), match.end - match.begin, state, True)
         elif match.begin < match.end:

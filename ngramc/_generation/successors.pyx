@@ -24,7 +24,7 @@ cdef class Successors:
         self.key_count = 2  # the unigrams, and the flat unigrams
         for depth in range(1, store.order):
             if slots:
-                store.fetch(depth - 1, slots - 1, &last)
+                store.describe(depth - 1, slots - 1, &last)
                 slots = last.end
             self.first_keys[depth] = self.key_count
             self.key_count += slots // LONG_RUN + 1

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from .._runtime.base cimport LEAD, NO_WORD, word_t
 from .._text.encoder cimport LITERAL
 from .kernel cimport Context, context_after, context_size, step
-from .scorer cimport BaseState, Scorer, ScratchBuffers, framing_for, overwrite
+from .scorer cimport BaseState, Scorer, ScratchBuffers, framing_for, writable_context
 
 import re
 
@@ -90,7 +90,7 @@ cdef class KenlmQueries:
         """Make the state that of a sentence's start."""
         cdef Scorer scorer = _scorer(self)
         cdef word_t lead = LEAD | scorer._vocabulary.bos
-        context_after(scorer._store, &lead, 1, overwrite(state, scorer))
+        context_after(scorer._store, &lead, 1, writable_context(state, scorer))
 
     def NullContextWrite(self, State state not None):
         """Make the state that of no context."""
@@ -163,4 +163,4 @@ cdef inline float _step(Scorer scorer, State before, word_t word, State after, i
         if not scorer.find_context(before, &found):
             raise ValueError("this state belongs to another model; begin again with BeginSentenceWrite")
         context = &found
-    return step(scorer._store, context, word, overwrite(after, scorer), length)
+    return step(scorer._store, context, word, writable_context(after, scorer), length)

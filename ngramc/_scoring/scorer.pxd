@@ -57,7 +57,7 @@ cdef class Scorer:
     cdef int find_context(self, BaseState state, Context* context) except -1
 
 
-cdef inline Context* overwrite(BaseState state, Scorer scorer) except NULL:
+cdef inline Context* writable_context(BaseState state, Scorer scorer) except NULL:
     """The state's context, for the scorer to write into."""
     if state.order < scorer._store.order:
         state.grow(scorer._store.order)

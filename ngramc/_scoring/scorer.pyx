@@ -26,7 +26,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     # Below this many characters, handing the GIL over costs other threads more than it gives them.
-    GIL_WEIGHT = 1024
+    GIL_CHARACTERS = 1024
     MOST_KEPT_BYTES = 1 << 22  # buffers that a huge sentence has grown past this are not kept
     FINGERPRINT_WORDS = 4096
 
@@ -162,7 +162,7 @@ cdef class Scorer:
     cdef ScratchBuffers score_one(self, object sentence, int framing):
         cdef ScratchBuffers buffers = self.take_buffers()
         buffers.block.add(sentence)
-        if buffers.block.weight < GIL_WEIGHT:
+        if buffers.block.weight < GIL_CHARACTERS:
             buffers.score(self._store, buffers.block, framing)
         else:
             with nogil:
@@ -274,7 +274,7 @@ cdef class Scorer:
         cdef State state = State.__new__(State)
         if not self.fingerprint:
             self.fingerprint = _fingerprint(self._store, self._vocabulary)
-        overwrite(state, self)
+        writable_context(state, self)
         state.context.length = state.context.history = 0
         state.fingerprint = self.fingerprint
         return state

@@ -49,7 +49,7 @@ cdef class Counts:
         small[large] = LARGE
         return Counts(small, large, values)
 
-    def completed(self, Counts raw not None, size_t begin, size_t end):
+    def adjusted(self, Counts raw not None, size_t begin, size_t end):
         """Turn continuation counts into Kneser-Ney's adjusted counts, overwriting `small`.
 
         Nodes `begin` to `end`, the n-grams that start with <s>, keep their raw counts. Any other n-gram that
@@ -114,7 +114,7 @@ cdef class Counts:
                 lanes[i % 4][self.bytes[i]] += 1
         return [lanes[0][i] + lanes[1][i] + lanes[2][i] + lanes[3][i] for i in range(<size_t>LARGE)]
 
-    def every(self, count_t step, size_t begin, size_t end):
+    def sample_every(self, count_t step, size_t begin, size_t end):
         """Sample every `step`th occurrence in a range of nodes. Returns the nodes sampled, and how often each was."""
         cdef count_t passed = step // 2
         cdef size_t node

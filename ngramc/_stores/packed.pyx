@@ -247,7 +247,7 @@ cdef class Packed(Store):
             record = record_at(&level, begin + i)
             words[i], logprobs[i] = record & level.word_mask, level.logprobs[field_of(record, level.logprob)]
 
-    cdef void fetch(self, int depth, node_t node, Match* match) noexcept nogil:
+    cdef void describe(self, int depth, node_t node, Match* match) noexcept nogil:
         _describe(&self.layout, depth, node, match)
 
     def size(self, int depth):

@@ -57,7 +57,7 @@ cdef class Store:
 
     # Copy a range of slots, holes included, or describe one node. Hashed stores can do neither.
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil
-    cdef void fetch(self, int depth, node_t node, Match* match) noexcept nogil
+    cdef void describe(self, int depth, node_t node, Match* match) noexcept nogil
 
 
 ctypedef void (*Prefetch)(void* layout, int depth, const word_t* words, Match* match) noexcept nogil

@@ -21,7 +21,7 @@ cdef class Store:
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil:
         pass
 
-    cdef void fetch(self, int depth, node_t node, Match* match) noexcept nogil:
+    cdef void describe(self, int depth, node_t node, Match* match) noexcept nogil:
         pass
 
 

@@ -93,7 +93,7 @@ cdef class Trie(Store):
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
         walk_levels(self.levels, _prefetch, NULL, _find, self.order, stream, count, scores)
 
-    cdef Py_ssize_t extend(
+    cdef Py_ssize_t find_many(
         self, int depth, const word_t* words, Match* matches, Py_ssize_t count
     ) noexcept nogil:
         """Many look-ups in one level. Those that are found move to the front; returns how many."""
@@ -117,7 +117,7 @@ cdef class Trie(Store):
             node = node_at(&self.levels[depth], begin + i)
             words[i], logprobs[i] = node.word, node.logprob
 
-    cdef void fetch(self, int depth, node_t node, Match* match) noexcept nogil:
+    cdef void describe(self, int depth, node_t node, Match* match) noexcept nogil:
         _describe(&self.levels[depth], node, match)
 
     def as_trie(self):
@@ -188,7 +188,7 @@ cdef class Trie(Store):
         match.position = 0
         for depth in range(len(ngram)):
             word = ngram[depth]
-            if word >= self.levels[0].size or not self.extend(depth, &word, &match, 1):
+            if word >= self.levels[0].size or not self.find_many(depth, &word, &match, 1):
                 return NO_SLOT
         return match.node
 
@@ -211,7 +211,7 @@ cdef class Trie(Store):
             for depth in range(length):
                 for i in range(count):
                     matches[i].position += 1
-                count = self.extend(depth, words, matches, count)
+                count = self.find_many(depth, words, matches, count)
             for i in range(count):
                 found[matches[i].position // length] = matches[i].node
         return nodes
