@@ -67,8 +67,8 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_setti
             assembling.renumber_tables(tables, numbers, workspace)
         listed = [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]
         trie = assembling.assemble(tables, order, vocabulary, workspace)
-    for doubt in _doubts(stated, listed, written):
-        warnings.warn(Message(f"{name} ", doubt), stacklevel=6)
+    for problem in _problems(stated, listed, written):
+        warnings.warn(Message(f"{name} ", problem), stacklevel=6)
     return Contents(trie, vocabulary, rules, tuple(listed))
 
 
@@ -76,7 +76,7 @@ def _length(table: Indices) -> int:
     return int(table.shape[1]) - PAYLOAD_CELLS
 
 
-def _doubts(stated: dict[int, int], listed: list[int], vocabulary: TextVocabulary) -> Iterator[str]:
+def _problems(stated: dict[int, int], listed: list[int], vocabulary: TextVocabulary) -> Iterator[str]:
     for n, count in enumerate(listed, 1):
         if count != stated.get(n, 0):
             yield f"states {stated.get(n, 0)} {n}-grams but lists {count}; those listed are loaded"

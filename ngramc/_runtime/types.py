@@ -16,4 +16,4 @@ Array: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.uint32]
 Floats: TypeAlias = NDArray[np.float64]
 
-LEAD = 1 << 31  # set in the slot that opens each sentence of a stream of words; see _core/base.pxd
+LEAD = 1 << 31  # set in the slot that opens each sentence of a stream of words; see base.pxd

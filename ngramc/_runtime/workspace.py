@@ -95,7 +95,7 @@ class Workspace(Workers):
         return piece.view(dtype)
 
     def keep(self, array: Array) -> Array:
-        """A carved copy."""
+        """A copy in a shared slab, as from `allocate_pooled`."""
         copy = self.allocate_pooled(array.size, array.dtype).reshape(array.shape)
         copy[...] = array
         return copy

@@ -71,8 +71,8 @@ def shards_of(files: Iterable[tuple[str, int]], size: int, encoding: str) -> lis
 
 def sources(shard: Shard) -> Iterator[str | IO[Any]]:
     """Paths and open files. Each is closed when the next is asked for."""
-    for stretch in shard:
-        with stretch.source() as source:
+    for byte_range in shard:
+        with byte_range.source() as source:
             yield source
 
 

@@ -139,8 +139,8 @@ class Corrector:
     # Choosing
 
     def _choose_corrections(self, words: list[_Word], tokens: list[str]) -> None:
-        """Make the surest corrections first, and weigh their neighbours again in the new context."""
-        self._weigh_unknown([word for word in words if tokens[word.place] == "<unk>"])
+        """Make the surest corrections first, and score their neighbours again in the new context."""
+        self._score_unknown([word for word in words if tokens[word.place] == "<unk>"])
         by_place, reach = {word.place: word for word in words}, self._model.order - 1
         undecided = words
         while undecided:
@@ -170,14 +170,14 @@ class Corrector:
         self._remembered[typed, before, after] = candidates
         return candidates
 
-    def _weigh_unknown(self, words: list[_Word]) -> None:
+    def _score_unknown(self, words: list[_Word]) -> None:
         """An unknown word is likelier to be meant the more its letters look like those of known words."""
         logprobs = self._dictionary.spellings.score_batch(fold(word.typed) for word in words)
         for word, logprob in zip(words, logprobs.tolist(), strict=True):
             word.own_logprob = _TRUST * (_NEW_WORDS + logprob - self._unknown_logprob) + _NAME_BONUS * word.may_be_name
 
     def _proposals(self, words: list[_Word], tokens: list[str]) -> Iterator[tuple[float, int, int]]:
-        """For each word that a rival beats: the gain in log10 probability, its place, and the rival's number."""
+        """For each word that a candidate beats: the gain in log10 probability, its place, and the candidate's index."""
         variants: list[list[str]] = []
         priors, firsts = [], []
         for word in words:
