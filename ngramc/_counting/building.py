@@ -29,7 +29,7 @@ class Built:
 def build(
     source: Source, vocabulary_size: int, workspace: Workspace, *, counted: bool, progress: bool = False
 ) -> Built:
-    """The trie of a source, which is used up."""
+    """The trie of a source. The source's memory is released on the way."""
     parts, ngram_counts = _build_parts(source, vocabulary_size, workspace, progress)
     source.release()
     trie, counts = _join(parts, workspace, counted)
@@ -59,7 +59,7 @@ def _group_by_first_word(source: Source, vocabulary_size: int, workspace: Worksp
     shares = max(min(workspace.threads, _MOST_SCATTERERS, len(pieces)), 1)
     cursors = workspace.allocate((shares, vocabulary_size), np.uint32)
     cuts = [len(pieces) * share // shares for share in range(shares + 1)]
-    # Each round gives every share a few pieces, so that no task outlasts a Ctrl-C by much.
+    # A share is one thread's run of pieces. It does a few in each round, so that Ctrl-C takes effect soon.
     rounds = [
         [(share, pieces[cuts[share] : cuts[share + 1]][start : start + 64]) for share in range(shares)]
         for start in range(0, -(-len(pieces) // shares), 64)

@@ -22,7 +22,7 @@ from .vocabulary import choose_vocabulary
 _REFERENCE_LIMIT = 2**32 - 2**10
 _LONGEST_SEGMENT = 2**31  # tokens
 _SHORTEST_SEGMENT = 2**25
-_BYTES_A_TOKEN = 8  # its word and its reference, which counting visits at random
+_BYTES_A_TOKEN = 8  # its word index and its position in sorted order, which counting reads at random
 
 
 def count_streams(
@@ -34,7 +34,7 @@ def count_streams(
     workspace: Workspace,
     progress: bool,
 ) -> Contents:
-    """A model with counts, and no probabilities yet. The list is used up."""
+    """A model with counts, and no probabilities yet. `streams` is emptied, to free its memory."""
     built = []
     for segment in _segments(streams, workspace):
         source = TextSource(joined(segment, workspace), order)
@@ -82,7 +82,7 @@ def _segments(streams: list[tuple[Indices, Indices]], workspace: Workspace) -> l
 
 
 def _added_up(segments: list[Built], vocabulary_size: int, workspace: Workspace, progress: bool) -> Built:
-    """The list is used up."""
+    """One trie with the sum of the segments' counts. `segments` is emptied, to free its memory."""
     unchanged = [np.arange(vocabulary_size, dtype=np.uint32)] * len(segments)
     source = TrieSource([each.trie for each in segments], unchanged, [each.counts for each in segments])
     segments.clear()

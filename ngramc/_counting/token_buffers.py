@@ -1,4 +1,4 @@
-"""Turn blocks into streams of words. Each thread numbers the tokens that it meets in its own way."""
+"""Turn blocks into streams of words. Each thread has its own vocabulary; they are merged later."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ _LONGEST_PAGE = 1 << 23  # words
 
 @dataclass(eq=False)
 class TokenBuffer:
-    """What one thread has read."""
+    """The tokens that one thread has read, as indices into its own vocabulary."""
 
     vocabulary: VocabularyBuilder | IdCollector
     streams: list[Indices] = field(default_factory=list)
@@ -68,7 +68,7 @@ def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterato
 
 
 def joined(streams: list[tuple[Indices, Indices]], workspace: Workspace) -> Indices:
-    """One padded stream, from streams and the mappings that renumber them. The list is used up."""
+    """One padded stream, from streams and the mappings that renumber them. `streams` is emptied, to free them."""
     ends = np.cumsum([0, *(len(stream) for stream, _ in streams)]).tolist()
     whole: Indices = workspace.allocate(ends[-1] + STREAM_PADDING, np.uint32)
     whole[ends[-1] :] = NO_SLOT

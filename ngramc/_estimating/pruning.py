@@ -91,7 +91,7 @@ def _frequencies(counts: Counts, tokens: int) -> Array:
 
 
 def _fit_to_size(losses: Sequence[Array], room: int) -> float:
-    """The loss that `room` n-grams above the unigrams reach, once those that tie and do not fit are lowered."""
+    """The threshold that keeps `room` n-grams above the unigrams. Ties that do not fit get a loss of -inf."""
     if room >= sum(map(len, losses[1:])):
         return 0.0
     pooled = np.concatenate(losses[1:])

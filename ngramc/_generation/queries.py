@@ -151,7 +151,7 @@ class Generating(Scorer):
             return indexes_of(self._contents).sampler(*options)
         except TypeError:
             if not all(isinstance(option, Hashable) for option in options):
-                SamplingOptions.checked(*options[:-1])  # names the culprit, as the cache of samplers cannot
+                SamplingOptions.checked(*options[:-1])  # says which option is bad, which the cache's error does not
             raise
 
 
@@ -168,6 +168,6 @@ def _tokens(prompt: Sentence) -> Sentence:
 
 
 def _advise_one_prompt(error: TypeError) -> None:
-    """The core takes a list of sentences for a batch to be scored, and gives the remedy for that."""
+    """Given a list of sentences, the core advises score_batch. Replace that with advice that suits prompts."""
     if USE_A_BATCH in parts_of(error):
         error.args = (f"{cause_of(error)}; this call takes one prompt, so for many prompts, call it once for each",)

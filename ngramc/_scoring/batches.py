@@ -17,7 +17,7 @@ from .._text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from ..results import Evaluation, TokenScores
 from .scorer import Scorer, block_summary, block_token_scores, block_totals
 
-# How many of a block's tokens are predicted first, and how many among the first k.
+# Counts a block's tokens that are the model's top prediction, and those that are in its top k.
 HitCounter = Callable[[Block], tuple[int, int]]
 
 
