@@ -4,7 +4,7 @@ Parameters given by order list the unigrams first. `model.smoothing` holds the v
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, ClassVar
@@ -86,18 +86,37 @@ class GoodTuring(Smoothing):
 
 
 @dataclass(frozen=True)
-class WittenBell(Smoothing):
+class _Interpolating(Smoothing):
+    """With `interpolate=False`, only unseen words get a share of the order below, as in SRILM by default."""
+
+    interpolate: bool = field(default=True, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.interpolate not in (True, False):
+            raise ValueError(f"interpolate must be True or False, not {self.interpolate!r}")
+        object.__setattr__(self, "interpolate", bool(self.interpolate))
+
+    def _check_leaves_some(self, discounts_and_counts: Iterable[tuple[float, int]]) -> None:
+        if not self.interpolate and any(discount == count for discount, count in discounts_and_counts):
+            raise ValueError("with interpolate=False a discount must be below its count, or seen n-grams get nothing")
+
+
+@dataclass(frozen=True)
+class WittenBell(_Interpolating):
     """Interpolation, weighted by how many distinct words follow a context."""
 
     name = "witten-bell"
 
 
 @dataclass(frozen=True)
-class _OneDiscount(Smoothing):
+class _OneDiscount(_Interpolating):
     discount: float | Sequence[float] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._check("discount", "above 0 and at most 1", lambda discount: 0 < discount <= 1, by_order=True)
+        given: Any = self.discount
+        self._check_leaves_some((discount, 1) for discount in (given if _is_list(given) else [given]))
 
 
 @dataclass(frozen=True)
@@ -115,13 +134,14 @@ class KneserNey(_OneDiscount):
 
 
 @dataclass(frozen=True)
-class ModifiedKneserNey(Smoothing):
+class ModifiedKneserNey(_Interpolating):
     """Kneser-Ney with discounts for counts of 1, 2 and more: one triple, one for each order, or estimated."""
 
     name = "modified-kneser-ney"
     discounts: Sequence[float] | Sequence[Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         given: Any = self.discounts
         if given is None:
             return
@@ -133,6 +153,7 @@ class ModifiedKneserNey(Smoothing):
                 f"or such a triple for each order, not {given!r}"
             )
         frozen = tuple(tuple(map(float, triple)) for triple in triples)
+        self._check_leaves_some(pair for triple in frozen for pair in zip(triple, (1, 2, 3), strict=True))
         object.__setattr__(self, "discounts", frozen if by_order else frozen[0])
 
 

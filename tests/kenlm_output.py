@@ -45,6 +45,15 @@ TEXTS = {
     "cats-unk": [*CORPUS_C, "the <unk> cat"],
 }
 
+# For --limit_vocab_file. It names one word that no text has.
+LIMIT_VOCAB = ["absent", *(f"w{rank}" for rank in range(0, 300, 3)), "w1"]
+VOCABULARY_OPTIONS = [
+    "-o 3 --vocab_pad 5000",
+    "-o 3 --interpolate_unigrams 0",
+    "-o 3 --limit_vocab_file words",
+    "-o 3 --limit_vocab_file words --prune 1 1 2 --vocab_pad 200",
+]
+
 # The corpus of the 4-gram model whose ARPA file, as we write it, was given to build_binary.
 EXPORTED = QUERIES[:-2]
 

@@ -1,5 +1,6 @@
 """Run KenLM's programs to make the named archives of models/kenlm, or all of them. See the README there."""
 
+import functools
 import io
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from arpa_files import MODEL_A, QUERIES, random_arpa
 from fuzzing import FOREIGN_LINES, LINES
-from kenlm_output import EXPORTED, FOLDER, LAYOUTS, TEXTS, member_name
+from kenlm_output import EXPORTED, FOLDER, LAYOUTS, LIMIT_VOCAB, TEXTS, VOCABULARY_OPTIONS, member_name
 
 from ngramc import Model
 
@@ -22,10 +23,10 @@ FOR_FUZZING = [*PLAIN, *WITHOUT_WORDS, "-p 2.5 probing", "-q 4 -b 3 trie", "-a 6
 def lmplz(source, *option_sets):
     text = "".join(f"{line}\n" for line in TEXTS[source]).encode()
     command = ["lmplz", "-S", "40M", "--vocab_estimate", "1000", "--discount_fallback"]
-    return {
-        options: subprocess.run([*command, *options.split()], input=text, capture_output=True, check=True).stdout
-        for options in option_sets
-    }
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "words").write_text("\n".join(LIMIT_VOCAB))
+        run = functools.partial(subprocess.run, input=text, cwd=scratch, capture_output=True, check=True)
+        return {options: run([*command, *options.split()]).stdout for options in option_sets}
 
 
 def build_binary(arpa, *layouts, rest=()):
@@ -63,6 +64,7 @@ ARCHIVES = {
         "phrases", "-o 2 --prune 0", "-o 3 --prune 0", "-o 4 --prune 0 1 1", "-o 5 --prune 1 1 2", "-o 6 --prune 0"
     ),
     "zipf": lambda: lmplz("zipf", *(f"-o 3 --prune {counts}" for counts in ("0", "0 1", "0 0 2", "1 1 2"))),
+    "vocabulary-options": lambda: lmplz("zipf", *VOCABULARY_OPTIONS),
     "cats": lambda: lmplz("cats", "-o 3", "-o 3 --prune 0 0 1"),
     "cats-unk": lambda: lmplz("cats-unk", "-o 3 --skip_symbols"),
     "upper-unk": upper_unk,

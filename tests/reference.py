@@ -84,9 +84,10 @@ class Reference:
         k=0.1,
         alpha=0.4,
         max_count=7,
+        interpolate=True,
     ):
         self.order, self.smoothing = order, smoothing
-        self.weights, self.alpha = weights, alpha
+        self.weights, self.alpha, self.interpolate = weights, alpha, interpolate
         self.k = 1 if smoothing == "laplace" else k
 
         if vocab is not None:
@@ -112,8 +113,11 @@ class Reference:
                 self.followers[ngram[:-1]][ngram[-1]] = count
                 counts_of_counts[len(ngram) - 1][count] += 1
 
-        self.discount = discount or [single_discount(t) for t in counts_of_counts]
-        self.discounts = discounts or [three_discounts(t) for t in counts_of_counts]
+        # Without interpolation, a discount as large as its count would make a seen n-gram impossible.
+        self.discount = discount or [single_discount(t) if interpolate or t[2] else 0.75 for t in counts_of_counts]
+        self.discounts = discounts or [
+            three_discounts(t) if interpolate or t[4] else (0.5, 1.0, 1.5) for t in counts_of_counts
+        ]
         self.ratios = [{}, *(katz_ratios(t, max_count) for t in counts_of_counts[1:])]
         self._distributions = {}
 
@@ -126,8 +130,8 @@ class Reference:
                 "add-k": self._add_k,
                 "laplace": self._add_k,
                 "stupid-backoff": self._stupid_backoff,
-                "good-turing": self._katz if context else self._katz_unigrams,
-            }.get(self.smoothing, self._interpolated)
+                "good-turing": self._katz,
+            }.get(self.smoothing, self._interpolated if self.interpolate else self._backed_off)
             self._distributions[context] = estimate(context, self.followers.get(context, {}))
         return self._distributions[context]
 
@@ -186,12 +190,18 @@ class Reference:
         scores = {token: penalty * score for token, score in self._lower(context).items()}
         return scores | {t: c / total for t, c in self._unpruned(context, followers).items()}
 
-    def _interpolated(self, context, followers):
+    def _own_shares(self, context, followers):
         total = sum(followers.values())
-        shares = {
+        return {
             token: self._own_share(len(context), count, total, len(followers))
             for token, count in self._unpruned(context, followers).items()
         }
+
+    def _backed_off(self, context, followers):
+        return self._with_backoff(context, self._own_shares(context, followers))
+
+    def _interpolated(self, context, followers):
+        shares = self._own_shares(context, followers)
         leftover = 1 - sum(shares.values())
         return {t: shares.get(t, 0) + leftover * p for t, p in self._lower(context).items()}
 
@@ -212,14 +222,17 @@ class Reference:
             total += 1
         return {token: count / total for token, count in self._unpruned(context, discounted).items()}
 
-    def _katz_unigrams(self, context, followers):
-        shares = self._katz_shares(context, followers)
+    def _unigrams_with_backoff(self, shares):
         heirs = {token for token in self.predictable if token not in shares} or self.predictable
         gift = (1 - sum(shares.values())) / len(heirs)
         return {t: shares.get(t, 0) + gift * (t in heirs) for t in self.predictable}
 
     def _katz(self, context, followers):
-        shares = self._katz_shares(context, followers)
+        return self._with_backoff(context, self._katz_shares(context, followers))
+
+    def _with_backoff(self, context, shares):
+        if not context:
+            return self._unigrams_with_backoff(shares)
         lower = self._lower(context)
         uncovered = sum(prob for token, prob in lower.items() if token not in shares)
         if uncovered < KATZ_EPSILON:

@@ -112,7 +112,7 @@ def test_info(shell):
     model = Model.load("model.ngc")
     facts = json.loads(shell("info model.ngc --json").out)
     assert facts["ngram_counts"] == list(model.ngram_counts)
-    assert facts["parameters"] == {"discounts": list(map(list, model.smoothing.discounts))}
+    assert facts["parameters"] == {"interpolate": True, "discounts": list(map(list, model.smoothing.discounts))}
     assert (facts["order"], facts["vocab"], facts["bytes"]) == (3, len(model.vocab), os.path.getsize("model.ngc"))
     assert ["smoothing", "modified-kneser-ney"] in [line.split() for line in shell("info model.ngc").lines]
 

@@ -13,11 +13,12 @@ from .._runtime.progress import tracked
 from .._runtime.types import Array, Floats
 from .._runtime.workspace import Workspace
 from .._stores.contents import BOS_LOGPROB, Contents
+from .._stores.counts import Counts
 from .._stores.trie import Trie
 from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary
-from ..smoothing import JelinekMercer, Smoothing
+from ..smoothing import JelinekMercer, ModifiedKneserNey, Smoothing
 from .normalising import normalise
-from .parameters import Parameters, parameters_for
+from .parameters import LmplzKneserNey, Parameters, parameters_for
 from .probabilities import Leftover, assign_probabilities, unigram_shares
 from .statistics import Statistics
 
@@ -36,27 +37,33 @@ def estimate(
     kept = predictable(vocabulary)
     if thresholds[0]:
         kept[: -len(MARKERS)] &= raw[0].to_array()[: -len(MARKERS)] > thresholds[0]
+    listed = smoothing.limit_vocab if isinstance(smoothing, LmplzKneserNey) else None
+    if listed is not None:
+        kept[: -len(MARKERS)] &= np.array([word in listed for word in vocabulary.tokens(0, vocabulary.unk)], np.bool_)
     statistics = Statistics(counted, int(kept.sum()), encoding, workspace)
     parameters, trie = parameters_for(smoothing, statistics), statistics.trie
 
     with np.errstate(divide="ignore"):
-        trie.logprobs(0)[:] = np.log10(_unigram_probabilities(parameters, kept))
+        trie.logprobs(0)[:] = np.log10(_unigram_probabilities(parameters, kept, vocabulary.unk))
     trie.logprobs(0)[vocabulary.bos] = BOS_LOGPROB
     for depth in tracked(range(1, trie.order), progress, "estimating", trie.order - 1):
         suffixes = statistics.suffixes[depth] if parameters.leftover == Leftover.INTERPOLATED else None
         estimator = parameters.counts[depth], parameters.discounting[depth], parameters.leftover, suffixes
         pruning = raw[depth], thresholds[depth]
+        if listed is not None:
+            pruning = _also_pruning_other_words(*pruning, kept.take(trie.words(depth), mode="clip"))
         over_parents(trie, depth, workspace, assign_probabilities, *estimator, statistics.vocabulary_size, *pruning)
     if parameters.leftover == Leftover.RESERVED:
         normalise(trie, statistics.suffixes, workspace, reserved=True)
 
     was_heldout = isinstance(smoothing, JelinekMercer) and smoothing.heldout is not None
+    requested = ModifiedKneserNey() if isinstance(smoothing, LmplzKneserNey) else smoothing
     model = replace(
-        counted, smoothing=parameters.fitted, requested_smoothing=parameters.fitted if was_heldout else smoothing
+        counted, smoothing=parameters.fitted, requested_smoothing=parameters.fitted if was_heldout else requested
     )
     fallback = parameters.fallback, parameters.fallback_value
     del statistics, parameters
-    if any(thresholds):
+    if any(thresholds) or listed is not None:
         model = without_pruned(model, kept, workspace)
     ngram_counts = _with_known_unigrams(model.ngram_counts, model.vocabulary)
     return replace(model, store=Trie(model.trie().arrays, *fallback), ngram_counts=ngram_counts)
@@ -74,12 +81,17 @@ def without_pruned(contents: Contents, kept_words: Array, workspace: Workspace) 
     return replace(contents, store=built.trie, vocabulary=vocabulary, ngram_counts=ngram_counts, counts=None)
 
 
+def _also_pruning_other_words(raw: Counts, threshold: int, ends_in_kept_word: Array) -> tuple[Counts, int]:
+    """Counts and a threshold that prune the same n-grams, and also those that end in a dropped word."""
+    return Counts.from_array(1 + (ends_in_kept_word & (raw.to_array() > threshold)).astype(np.uint64)), 1
+
+
 def _with_known_unigrams(ngram_counts: tuple[int, ...], vocabulary: Vocabulary) -> tuple[int, ...]:
     """An id outside the vocabulary has a node, but is no unigram. <s> is one, though it is never predicted."""
     return int(predictable(vocabulary).sum()) + 1, *ngram_counts[1:]
 
 
-def _unigram_probabilities(parameters: Parameters, kept: Array) -> Floats:
+def _unigram_probabilities(parameters: Parameters, kept: Array, unk: int) -> Floats:
     counts = parameters.counts[0].to_array()
     shares, leftover = unigram_shares(parameters.counts[0], parameters.discounting[0])
     leftover += shares[~kept].sum()
@@ -87,7 +99,9 @@ def _unigram_probabilities(parameters: Parameters, kept: Array) -> Floats:
     unseen = kept & (counts == 0)
     if parameters.leftover == Leftover.DISCARDED:
         shares[unseen] = 1 / (float(counts.sum()) * kept.sum())
+    elif parameters.leftover_to_unk:
+        shares[unk] += leftover
     else:
         heirs = unseen if parameters.leftover != Leftover.INTERPOLATED and unseen.any() else kept
-        shares[heirs] += leftover / heirs.sum()
+        shares[heirs] += leftover / max(int(heirs.sum()), parameters.vocab_pad)
     return shares

@@ -5,7 +5,7 @@ Formulas follow Chen and Goodman, "An Empirical Study of Smoothing Techniques fo
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import smoothing as methods
@@ -23,6 +23,17 @@ _KATZ_EPSILON = 3e-6  # SRILM's
 
 
 @dataclass(frozen=True)
+class LmplzKneserNey(methods.Smoothing):
+    """Modified Kneser-Ney with the options that only `ngramc lmplz` has."""
+
+    name = methods.ModifiedKneserNey.name
+    discount_fallback: tuple[float, ...] = FALLBACK_DISCOUNTS
+    vocab_pad: int = 0
+    interpolate_unigrams: bool = True
+    limit_vocab: frozenset[str] | None = None  # an n-gram with any other word is pruned
+
+
+@dataclass(frozen=True)
 class Parameters:
     fitted: methods.Smoothing
     counts: Sequence[Counts]
@@ -30,10 +41,13 @@ class Parameters:
     leftover: Leftover = Leftover.INTERPOLATED
     fallback: Fallback = Fallback.BACKOFF
     fallback_value: float = 0.0
+    vocab_pad: int = 0  # the unigrams' leftover is shared as if there were at least this many words
+    leftover_to_unk: bool = False  # or <unk> takes it all
 
 
 def parameters_for(smoothing: methods.Smoothing, statistics: Statistics) -> Parameters:
-    return _PARAMETERS[type(smoothing)](smoothing, statistics)
+    parameters = _PARAMETERS[type(smoothing)](smoothing, statistics)
+    return parameters if getattr(smoothing, "interpolate", True) else replace(parameters, leftover=Leftover.RESERVED)
 
 
 def check_fits_order(smoothing: methods.Smoothing, order: int) -> None:
@@ -53,32 +67,39 @@ def _by_order(smoothing: methods.Smoothing, name: str, order: int) -> tuple[Any,
     return tuple(given)
 
 
-def _modified_kneser_ney(smoothing: methods.ModifiedKneserNey, statistics: Statistics) -> Parameters:
+def _modified_kneser_ney(
+    smoothing: methods.ModifiedKneserNey, statistics: Statistics, fallback: tuple[float, ...] = FALLBACK_DISCOUNTS
+) -> Parameters:
     counts = statistics.continuation_counts()
     triples = _by_order(smoothing, "discounts", len(counts)) or tuple(
-        map(_three_discounts, statistics.histograms(counts))
+        _estimated_discounts(t, 3, smoothing.interpolate) or fallback for t in statistics.histograms(counts)
     )
-    return Parameters(methods.ModifiedKneserNey(triples), counts, list(map(Discounting, triples)))
+    return Parameters(replace(smoothing, discounts=triples), counts, list(map(Discounting, triples)))
 
 
-def _three_discounts(t: Sequence[int]) -> tuple[float, ...]:
-    """Chen and Goodman's equation 26, where t[k] n-grams have the count k."""
-    if all(t[1:4]):
-        y = t[1] / (t[1] + 2 * t[2])
-        discounts = tuple(k - (k + 1) * y * t[k + 1] / t[k] for k in (1, 2, 3))
-        if min(discounts) > _LEAST_DISCOUNT:
-            return discounts
-    return FALLBACK_DISCOUNTS
+def _lmplz(smoothing: LmplzKneserNey, statistics: Statistics) -> Parameters:
+    parameters = _modified_kneser_ney(methods.ModifiedKneserNey(), statistics, smoothing.discount_fallback)
+    return replace(parameters, vocab_pad=smoothing.vocab_pad, leftover_to_unk=not smoothing.interpolate_unigrams)
+
+
+def _estimated_discounts(t: Sequence[int], number: int, interpolate: bool) -> tuple[float, ...]:
+    """Chen and Goodman's equation 26, where t[k] n-grams have the count k; or () if there is too little data."""
+    # Where t[k + 1] is 0 the discount is all of k, and only interpolation would give such n-grams any probability.
+    if not all(t[1 : number + (1 if interpolate else 2)]):
+        return ()
+    y = t[1] / (t[1] + 2 * t[2])
+    discounts = (y, *(k - (k + 1) * y * t[k + 1] / t[k] for k in range(2, number + 1)))
+    return discounts if min(discounts) > _LEAST_DISCOUNT else ()
 
 
 def _one_discount(smoothing: methods.KneserNey | methods.AbsoluteDiscounting, statistics: Statistics) -> Parameters:
     is_kneser_ney = isinstance(smoothing, methods.KneserNey)
     counts = statistics.continuation_counts() if is_kneser_ney else statistics.counts
     discounts = _by_order(smoothing, "discount", len(counts)) or tuple(
-        estimate if (estimate := t[1] / max(t[1] + 2 * t[2], 1)) > _LEAST_DISCOUNT else _FALLBACK_DISCOUNT
+        (_estimated_discounts(t, 1, smoothing.interpolate) or [_FALLBACK_DISCOUNT])[0]
         for t in statistics.histograms(counts)
     )
-    return Parameters(type(smoothing)(discounts), counts, [Discounting([each]) for each in discounts])
+    return Parameters(replace(smoothing, discount=discounts), counts, [Discounting([each]) for each in discounts])
 
 
 def _witten_bell(smoothing: methods.WittenBell, statistics: Statistics) -> Parameters:
@@ -138,6 +159,7 @@ def _stupid_backoff(smoothing: methods.StupidBackoff, statistics: Statistics) ->
 
 _PARAMETERS: dict[type[methods.Smoothing], Callable[[Any, Statistics], Parameters]] = {
     methods.ModifiedKneserNey: _modified_kneser_ney,
+    LmplzKneserNey: _lmplz,
     methods.KneserNey: _one_discount,
     methods.AbsoluteDiscounting: _one_discount,
     methods.WittenBell: _witten_bell,
