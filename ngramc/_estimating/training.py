@@ -10,7 +10,7 @@ from .._counting.from_text import count_streams, read_corpus
 from .._counting.merging import add_counts, check_mergeable
 from .._counting.options import VocabularyLimits, checked_order, prune_thresholds
 from .._formats.mapping import Origin
-from .._formats.output import check_corpus_is_spared, check_output, delivered
+from .._formats.output import check_inputs_are_spared, check_output, delivered
 from .._runtime.errors import Wording
 from .._runtime.types import Corpus, FilePath
 from .._runtime.workspace import Workspace
@@ -51,7 +51,7 @@ def train(
     with Workspace(threads, memory, temp_dir) as workspace:
         if output is not None:
             corpus, files = with_its_files(corpus)
-            check_corpus_is_spared(output, files)
+            check_inputs_are_spared(output, files)
         vocabulary, streams = read_corpus(corpus, rules, limits, encoding, workspace, progress)
         counted = count_streams(vocabulary, streams, order, rules, limits.kind, workspace, progress)
         model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)

@@ -26,7 +26,7 @@ def check_output(output: FilePath | None) -> None:
         check_writable(Path(name).resolve().parent, "output")
 
 
-def check_corpus_is_spared(output: FilePath | int, inputs: Iterable[FilePath | int]) -> None:
+def check_inputs_are_spared(output: FilePath | int, inputs: Iterable[FilePath | int]) -> None:
     """Refuse an output that is one of the inputs. A number is the descriptor of a standard stream."""
     for file in inputs if os.path.isfile(output) else ():
         if os.path.isfile(file) and os.path.samefile(file, output):

@@ -22,7 +22,7 @@ def check_output(output: str, inputs: Iterable[str | None]) -> None:
     if is_file(output):
         checks.check_output(output)
     files = (0 if name == STANDARD_STREAM else name for name in inputs if name)
-    checks.check_corpus_is_spared(1 if output == STANDARD_STREAM else output, files)
+    checks.check_inputs_are_spared(1 if output == STANDARD_STREAM else output, files)
 
 
 def are_one_place(output: str, other: str) -> bool:

@@ -19,7 +19,7 @@ from .._counting.options import VocabularyLimits
 from .._estimating.estimation import estimate
 from .._estimating.training import checked_order_and_thresholds
 from .._formats import loading, saving
-from .._formats.output import check_corpus_is_spared, check_output, delivered
+from .._formats.output import check_inputs_are_spared, check_output, delivered
 from .._runtime.progress import tracked
 from .._runtime.spilling import default_folder
 from .._runtime.types import FilePath, Token
@@ -66,7 +66,7 @@ def train(
     check_output(output)
     files, client = _shards.file_sizes(paths), client or get_client()
     if output is not None:
-        check_corpus_is_spared(output, [path for path, _ in files])
+        check_inputs_are_spared(output, [path for path, _ in files])
     shards = _shards.shards_of(files, _shard_size(client, sum(size for _, size in files), order), encoding)
     # A word's rarity is known only once all the shards are counted.
     job = _Counting(order, tokenizer, lowercase, VocabularyLimits(limits.listed), encoding, memory, temp_dir)
