@@ -223,9 +223,9 @@ class Reference:
         return {token: count / total for token, count in self._unpruned(context, discounted).items()}
 
     def _unigrams_with_backoff(self, shares):
-        heirs = {token for token in self.predictable if token not in shares} or self.predictable
-        gift = (1 - sum(shares.values())) / len(heirs)
-        return {t: shares.get(t, 0) + gift * (t in heirs) for t in self.predictable}
+        recipients = {token for token in self.predictable if token not in shares} or self.predictable
+        portion = (1 - sum(shares.values())) / len(recipients)
+        return {t: shares.get(t, 0) + portion * (t in recipients) for t in self.predictable}
 
     def _katz(self, context, followers):
         return self._with_backoff(context, self._katz_shares(context, followers))

@@ -102,6 +102,6 @@ def _unigram_probabilities(parameters: Parameters, kept: Array, unk: int) -> Flo
     elif parameters.leftover_to_unk:
         shares[unk] += leftover
     else:
-        heirs = unseen if parameters.leftover != Leftover.INTERPOLATED and unseen.any() else kept
-        shares[heirs] += leftover / max(int(heirs.sum()), parameters.vocab_pad)
+        recipients = unseen if parameters.leftover != Leftover.INTERPOLATED and unseen.any() else kept
+        shares[recipients] += leftover / max(int(recipients.sum()), parameters.vocab_pad)
     return shares
