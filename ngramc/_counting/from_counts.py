@@ -19,6 +19,7 @@ from .._text.files import line_chunks, name_of
 from .._text.vocabulary import Vocabulary, is_id
 from .building import Built
 from .closing import build_closed
+from .cutoffs import has_cutoff, left_sums, right_sums
 from .options import COUNT_LIMIT, VocabularyLimits
 from .sources import PAYLOAD_CELLS, renumber
 from .token_buffers import read
@@ -39,13 +40,20 @@ def take_counts(
         raise ValueError("there are no counts above 0")
     if order is not None and order > longest:
         raise ValueError(f"order is {order}, but the longest n-grams have {longest} tokens; leave order out")
+    has_one_order = len(tables) == 1
     built, suffixes = build_closed(tables, longest, vocabulary.size, workspace, counted=True, absent=0)
     counts = _with_derived_counts(built, suffixes)[:order]
     if not np.delete(counts[0].small, vocabulary.bos).any():
         raise ValueError("there are no counts but that of <s>")
     *lower, top = built.trie.arrays[:order]
     trie = Trie([*lower, np.ascontiguousarray(top[:, :2])])
-    return Contents(trie, vocabulary, rules, built.ngram_counts[:order], tuple(counts))
+    is_uniform = has_one_order or all(map(_same_ngrams, built.counts, counts))
+    cut = has_cutoff(built.trie, counts, vocabulary, is_uniform)
+    return Contents(trie, vocabulary, rules, built.ngram_counts[:order], tuple(counts), has_cutoff=cut)
+
+
+def _same_ngrams(given: Counts, derived: Counts) -> bool:
+    return np.count_nonzero(given.small) == np.count_nonzero(derived.small)
 
 
 def _read_tables(
@@ -129,9 +137,7 @@ def _with_derived_counts(built: Built, suffixes: Sequence[Indices]) -> list[Coun
     counts = list(built.counts)
     for depth in reversed(range(built.trie.order - 1)):
         values, longer = counts[depth].to_array(), counts[depth + 1]
-        bounds, children = built.trie.first_children(depth), built.trie.nodes(depth + 1)
-        leftwards = np.zeros_like(values)
-        np.add.at(leftwards, suffixes[depth + 1][children], longer.take(children))
-        derived = np.maximum(leftwards, longer.sums(bounds[:-1], bounds[1:]))
+        leftwards = left_sums(built.trie, depth, longer, suffixes[depth + 1])
+        derived = np.maximum(leftwards, right_sums(built.trie, depth, longer))
         counts[depth] = Counts.from_array(np.where(values, values, derived))
     return counts

@@ -58,7 +58,10 @@ def add_counts(
     vocabulary, mappings = limited_vocabulary([part.vocabulary for part in parts], unigrams, limits, rules, workspace)
     built = build(TrieSource(tries, mappings, counts), vocabulary.size, workspace, counted=True, progress=progress)
     kind = parts[0].vocabulary_kind if limits.kind == "open" else limits.kind
-    return Contents(built.trie, vocabulary, rules, built.ngram_counts, built.counts, vocabulary_kind=kind)
+    has_cutoff = any(part.has_cutoff for part in parts)
+    return Contents(
+        built.trie, vocabulary, rules, built.ngram_counts, built.counts, vocabulary_kind=kind, has_cutoff=has_cutoff
+    )
 
 
 def _settings(part: Contents) -> dict[str, object]:

@@ -10,9 +10,10 @@ TABLE_SIZE = 256
 class Discounting:
     """How a context's counts become shares of its probability.
 
-    With c a word's count, C the context's total and T its number of distinct words:
+    With c a word's count, C the context's total, T its number of distinct words, and R how often it was
+    followed by words that a table with a cut-off does not list:
 
-        share = weight * (c - discount(c)) / (C + per_type * T + constant)
+        share = weight * (c - discount(c)) / (C + R + per_type * T + constant)
 
     and a word that was not seen has none. The rest of the probability is left over.
     """

@@ -52,7 +52,8 @@ def estimate(
         pruning = raw[depth], thresholds[depth]
         if listed is not None:
             pruning = _also_pruning_other_words(*pruning, kept.take(trie.words(depth), mode="clip"))
-        over_parents(trie, depth, workspace, assign_probabilities, *estimator, statistics.vocabulary_size, *pruning)
+        arguments = *estimator, statistics.vocabulary_size, *pruning, statistics.unlisted(depth - 1)
+        over_parents(trie, depth, workspace, assign_probabilities, *arguments)
     if parameters.leftover == Leftover.RESERVED:
         normalise(trie, statistics.suffixes, workspace, reserved=True)
 
@@ -93,9 +94,7 @@ def _with_known_unigrams(ngram_counts: tuple[int, ...], vocabulary: Vocabulary) 
 
 def _unigram_probabilities(parameters: Parameters, kept: Array, unk: int) -> Floats:
     counts = parameters.counts[0].to_array()
-    shares, leftover = unigram_shares(parameters.counts[0], parameters.discounting[0])
-    leftover += shares[~kept].sum()
-    shares[~kept] = 0
+    shares, leftover = unigram_shares(parameters.counts[0], parameters.discounting[0], kept)
     unseen = kept & (counts == 0)
     if parameters.leftover == Leftover.DISCARDED:
         shares[unseen] = 1 / (float(counts.sum()) * kept.sum())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._runtime.errors import Option
-from .._runtime.types import LEAD, Array, Corpus, Floats, Indices
+from .._runtime.types import LEAD, Corpus, Floats, Indices
 from .._stores.trie import NO_SLOT
 from .._text.corpus import EmptyCorpusError, corpus_blocks
 from .._text.encoder import AS_CORPUS, Encoder
@@ -56,10 +56,10 @@ def _heldout_events(statistics: Statistics, heldout: Corpus) -> Indices:
     return rows
 
 
-def _relative_frequencies(statistics: Statistics, events: Indices, left_out: int) -> tuple[Floats, Array]:
-    """By depth, each event's c / C, and whether its context was seen at all."""
+def _relative_frequencies(statistics: Statistics, events: Indices, left_out: int) -> tuple[Floats, Floats]:
+    """By depth, each event's c / C, and the share of its context's total that is listed: 0 if it was not seen."""
     trie, order = statistics.trie, statistics.order
-    counts, totals = np.zeros((2, order, len(events)))
+    counts, totals, unlisted = np.zeros((3, order, len(events)))
     for depth in range(order):
         whole = np.flatnonzero(events[:, order - 1 - depth] != NO_SLOT)
         ngrams, level = events[whole, order - 1 - depth :], statistics.counts[depth]
@@ -71,15 +71,17 @@ def _relative_frequencies(statistics: Statistics, events: Indices, left_out: int
         seen, places = np.unique(contexts[contexts != NO_SLOT], return_inverse=True)
         bounds = trie.first_children(depth - 1)
         totals[depth, whole[contexts != NO_SLOT]] = level.sums(bounds[seen], bounds[seen + 1])[places]
-    applies = totals > left_out
-    return np.where(applies, counts - left_out, 0) / np.maximum(totals - left_out, 1), applies
+        if (rests := statistics.unlisted(depth - 1)) is not None:
+            unlisted[depth, whole] = rests.take(contexts)
+    listed = np.maximum(totals - left_out, 0)
+    divisors = np.maximum(listed + unlisted, 1)
+    return np.where(listed, counts - left_out, 0) / divisors, listed / divisors
 
 
-def _maximise(estimates: Floats, applies: Array, importance: Floats, uniform: float) -> tuple[float, ...]:
+def _maximise(estimates: Floats, applies: Floats, importance: Floats, uniform: float) -> tuple[float, ...]:
     order = len(estimates)
     weights = np.full(order, 0.5)
     mixed = np.empty_like(estimates)
-    applies = applies.astype(np.float64)
     for _ in range(_MOST_ROUNDS):
         for depth in range(order):
             lower = mixed[depth - 1] if depth else uniform
@@ -87,7 +89,8 @@ def _maximise(estimates: Floats, applies: Array, importance: Floats, uniform: fl
         previous, reaching = weights.copy(), importance
         for depth in reversed(range(order)):
             taken = reaching * (previous[depth] * estimates[depth] / mixed[depth])
-            if offered := (reaching * applies[depth]).sum():
+            bypassing = (1 - applies[depth]) * ((mixed[depth - 1] if depth else uniform) / mixed[depth])
+            if offered := (reaching * (1 - bypassing)).sum():
                 weights[depth] = np.clip(taken.sum() / offered, *_WEIGHT_RANGE)
             reaching = reaching - taken
         if np.abs(weights - previous).max() < _TOLERANCE:

@@ -148,7 +148,9 @@ def _additive(smoothing: methods.AddK | methods.Laplace, statistics: Statistics)
 
 
 def _maximum_likelihood(smoothing: methods.MLE, statistics: Statistics) -> Parameters:
-    return Parameters(smoothing, statistics.counts, [Discounting()] * statistics.order)
+    # A listed n-gram keeps exactly its relative frequency, so what a cut-off left out goes to the other words.
+    leftover = Leftover.RESERVED if statistics.contents.has_cutoff else Leftover.INTERPOLATED
+    return Parameters(smoothing, statistics.counts, [Discounting()] * statistics.order, leftover)
 
 
 def _stupid_backoff(smoothing: methods.StupidBackoff, statistics: Statistics) -> Parameters:

@@ -11,7 +11,7 @@ class Leftover(IntEnum):
     UNIFORM = 2
     DISCARDED = 3
 
-def unigram_shares(counts: Counts, discounting: Discounting) -> tuple[Floats, float]: ...
+def unigram_shares(counts: Counts, discounting: Discounting, kept: Array) -> tuple[Floats, float]: ...
 def assign_probabilities(
     trie: Trie,
     depth: int,
@@ -24,6 +24,7 @@ def assign_probabilities(
     vocabulary_size: float,
     raw_counts: Counts,
     threshold: int,
+    unlisted: Counts | None,
 ) -> None: ...
 def fit_backoffs(
     trie: Trie,

@@ -1,7 +1,7 @@
 """Turn counts into logprobs and backoffs, a level at a time, and fit backoffs so that each context sums to 1."""
 
 from libc.math cimport NAN, isnan
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from .._runtime.base cimport (
     AHEAD,
@@ -80,10 +80,12 @@ cdef inline double _add(const Formula* formula, count_t count, bint is_pruned, S
     return <int64_t>count - discount
 
 
-cdef inline ContextWeights _weights_for(const Formula* formula, const Sums* before, const Sums* after) noexcept nogil:
+cdef inline ContextWeights _weights_for(
+    const Formula* formula, const Sums* before, const Sums* after, double unlisted
+) noexcept nogil:
     cdef double total = after.total - before.total, discounts = after.discounts - before.discounts
-    cdef double added = formula.per_type * (after.types - before.types) + formula.constant
-    added += (formula.least_leftover > 0) & (discounts < formula.least_leftover * total)
+    cdef double added = formula.per_type * (after.types - before.types) + formula.constant + unlisted
+    added += (formula.least_leftover > 0) & (discounts + unlisted < formula.least_leftover * total)
     cdef double unit = 1 / (total + added + (total == 0))
     cdef double taken = discounts + (after.pruned - before.pruned)
     cdef double leftover = (added + (1 - formula.weight) * total + formula.weight * taken) * unit
@@ -92,17 +94,18 @@ cdef inline ContextWeights _weights_for(const Formula* formula, const Sums* befo
     return ContextWeights(formula.weight * unit, options[after.kept != before.kept])
 
 
-def unigram_shares(Counts counts not None, discounting):
-    """Each word's discounted probability, and the mass that is left over."""
+def unigram_shares(Counts counts not None, discounting, kept):
+    """Each word's discounted probability, and the mass that is left over, which includes that of the words not kept."""
     cdef Formula formula = _formula(discounting)
     cdef Sums none = Sums(0, 0, 0, 0, 0), sums = none
     cdef size_t word
     shares = np.empty(counts.size, np.float64)
     cdef double* share = <double*>writable_address(shares, 0)
+    cdef const uint8_t* is_kept = <const uint8_t*>address(kept, counts.size)
     for word in range(counts.size):
-        share[word] = _add(&formula, count_at(counts, word), False, &sums)
-    cdef ContextWeights weights = _weights_for(&formula, &none, &sums)
-    return shares * weights.unit, weights.leftover
+        share[word] = _add(&formula, count_at(counts, word), not is_kept[word], &sums)
+    cdef ContextWeights weights = _weights_for(&formula, &none, &sums, 0)
+    return np.where(kept, shares * weights.unit, 0), weights.leftover
 
 
 def assign_probabilities(
@@ -117,14 +120,19 @@ def assign_probabilities(
     double vocabulary_size,
     Counts raw_counts not None,
     count_t threshold,
+    Counts unlisted,
 ):
     """Estimate the children, at `depth`, of a range of parents.
 
     A child whose raw count is at most `threshold` is pruned: its logprob is NaN, and its mass is left over.
+    `unlisted`, unless None, says how often each parent was followed by a word that is not among its children.
     """
     cdef Level level = trie.level(depth)[0], above = trie.level(depth - 1)[0]
     if not start <= stop <= above.size or not counts.size == raw_counts.size == level.size:
         raise ValueError("the parents or the counts do not match the trie")
+    cdef bint has_cutoff = unlisted is not None
+    if has_cutoff and unlisted.size != above.size:
+        raise ValueError("the unlisted counts do not match the trie")
     cdef Formula formula = _formula(discounting)
     cdef Node* parents = <Node*>above.cells
     cdef const node_t* links = NULL
@@ -134,7 +142,7 @@ def assign_probabilities(
     cdef ContextWeights weights[BLOCK]
     cdef size_t parent_count, first, size, i
     cdef uint32_t parent
-    cdef double weight, probability
+    cdef double weight, probability, rest = 0
     cdef Sums sums
     cdef DiscountedCount* children
     cdef DiscountedCount* begin
@@ -163,7 +171,9 @@ def assign_probabilities(
                 node = parents + start + parent
                 begin, end = children + (node.first_child - first), children + (node[1].first_child - first)
                 begin.parent = parent  # the next parent overwrites this if the run is empty
-                weights[parent] = _weights_for(&formula, &begin.before, &end.before)
+                if has_cutoff:  # where every word is listed, none is left to take the rest
+                    rest = count_at(unlisted, start + parent) * (end.before.kept - begin.before.kept < vocabulary_size)
+                weights[parent] = _weights_for(&formula, &begin.before, &end.before, rest)
                 weight = 1 if rule == DISCARDED else weights[parent].leftover
                 if rule == UNIFORM:
                     weight /= max(vocabulary_size - (end.before.kept - begin.before.kept), 1.0)

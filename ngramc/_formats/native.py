@@ -84,6 +84,7 @@ def _description(contents: Contents) -> dict[str, Any]:
         "requested_smoothing": _smoothing_fields(contents.requested_smoothing),
         "fallback": Fallback(contents.store.fallback).name.lower(),
         "fallback_value": contents.store.fallback_value,
+        **({"has_cutoff": True} if contents.has_cutoff else {}),
     }
 
 
@@ -162,6 +163,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
         _smoothing(description["smoothing"]),
         _smoothing(description["requested_smoothing"]),
         description["vocabulary_kind"],
+        has_cutoff=bool(description.get("has_cutoff")),
     )
 
 

@@ -30,6 +30,7 @@ class Contents:
     smoothing: Smoothing | None = None  # with the fitted parameters
     requested_smoothing: Smoothing | None = None  # what to fit again when counts are merged
     vocabulary_kind: VocabularyKind = "open"
+    has_cutoff: bool = False  # the counts are from a table that leaves n-grams out, as published ones do the rare
     # Data that queries derive on first use. `dataclasses.replace` starts it afresh.
     cache: dict[str, object] = field(default_factory=dict, init=False, repr=False)
 
