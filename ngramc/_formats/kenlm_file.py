@@ -1,11 +1,14 @@
-"""The header of a KenLM binary, and a cursor over the parts that follow it."""
+"""What KenLM's binaries share: the header, the sizes of their parts, and a cursor over those parts."""
 
 import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._runtime.base import ORDER_LIMIT
 from .._runtime.types import Array
+from .._stores.probing import insert_entries
 
 MAGIC = b"mmap lm http://kheafield.com/code "
 
@@ -13,6 +16,47 @@ _VERSION_LINE = MAGIC + b"format version 5\n"
 _TEST_VALUES = struct.pack("<fffIIIQ", 0, 1, -0.5, 1, 2**32 - 1, 0, 1)
 _HEADER = struct.Struct("<56s32sB3xfI?3xI")
 _PROBING, _PROBING_WITH_REST, _TRIE, _QUANTISED, _SHORT_POINTERS, _QUANTISED_SHORT_POINTERS = range(6)
+
+MOST_INDEX_BITS = 25  # of a quantised value
+TRIE_UNIGRAM = np.dtype([("logprob", "<f4"), ("backoff", "<f4"), ("first_child", "<u8")])
+
+
+@dataclass(frozen=True)
+class KenlmOptions:
+    """A choice of layout, as `build_binary` offers it."""
+
+    is_trie: bool = False
+    has_words: bool = True
+    multiplier: float = 1.5  # buckets an entry, in a probing file
+    index_bits: tuple[int, int] | None = None  # of a trie's quantised logprobs and backoffs
+    most_cut: int | None = None  # bits that a trie may take off its pointers
+
+
+def header(options: KenlmOptions, counts: Sequence[int]) -> bytes:
+    kind = (
+        _TRIE + (options.index_bits is not None) + 2 * (options.most_cut is not None) if options.is_trie else _PROBING
+    )
+    fields = len(counts), options.multiplier, kind, options.has_words, options.is_trie
+    data = _HEADER.pack(_VERSION_LINE, _TEST_VALUES, *fields) + np.array(counts, "<u8").tobytes()
+    return data + bytes(-len(data) % 8)
+
+
+def bucket_count(entries: int, multiplier: float) -> int:
+    return max(entries + 1, int(np.float32(multiplier) * np.float32(entries)))
+
+
+def pointer_bits(count: int, children: int, most_cut: int) -> int:
+    """How much of its pointer each record keeps, if the high bits go into an array (Raj and Whittaker 2003)."""
+    bits = children.bit_length()
+    cuts = range(min(bits, most_cut) + 1)
+    return bits - min(cuts, key=lambda cut: 64 * (children >> bits - cut) - (count + 1) * cut)
+
+
+def word_table(hashes: Array, buckets: int) -> Array:
+    """The hash table that gives each word its number, counting from 1."""
+    table = np.zeros((buckets, 12), np.uint8)
+    insert_entries(table, hashes, np.arange(1, len(hashes) + 1, dtype=np.uint32)[:, None])
+    return table
 
 
 class KenlmFile:

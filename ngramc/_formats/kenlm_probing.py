@@ -1,13 +1,11 @@
 """Open a KenLM probing file, to be scored where it lies."""
 
-import numpy as np
-
 from .._stores.contents import Contents
 from .._stores.probing import HashedVocabulary, Probing
 from .._text.block import TextRules
 from .._text.vocabulary import Vocabulary
 from . import assembling
-from .kenlm_file import KenlmFile
+from .kenlm_file import KenlmFile, bucket_count
 
 _KEY = 8  # bytes
 _WEIGHT = 4
@@ -18,7 +16,7 @@ def read(file: KenlmFile, rules: TextRules) -> Contents:
         raise ValueError("its header has an impossible bucket multiplier")
 
     def buckets(count: int) -> int:
-        return max(count + 1, int(np.float32(file.multiplier) * np.float32(count)))
+        return bucket_count(count, file.multiplier)
 
     unigram_count, *middle_counts, top_count = file.counts
     weights = _WEIGHT * (3 if file.has_rest_costs else 2)

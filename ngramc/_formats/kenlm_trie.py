@@ -9,15 +9,14 @@ from .._counting.sources import PAYLOAD_CELLS
 from .._runtime.types import Array, Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
-from .._stores.probing import HashedVocabulary, numbering_table
+from .._stores.probing import HashedVocabulary
 from .._text.block import TextRules
 from .._text.vocabulary import Vocabulary
 from . import assembling
-from .kenlm_file import KenlmFile
+from .kenlm_file import MOST_INDEX_BITS, KenlmFile, pointer_bits, word_table
 
 _TASK_RECORDS = 1 << 15
 _SIGN = 1 << 31
-_MOST_INDEX_BITS = 25
 _UNIGRAM = np.dtype([("weights", "<u4", 2), ("first_child", "<u8")])
 
 
@@ -64,7 +63,7 @@ def read(file: KenlmFile, rules: TextRules) -> Contents:
     levels = [_level(file, depth, *quantiser[depth - 1]) for depth in range(1, len(file.counts))]
     text = file.take_words(stored)
 
-    vocabulary: Vocabulary = HashedVocabulary(numbering_table(hashes), stored, text)
+    vocabulary: Vocabulary = HashedVocabulary(word_table(hashes, 2 * stored), stored, text)
     with Workspace() as workspace:
         tables = _tables(unigrams[: stored + 1], levels, workspace)
         if text is not None:
@@ -86,7 +85,7 @@ def _quantiser(file: KenlmFile) -> list[tuple[Indices | None, Indices | None]]:
     if not file.is_quantised:
         return [(None, None)] * (middle_orders + 1)
     version, logprob_bits, backoff_bits = file.take(8)[:3].tolist()
-    if version != 2 or max(logprob_bits, backoff_bits) > _MOST_INDEX_BITS:
+    if version != 2 or max(logprob_bits, backoff_bits) > MOST_INDEX_BITS:
         raise ValueError("its quantiser is of an unknown kind")
 
     def values(bits: int) -> Indices:
@@ -104,8 +103,8 @@ def _level(file: KenlmFile, depth: int, logprobs: Indices | None, backoffs: Indi
     else:
         backoff = _Field(word.bits, 0 if backoffs is None else len(backoffs).bit_length() - 1, backoffs)
         logprob = _Field(word.bits + backoff.bits, len(logprobs).bit_length() - 1, logprobs)
-    pointer_bits, highs = (0, None) if is_top else _pointer_format(file, count, file.counts[depth + 1])
-    pointer = _Field(word.bits + logprob.bits + backoff.bits, pointer_bits)
+    kept_bits, highs = (0, None) if is_top else _pointer_format(file, count, file.counts[depth + 1])
+    pointer = _Field(word.bits + logprob.bits + backoff.bits, kept_bits)
     record_bits = pointer.shift + pointer.bits
     packed = file.take(-(-(count + 1) * record_bits // 8) + 8)
     return _Level(count, packed, record_bits, word, logprob, backoff, pointer, highs)
@@ -118,13 +117,13 @@ def _pointer_format(file: KenlmFile, count: int, children: int) -> tuple[int, Ar
         return bits, None
     start = file.position
     version, most_cut = file.take(2).tolist()
-    cut = min(range(min(bits, most_cut) + 1), key=lambda cut: 64 * (children >> bits - cut) - (count + 1) * cut)
-    size = 8 * ((children >> bits - cut) + 1)
+    bits = pointer_bits(count, children, most_cut)
+    size = 8 * ((children >> bits) + 1)
     first = 6 + -start % 8
     highs = file.take(size + 13)[first : first + size].view("<u8").copy()
     if version != 0 or highs[0] != 0 or np.any(highs[1:] < highs[:-1]):
         raise ValueError("its pointers are out of order")
-    return bits - cut, highs
+    return bits, highs
 
 
 def _tables(unigrams: Array, levels: list[_Level], workspace: Workspace) -> list[Indices]:

@@ -1,11 +1,12 @@
 from collections.abc import Sequence
 from typing import final
 
-from .._runtime.types import Array
+from .._runtime.types import Array, Indices
 from .._text.vocabulary import Vocabulary
 from .store import Store
 
-def numbering_table(keys: Array) -> Array: ...
+def insert_entries(entries: Array, keys: Array, values: Indices) -> None: ...
+def word_hashes(spellings: Sequence[bytes]) -> Array: ...
 
 @final
 class HashedVocabulary(Vocabulary):

@@ -65,21 +65,27 @@ cdef int open_table(Table* table, object entries, size_t least_width) except -1:
     return 0
 
 
-def numbering_table(keys):
-    """The table that gives each of some uint64 keys its position plus 1, as a uint32."""
-    cdef size_t i, bucket, count = len(keys), buckets = 2 * count + 1
+def insert_entries(entries, keys, values):
+    """Add to a table, in order, each uint64 key with its row of uint32 `values`. It must have room for them all."""
+    cdef Table table
+    cdef size_t i, count = len(keys), cells = values.shape[1], cell
+    cdef size_t homes[GROUP]
+    open_table(&table, entries, 8 + 4 * cells)
+    writable_address(entries, 0)
     cdef const uint8_t* key = <const uint8_t*>address(keys, 8 * count)
-    table = np.zeros((buckets, 12), np.uint8)
-    cdef uint8_t* entries = <uint8_t*>writable_address(table, 0)
-    cdef uint32_t number
+    cdef const uint8_t* value = <const uint8_t*>address(values, 4 * cells * count)
+    cdef uint8_t* entry
     with nogil:
-        for i in range(count):
-            bucket, number = load64(key + 8 * i) % buckets, i + 1
-            while load64(entries + 12 * bucket):
-                bucket = bucket + 1 if bucket + 1 < buckets else 0
-            memcpy(entries + 12 * bucket, key + 8 * i, 8)
-            memcpy(entries + 12 * bucket + 8, &number, 4)
-    return table
+        for i in range(count + GROUP):
+            if i >= GROUP:
+                entry = <uint8_t*>table.start + homes[i % GROUP] * table.width
+                while load64(entry):
+                    entry = <uint8_t*>(table.start if entry + table.width == table.end else entry + table.width)
+                memcpy(entry, key + 8 * (i - GROUP), 8)
+                for cell in range(cells):
+                    memcpy(entry + 8 + 4 * cell, value + 4 * (cells * (i - GROUP) + cell), 4)
+            if i < count:
+                homes[i % GROUP] = prefetch_bucket(&table, load64(key + 8 * i))
 
 
 cdef extern from "Python.h":
@@ -108,6 +114,16 @@ cdef inline uint64_t _murmur(const uint8_t* text, size_t length, uint64_t tail) 
     mixed = (mixed ^ tail) * (MURMUR if length else 1)
     mixed = (mixed ^ mixed >> 47) * MURMUR
     return mixed ^ mixed >> 47
+
+
+cdef uint64_t _hash_of(bytes spelling) except? 0:
+    cdef bytes padded = spelling + bytes(PADDING)
+    return _hash(padded, len(spelling))
+
+
+def word_hashes(spellings):
+    """KenLM's hash of each byte string."""
+    return np.array([_hash_of(spelling) for spelling in spellings], np.uint64)
 
 
 @cython.final
@@ -146,8 +162,7 @@ cdef class HashedVocabulary(Vocabulary):
         return word if word < self.stored else 0
 
     cdef word_t _find_spelling(self, bytes spelling) except? 0:
-        cdef bytes padded = spelling + bytes(PADDING)
-        cdef uint64_t key = _hash(padded, len(spelling))
+        cdef uint64_t key = _hash_of(spelling)
         return self._find(key, prefetch_bucket(&self.table, key))
 
     cdef int look_up(

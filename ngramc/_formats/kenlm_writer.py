@@ -1,0 +1,50 @@
+"""Write a model as one of KenLM's binaries."""
+
+import warnings
+from typing import BinaryIO
+
+from .._runtime.errors import Message, Remedy
+from .._runtime.workspace import Workspace
+from .._stores.contents import Contents
+from . import kenlm_probing_writer, kenlm_trie_writer
+from .arpa_writer import require_expressible
+from .kenlm_file import KenlmOptions, header
+from .kenlm_source import Source
+
+_USUAL_HIGHEST_ORDER = 6
+_BY_WAY_OF_ARPA = Remedy(
+    "; if the program that will read it supplies the model's own tokens, save as ARPA and run `ngramc build_binary`"
+)
+
+
+def write(file: BinaryIO, contents: Contents, options: KenlmOptions) -> None:
+    _check_fits(contents)
+    with Workspace() as workspace:
+        source = Source(contents, workspace)
+        file.write(header(options, source.counts))
+        body = kenlm_trie_writer if options.is_trie else kenlm_probing_writer
+        spellings = body.write(file, source, options, workspace)
+    if options.has_words:
+        file.write(b"\0".join([b"<unk>", *spellings, b""]))
+
+
+def _check_fits(contents: Contents) -> None:
+    require_expressible(contents, "a KenLM binary")
+    rules, order = contents.rules, contents.store.order
+    if order < 2:
+        raise ValueError("a KenLM binary needs an order of 2 or more; train with a higher one, or save as ARPA")
+    lost = None
+    if contents.vocabulary.holds_ids:
+        lost = "that the tokens are ids"
+    elif rules.tokenizer not in ("whitespace", "ascii"):
+        lost = f"the tokenizer {rules.tokenizer!r}"
+    elif rules.lowercase:
+        lost = "that text is to be lowercased"
+    if lost:
+        raise ValueError(
+            Message(f"KenLM splits text at spaces, and its binaries cannot record {lost}", _BY_WAY_OF_ARPA)
+        )
+    if order > _USUAL_HIGHEST_ORDER:
+        warnings.warn(
+            f"KenLM reads a model of order {order} only if compiled with KENLM_MAX_ORDER={order}", stacklevel=5
+        )
