@@ -1,4 +1,4 @@
-"""Save a model in the format that its name asks for."""
+"""Save a model in the format that is named, or that the file's name asks for."""
 
 import io
 from collections.abc import Iterator
@@ -8,27 +8,55 @@ from typing import BinaryIO
 
 from xopen import xopen
 
+from .._runtime.errors import Message, Option
 from .._runtime.types import FilePath
 from .._stores.contents import Contents
-from . import arpa_writer, native
+from . import arpa_writer, kenlm_writer, native
 from .atomic import replacing
 from .compact import Compact
+from .kenlm_file import KenlmOptions
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-_ARPA_ENDINGS = tuple(f".arpa{suffix}" for suffix in ("", *COMPRESSIONS))
+_ENDINGS = {
+    "native": (),
+    "arpa": (".arpa", ".lm"),
+    "kenlm-trie": (".trie", ".trie.bin", ".trie.klm", ".trie.binary"),
+    "kenlm": (".klm", ".kenlm", ".binary", ".arpa.bin", ".probing", ".probing.bin"),
+}
+FORMATS = tuple(_ENDINGS)
+_COMPACT_TRIE = KenlmOptions(is_trie=True, index_bits=(8, 8), most_cut=255)
 
 
-def save(contents: Contents, path: FilePath, compact: bool = False) -> None:
-    is_arpa = names_arpa(path)
-    if is_arpa and compact:
-        raise ValueError(f"{Path(path).name} names an ARPA file, which cannot be compact; use a name such as model.ngc")
-    write = arpa_writer.write if is_arpa else native.write_compact if compact else native.write
+def save(contents: Contents, path: FilePath, compact: bool = False, format: str | None = None) -> None:
+    format = chosen_format(path, compact, format)
     with creating(path) as file:
-        write(file, contents)
+        write(file, contents, compact, format)
 
 
-def names_arpa(path: FilePath) -> bool:
-    return Path(path).name.lower().endswith(_ARPA_ENDINGS)
+def write(file: BinaryIO, contents: Contents, compact: bool, format: str) -> None:
+    if format == "arpa":
+        arpa_writer.write(file, contents)
+    elif format == "native":
+        (native.write_compact if compact else native.write)(file, contents)
+    else:
+        kenlm_writer.write(file, contents, _COMPACT_TRIE if compact else KenlmOptions(is_trie=format == "kenlm-trie"))
+
+
+def chosen_format(path: FilePath, compact: bool = False, format: str | None = None) -> str:
+    """The format given, or else the one that the name asks for."""
+    if format is None:
+        name = Path(path).name.lower()
+        name = "." + (Path(name).stem if name.endswith(COMPRESSIONS) else name)  # so that lm.gz ends in .lm
+        format = next((each for each, endings in _ENDINGS.items() if name.endswith(endings)), "native")
+        if compact and format == "kenlm":
+            format = "kenlm-trie"
+    if format not in FORMATS:
+        raise ValueError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if compact and format in ("arpa", "kenlm"):
+        kind = "an ARPA file" if format == "arpa" else "a KenLM probing file"
+        remedy = Message("use a name such as model.ngc, or ", Option("format", "kenlm-trie"))
+        raise ValueError(Message(f"{Path(path).name} is to be {kind}, which cannot be compact; ", remedy))
+    return format
 
 
 @contextmanager
@@ -46,6 +74,5 @@ def creating(path: FilePath) -> Iterator[BinaryIO]:
 def to_bytes(contents: Contents) -> bytes:
     """The native file, in memory. A compact model stays compact."""
     file = io.BytesIO()
-    write = native.write_compact if isinstance(contents.store, Compact) else native.write
-    write(file, contents)
+    write(file, contents, isinstance(contents.store, Compact), "native")
     return file.getvalue()

@@ -66,7 +66,7 @@ def add_model_output(parser: Parser) -> None:
 def check_model_output(output: str, compact: bool, inputs: Iterable[str | None]) -> None:
     if is_terminal(output):
         raise ValueError("name a file for the model with --output, or redirect standard output to get ARPA")
-    if compact and (output in _STANDARD_OUTPUT or saving.names_arpa(output)):
+    if compact and (output in _STANDARD_OUTPUT or saving.chosen_format(output) == "arpa"):
         raise ValueError("--compact is for native files, not ARPA; name one, such as --output model.ngc")
     check_output(output, inputs)
 
