@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ._formats import loading
+from ._formats.mapping import SMALL_FILE
 from ._scoring.kenlm_compatibility import FullScoreReturn, KenlmQueries, State
 from ._scoring.scorer import Scorer
 
@@ -32,7 +33,7 @@ class ARPALoadComplain(IntEnum):
 
 @dataclass(eq=False)
 class Config:
-    """KenLM's loading options. None of them affects a score, and all are ignored."""
+    """KenLM's loading options. None of them affects a score, and only `load_method` is used."""
 
     load_method: int = LoadMethod.POPULATE_OR_READ
     show_progress: bool = True
@@ -44,17 +45,27 @@ class Model(KenlmQueries):
 
     def __init__(self, path: str | bytes | os.PathLike[Any], config: Config | None = None) -> None:
         self.path = os.path.abspath(os.fsencode(path))
+        self._load_method = (config or Config()).load_method
         try:
-            contents = loading.load_literally(os.fsdecode(self.path))
+            contents, origin = loading.load_literally(os.fsdecode(self.path), _maps(self._load_method, self.path))
         except ValueError as error:
             raise OSError(str(error)) from error
-        super().__init__(Scorer(contents.store, contents.vocabulary, contents.rules))
+        scorer = Scorer(contents.store, contents.vocabulary, contents.rules)
+        scorer._watch = origin.watch if origin else None
+        super().__init__(scorer)
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[bytes]]:
-        return Model, (self.path,)
+    def __reduce__(self) -> tuple[type["Model"], tuple[bytes, Config]]:
+        return Model, (self.path, Config(self._load_method))
+
+
+def _maps(load_method: int, path: bytes) -> bool:
+    """KenLM maps a binary unless told to read it, and pools of processes rely on that."""
+    if load_method == LoadMethod.POPULATE_OR_READ:
+        return os.path.getsize(path) > SMALL_FILE
+    return load_method in (LoadMethod.LAZY, LoadMethod.POPULATE_OR_LAZY)
 
 
 class LanguageModel(Model):

@@ -33,7 +33,7 @@ class Model(Generating):
         if not isinstance(contents, Contents):
             raise TypeError("a model comes from Model.train(corpus) or Model.load(path)")
         super().__init__(contents)
-        self._origin = origin
+        self._origin, self._watch = origin, origin.watch if origin else None
 
     # Making a model
 
@@ -112,7 +112,7 @@ class Model(Generating):
         output: FilePath | None = None,
     ) -> "Model":
         """The model of all the models' corpora together, from their counts, with the first one's estimator."""
-        parts = [model._contents for model in _several(models, "merge")]
+        parts = [model._owned(memory, temp_dir) for model in _several(models, "merge")]
         return cls(*training.merge(parts, threads=threads, memory=memory, temp_dir=temp_dir, output=output))
 
     @classmethod
@@ -126,12 +126,12 @@ class Model(Generating):
         threads: int | None = None,
     ) -> "Model":
         """One backoff model that interpolates the models: by `weights`, fitted on `heldout`, or equally."""
-        parts = [model._contents for model in _several(models, "mix")]
+        parts = [model._owned() for model in _several(models, "mix")]
         return cls(mixing.mix(parts, weights, heldout, encoding, threads))
 
     def smoothed(self, smoothing: str | Smoothing, *, threads: int | None = None) -> "Model":
         """The model of the same counts under another estimator."""
-        return type(self)(training.smoothed(self._contents, resolve(smoothing), threads))
+        return type(self)(training.smoothed(self._owned(), resolve(smoothing), threads))
 
     def pruned(
         self, *, threshold: float | None = None, max_ngrams: int | None = None, threads: int | None = None
@@ -140,33 +140,43 @@ class Model(Generating):
 
         `max_ngrams` finds the threshold for a size instead.
         """
-        return type(self)(pruning.pruned(self._contents, threshold, max_ngrams, threads))
+        return type(self)(pruning.pruned(self._owned(), threshold, max_ngrams, threads))
 
     # Files
 
     @classmethod
     def load(
-        cls, path: FilePath, *, verify: bool = True, tokenizer: str | None = None, encoding: str = "utf-8"
+        cls,
+        path: FilePath,
+        *,
+        mmap: bool = False,
+        verify: bool = True,
+        tokenizer: str | None = None,
+        encoding: str = "utf-8",
     ) -> "Model":
         """Open a native file, an ARPA file or a KenLM binary.
 
+        The model owns its memory. With `mmap=True`, or if that would take over half of what is free, it shares the
+        file's with other processes, pickles as its path, and raises OSError once the file has been written to.
         `verify=False` skips a native file's checksum. `tokenizer` and `encoding` are for files that do not
         store their own.
         """
-        return cls(*loading.load(path, verify, tokenizer, encoding))
+        return cls(*loading.load(path, verify, tokenizer, encoding, mmap=mmap))
 
     def save(self, path: FilePath, *, compact: bool = False) -> None:
         """Save atomically: as ARPA if the name ends in .arpa, compressed or not, else in the native format.
 
         `compact` quantises and packs the native file, and leaves out the counts.
         """
-        saving.save(self._contents, path, compact)
+        saving.save(self._owned(), path, compact)
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
-        if self._origin is not None and self._origin.is_unchanged():
+        self._check_file()
+        if self._origin is not None and self._watch is not None and self._origin.find():
             return type(self)._reopen, (self._origin, self.tokenizer)
-        foreign = self._contents.cache.get("image")  # a KenLM file that is scored in place
-        image = saving.to_bytes(self._contents) if foreign is None else np.asarray(foreign).tobytes()
+        contents = self._owned()
+        foreign = contents.cache.get("image")  # a KenLM file that is scored in place
+        image = saving.to_bytes(contents) if foreign is None else np.asarray(foreign).tobytes()
         return type(self)._from_bytes, (image, self.tokenizer)
 
     def __copy__(self) -> "Model":
@@ -177,17 +187,17 @@ class Model(Generating):
 
     @classmethod
     def _reopen(cls, origin: Origin, tokenizer: str) -> "Model":
-        model = cls.load(origin.path, verify=False, tokenizer=tokenizer) if origin.is_unchanged() else None
-        if model is None or model._origin != origin:
-            raise ValueError(
-                f"this model was pickled as its file, {origin.path}, which is now gone or replaced; "
-                "use Model.load on the file that you want"
-            )
-        return model
+        return cls(*loading.map_again(origin, tokenizer))
 
     @classmethod
     def _from_bytes(cls, data: bytes, tokenizer: str) -> "Model":
         return cls(loading.from_bytes(data, "the pickled model", tokenizer))
+
+    def _owned(self, memory: int | str | None = None, temp_dir: FilePath | None = None) -> Contents:
+        """The contents, for work on the whole model. Such work trusts their structure, so a mapped file is copied."""
+        if self._origin is None or self._watch is None:
+            return self._contents
+        return loading.private_copy(self._origin, self.tokenizer, memory, temp_dir)
 
     # What it holds
 
@@ -198,7 +208,7 @@ class Model(Generating):
     @property
     def vocab(self) -> VocabularyView:
         """The tokens, with <unk>, <s> and </s> among them. `index` is fast."""
-        return VocabularyView(self._contents.vocabulary)
+        return VocabularyView(self._contents.vocabulary, self._watch)
 
     @property
     def ngram_counts(self) -> tuple[int, ...]:
@@ -220,19 +230,22 @@ class Model(Generating):
 
     def count(self, ngram: Sentence) -> int:
         """How often an n-gram occurred in training. Markers are taken literally."""
-        return listing.count(self._contents, *self._indices(ngram))
+        count = listing.count(self._contents, *self._indices(ngram))
+        if self._watch is not None:
+            self._watch.check_soon()
+        return count
 
     def ngrams(self, n: int) -> Iterator[tuple[NGram, int]]:
         """Each n-gram of `n` tokens that occurred in training, with its count."""
-        return listing.counted_ngrams(self._contents, n)
+        return listing.counted_ngrams(self._owned(), n)
 
     def most_common(self, n: int, k: int = 10) -> list[tuple[NGram, int]]:
         """The `k` commonest n-grams of `n` tokens, with their counts."""
-        return listing.most_common(self._contents, n, k)
+        return listing.most_common(self._owned(), n, k)
 
     def entries(self, n: int) -> Iterator[tuple[NGram, float, float]]:
         """Each stored n-gram of `n` tokens, with its log10 probability and backoff. Needs no counts."""
-        return listing.entries(self._contents, n)
+        return listing.entries(self._owned(), n)
 
     def __repr__(self) -> str:
         smoothing = f" smoothing={self.smoothing.name!r}" if self.smoothing else ""

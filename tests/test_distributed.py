@@ -154,7 +154,9 @@ def test_data_frames_and_series_keep_their_index(client, model):
 
 @linux_only
 @pytest.mark.parametrize("as_path", [False, True])
-def test_each_worker_maps_the_model_once(as_path, client, model, tmp_path):
+def test_each_worker_maps_the_model_once(as_path, client, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(on_cluster._scoring, "SMALL_FILE", 0)
+
     def count_mappings():
         from ngramc._formats import loading
 

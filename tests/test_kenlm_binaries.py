@@ -136,10 +136,10 @@ def test_each_method_gives_the_source_models_result_or_a_clear_error(layout, cau
 @pytest.mark.parametrize("layout", ["probing", "-v probing", "trie", "-v trie"])
 def test_model_pickles_with_or_without_its_file(layout, binary_of):
     binary = binary_of("a", layout)
-    model = Model.load(binary, tokenizer="chars")
+    model = Model.load(binary, mmap=True, tokenizer="chars")
     state = pickle.loads(pickle.dumps(model.advance(model.start(), "a")[1]))
     copies = [pickle.loads(pickle.dumps(model))]
-    assert (len(pickle.dumps(model)) < binary.stat().st_size) == ("probing" in layout)
+    assert (binary.name.encode() in pickle.dumps(model)) == ("probing" in layout)
     binary.unlink()
     copies.append(pickle.loads(pickle.dumps(model)))
     for copy in copies:

@@ -172,7 +172,7 @@ def test_output_is_what_save_writes(name, tmp_path):
     assert_same_model(model, expected)
     assert_same_model(Model.load(tmp_path / name), Model.load(tmp_path / f"saved-{name}"))
     assert model.count("the cat") == 2
-    assert (name.encode() in pickle.dumps(model)) == (name == "model.ngc")
+    assert name.encode() not in pickle.dumps(model)
 
 
 @pytest.mark.parametrize("given", [str, lambda path: [path], lambda path: path.parent.glob("*.txt"), open])

@@ -10,7 +10,6 @@ from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random
 from reference import ESTIMATORS
 
 from ngramc import Model
-from ngramc._formats import mapping
 
 CORPUS = random_corpus(0, max_length=25)
 QUERIES = CORPUS[:10] + random_corpus(1, sentences=10, words=15)
@@ -58,14 +57,14 @@ def test_content_decides_the_format(path, model_c):
 @posix_only
 def test_loaded_model_saves_the_same_bytes_even_over_its_own_file(path):
     before = path.read_bytes()
-    Model.load(path).save(path)
+    Model.load(path, mmap=True).save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
 
 
 @posix_only
 def test_mapped_model_outlives_its_file(path, model_c):
-    loaded = Model.load(path)
+    loaded = Model.load(path, mmap=True)
     Model.train(["other"], order=1).save(path)
     assert_same_model(loaded, model_c)
     path.unlink()
@@ -171,14 +170,12 @@ def test_flipped_bit_anywhere_is_refused_or_harmless(path, model_c):
 
 
 @linux_only
-def test_loading_maps_a_large_file_until_the_model_is_dropped(path, monkeypatch):
-    monkeypatch.setattr(mapping, "_LARGEST_COPIED", 0)
-
+def test_loading_maps_the_file_until_the_model_is_dropped(path):
     def is_mapped():
         with open("/proc/self/maps") as maps:
             return str(path) in maps.read()
 
-    model = Model.load(path)
+    model = Model.load(path, mmap=True)
     assert is_mapped()
     del model
     gc.collect()

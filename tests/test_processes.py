@@ -50,7 +50,7 @@ def test_pickle_does_not_drag_the_heldout_text_along():
 
 def test_mapped_model_travels_as_its_path_from_any_folder(path, model, monkeypatch):
     monkeypatch.chdir(path.parent)
-    loaded = Model.load(path.name)
+    loaded = Model.load(path.name, mmap=True)
     monkeypatch.chdir(path.parent.parent)
     pickled = pickle.dumps(loaded)
     assert len(pickled) < 1000 < path.stat().st_size
@@ -58,14 +58,14 @@ def test_mapped_model_travels_as_its_path_from_any_folder(path, model, monkeypat
 
 
 def test_model_derived_from_a_mapped_one_does_not_travel_as_that_path(path, model):
-    pickled = pickle.dumps(Model.load(path).smoothed("witten-bell"))
+    pickled = pickle.dumps(Model.load(path, mmap=True).smoothed("witten-bell"))
     assert_same_model(pickle.loads(pickled), model.smoothed("witten-bell"))
 
 
 @posix_only
 @pytest.mark.parametrize("fate", ["deleted", "replaced"])
 def test_model_whose_file_has_changed_travels_by_value(fate, path, model):
-    loaded = Model.load(path)
+    loaded = Model.load(path, mmap=True)
     if fate == "deleted":
         path.unlink()
     else:
@@ -75,7 +75,7 @@ def test_model_whose_file_has_changed_travels_by_value(fate, path, model):
 
 @posix_only
 def test_file_replaced_after_pickling_is_not_taken_for_the_model(path, model):
-    pickled = pickle.dumps(Model.load(path))
+    pickled = pickle.dumps(Model.load(path, mmap=True))
     model.smoothed("kneser-ney").save(path)
     with pytest.raises(ValueError, match=path.name):
         pickle.loads(pickled)
@@ -93,7 +93,7 @@ def test_model_and_state_work_in_a_child_process(method, model, path):
     _, state = model.advance(model.start(), "w0")
     expected = use(model, state)
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
-        for sent in (model, Model.load(path)):
+        for sent in (model, Model.load(path), Model.load(path, mmap=True)):
             assert pool.submit(use, sent, state).result(timeout=60) == expected
 
 

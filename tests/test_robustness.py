@@ -251,6 +251,7 @@ def growth(work):
         sizes = []
         for _ in range(2):
             work()
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()  # it keeps the names that reprlib makes
             gc.collect()
             sizes.append(tracemalloc.get_traced_memory()[0])
         return sizes[1] - sizes[0]
@@ -277,15 +278,14 @@ def test_calls_that_fail_keep_nothing(model):
 def test_a_million_calls_and_a_thousand_loads_keep_memory_and_handles_flat(tmp_path):
     program = f"""{PRELUDE}
     import _thread, gc
-    from ngramc._formats import mapping
 
-    mapping._LARGEST_COPIED = 0
     os.chdir(sys.argv[1])
     model.save("plain.ngc"), model.save("compact.ngc", compact=True), model.save("text.arpa")
 
     def serve(rounds):
         for round in range(rounds):
-            loaded = Model.load("text.arpa" if round % 10 == 0 else "plain.ngc" if round % 2 else "compact.ngc")
+            name = "text.arpa" if round % 10 == 0 else "plain.ngc" if round % 2 else "compact.ngc"
+            loaded = Model.load(name, mmap=round % 5 > 1)
             loaded.sample(), loaded.predict(), loaded.score_batch(lines), loaded.beam_search(max_tokens=3)
             state = model.start()
             for line in lines * 2:

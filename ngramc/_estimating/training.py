@@ -55,7 +55,7 @@ def train(
         vocabulary, streams = read_corpus(corpus, rules, limits, encoding, workspace, progress)
         counted = count_streams(vocabulary, streams, order, rules, limits.kind, workspace, progress)
         model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)
-    return delivered(model, output)
+    return delivered(model, output, workspace.budget)
 
 
 def merge(
@@ -72,7 +72,7 @@ def merge(
     with Workspace(threads, memory, temp_dir) as workspace:
         counted = add_counts(parts, VocabularyLimits(), workspace)
         model = estimate(counted, smoothing, (0,) * counted.store.order, workspace)
-    return delivered(model, output)
+    return delivered(model, output, workspace.budget)
 
 
 def from_counts(

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from .._runtime.types import FilePath
 
 _DESCRIPTORS = "/proc/self/fd"
+_LOCKS_OPEN_FILES = sys.platform == "win32"
 
 
 @contextmanager
@@ -34,13 +35,37 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
                 os.link(f"{_DESCRIPTORS}/{file.fileno()}", draft, src_dir_fd=file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        os.replace(draft, target)
+        _replace(draft, target)
     except OSError as error:
         if error.errno is None:
             raise
         raise OSError(error.errno, f"cannot save: {error.strerror}", os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows cannot replace a file that is open. It can rename one that a model has mapped."""
+    try:
+        os.replace(draft, target)
+    except PermissionError as error:
+        if not _LOCKS_OPEN_FILES:
+            raise
+        old = draft.with_suffix(".old")
+        try:
+            os.rename(target, old)
+        except OSError:
+            kept = draft.rename(target.with_name(f"new-{secrets.token_hex(3)}-{target.name}"))
+            cause = f"it is read-only, or another program has it open, so the result is in {kept}"
+            raise PermissionError(error.errno, cause) from error
+        try:
+            os.rename(draft, target)
+        except BaseException:
+            os.rename(old, target)
+            raise
+        for each in target.parent.glob(".ngramc-*.old"):  # those of earlier saves too, if they are no longer mapped
+            with suppress(OSError):
+                each.unlink()
 
 
 def _nameless_if_possible(path: str, flags: int) -> int:

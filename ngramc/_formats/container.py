@@ -15,9 +15,9 @@ from .._runtime.workers import Workers
 
 MAGIC = b"\x89ngramc\n"
 VERSION = 1
+TRAILER_SIZE = 8
 
 _PREAMBLE = struct.Struct("<8sIIQQ")  # magic, version, header size, file size, header checksum
-_TRAILER_SIZE = 8
 _ALIGNMENT = 64
 _BLOCK = 8 << 20
 _DTYPES = ("|u1", "<u2", "<u4", "<u8", "<f4")
@@ -55,7 +55,7 @@ def _pieces(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Iter
         size += array.nbytes + -array.nbytes % _ALIGNMENT
     header = json.dumps({"model": description, "arrays": places}).encode()
     header += b" " * (-(_PREAMBLE.size + len(header)) % _ALIGNMENT)
-    size += _PREAMBLE.size + len(header) + _TRAILER_SIZE
+    size += _PREAMBLE.size + len(header) + TRAILER_SIZE
     yield memoryview(_PREAMBLE.pack(MAGIC, VERSION, len(header), size, xxh3_64_intdigest(header)) + header)
     for array in arrays.values():
         yield array.reshape(-1).view(np.uint8).data
@@ -88,18 +88,23 @@ class Container:
         if version != VERSION or body % _ALIGNMENT or xxh3_64_intdigest(header) != checksum:
             raise ValueError("its header fails the checksum")
         fields = json.loads(header)
-        data = image[body:-_TRAILER_SIZE]
+        data = image[body:-TRAILER_SIZE]
         return cls(image, fields["model"], {name: _view(data, **at) for name, at in fields["arrays"].items()})
 
     @property
     def checksum(self) -> bytes:
-        return self.image[-_TRAILER_SIZE:].tobytes()
+        return self.image[-TRAILER_SIZE:].tobytes()
 
     def verify(self, workers: Workers) -> None:
-        data = self.image[:-_TRAILER_SIZE].data
-        digests = workers.run(xxh3_64_digest, [data[at : at + _BLOCK] for at in range(0, len(data), _BLOCK)])
-        if xxh3_64_digest(b"".join(digests)) != self.checksum:
+        if checksum_of(self.image, workers) != self.checksum:
             raise ValueError("it fails its checksum")
+
+
+def checksum_of(image: Array, workers: Workers) -> bytes:
+    """What a file's trailer should be."""
+    data = image[:-TRAILER_SIZE].data
+    digests = workers.run(xxh3_64_digest, [data[at : at + _BLOCK] for at in range(0, len(data), _BLOCK)])
+    return xxh3_64_digest(b"".join(digests))
 
 
 class NewerFormatError(ValueError):

@@ -11,12 +11,12 @@ from xopen import xopen
 
 from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Array, FilePath
-from .._runtime.workspace import zeros
+from .._runtime.workspace import Workspace, zeros
 from .._stores.contents import Contents
 from .._text.block import TextRules
 from .._text.files import reading, text_codec
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
-from .mapping import Origin, map_file
+from .mapping import Origin, copy_file, image_of, is_worth_copying, map_file
 
 _READ_SIZE = 1 << 20  # an ARPA file's \data\ line must come within this
 _BINARY_MAGICS = (container.MAGIC, kenlm_file.MAGIC)
@@ -30,18 +30,44 @@ _OTHER_FILES = {
 }
 
 
-def load(path: FilePath, verify: bool, tokenizer: str | None, encoding: str) -> tuple[Contents, Origin | None]:
-    """The model and, if it goes on using the file, which file that is."""
-    contents, origin = _load(path, verify, tokenizer, encoding, literal=False)
+def load(
+    path: FilePath, verify: bool = True, tokenizer: str | None = None, encoding: str = "utf-8", *, mmap: bool = False
+) -> tuple[Contents, Origin | None]:
+    """The model and, if its file is one that can be mapped, which file that is."""
+    contents, origin = _load(path, verify, tokenizer, encoding, mmap, literal=False)
     if tokenizer not in (None, contents.rules.tokenizer):
         cause = f"{os.fsdecode(path)} stores its tokenizer, {contents.rules.tokenizer!r}"
         raise ValueError(Message(cause, "; leave ", Option("tokenizer="), " out"))
     return contents, origin
 
 
-def load_literally(path: FilePath) -> Contents:
+def load_literally(path: FilePath, mmap: bool) -> tuple[Contents, Origin | None]:
     """The model as KenLM sees it: <s> keeps its probability, and an ARPA file's settings are only a comment."""
-    return _load(path, True, None, "utf-8", literal=True)[0]
+    return _load(path, True, None, "utf-8", mmap, literal=True)
+
+
+def map_again(origin: Origin, tokenizer: str) -> tuple[Contents, Origin | None]:
+    """The model that another process has, from its file or, if that is native, from a copy at the same path."""
+    if found := origin.find():
+        contents, mapped = load(origin.path, found.identity != origin.identity, tokenizer, mmap=True)
+        if mapped == found:
+            return contents, mapped
+    raise ValueError(
+        f"this model was pickled as its file, {origin.path}, which is now gone or replaced; "
+        "use Model.load on the file that you want"
+    )
+
+
+def private_copy(origin: Origin, tokenizer: str, memory: int | str | None, temp_dir: FilePath | None) -> Contents:
+    """A mapped model in memory of its own, or past `memory` in a temporary file."""
+    assert origin.watch is not None
+    origin.watch.check()
+    mapped = image_of(origin.watch)
+    with Workspace(1, memory, temp_dir) as workspace:
+        image = workspace.allocate(len(mapped), np.uint8)
+    image[:] = mapped
+    origin.watch.check()
+    return _read_image(image, origin.path, False, tokenizer, literal=False)[0]
 
 
 def from_bytes(data: bytes, name: str, tokenizer: str | None = None) -> Contents:
@@ -50,15 +76,17 @@ def from_bytes(data: bytes, name: str, tokenizer: str | None = None) -> Contents
 
 
 def _load(
-    path: FilePath, verify: bool, tokenizer: str | None, encoding: str, literal: bool
+    path: FilePath, verify: bool, tokenizer: str | None, encoding: str, mmap: bool, literal: bool
 ) -> tuple[Contents, Origin | None]:
     name = os.fsdecode(path)
-    if os.path.isfile(name) and os.path.getsize(name):
-        image, origin = map_file(name)
-        if image[:64].tobytes().startswith(_BINARY_MAGICS):
+    if is_mappable(name):
+        image, origin = (map_file if mmap or not is_worth_copying(os.path.getsize(name)) else copy_file)(name)
+        try:
             contents, is_in_place = _read_image(image, name, verify, tokenizer, literal)
-            return contents, origin if is_in_place else None
-        del image
+        finally:
+            if origin.watch is not None:
+                origin.watch.check()
+        return contents, origin if is_in_place else None
     with xopen(name, "rb", threads=0) as file:
         pieces = _pieces(file, name)
         head = next(pieces, b"")
@@ -66,6 +94,14 @@ def _load(
             return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal)[0], None
         contents = _read_text(chain([head], pieces), name, tokenizer, encoding, literal)
     return contents if literal else assembling.with_bos_silenced(contents), None
+
+
+def is_mappable(path: FilePath) -> bool:
+    """Whether it is a native file or a KenLM binary, and neither compressed nor a pipe."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(64).startswith(_BINARY_MAGICS)
 
 
 def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None, literal: bool) -> tuple[Contents, bool]:

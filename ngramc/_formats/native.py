@@ -115,7 +115,8 @@ def read_vocabulary(arrays: dict[str, Array]) -> Vocabulary:
         _vector(arrays, "vocabulary.text", np.uint8),
         _vector(arrays, "vocabulary.offsets", np.uint32),
     )
-    return TextVocabulary(text, offsets, arrays.get("vocabulary.table"))
+    # Spelling a token trusts these two, so they never stay in a mapped file, which might change.
+    return TextVocabulary(text.copy(), offsets.copy(), arrays.get("vocabulary.table"))
 
 
 def _vector(arrays: dict[str, Array], name: str, dtype: type) -> Array:

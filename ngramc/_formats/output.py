@@ -8,9 +8,8 @@ from pathlib import Path
 from .._runtime.spilling import check_writable
 from .._runtime.types import FilePath
 from .._stores.contents import Contents
-from . import native, saving
-from .container import MAGIC
-from .mapping import Origin, map_file
+from . import loading, saving
+from .mapping import SMALL_FILE, Origin
 
 
 def check_output(output: FilePath | None) -> None:
@@ -34,12 +33,17 @@ def check_inputs_are_spared(output: FilePath | int, inputs: Iterable[FilePath | 
             raise ValueError(f"the output is the same file as {name}; write to another name")
 
 
-def delivered(model: Contents, output: FilePath | None) -> tuple[Contents, Origin | None]:
-    """Save the model if asked to. Where that file can be mapped, it takes the place of the job's memory."""
-    if output is not None:
-        saving.save(model, output)
-        if os.path.isfile(output):
-            image, origin = map_file(output)
-            if image[: len(MAGIC)].tobytes() == MAGIC:
-                return native.read(image, os.fspath(output), verify=False), origin
-    return model, None
+def delivered(model: Contents, output: FilePath | None, budget: int) -> tuple[Contents, Origin | None]:
+    """Save the model if asked to. A native file of over half the budget is mapped, in place of the job's memory."""
+    if output is None:
+        return model, None
+    saving.save(model, output)
+    if not os.path.isfile(output):
+        return model, None
+    with open(output, "rb") as file:
+        origin = Origin.of(file, os.fspath(output))
+    if not origin.checksum:
+        return model, None
+    if origin.size <= max(budget // 2, SMALL_FILE):
+        return model, origin
+    return loading.map_again(origin, model.rules.tokenizer)

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from .._runtime.base cimport NO_WORD, Scratch, node_t, reserve, to_log, word_t
 from .._scoring.kernel cimport Context, context_size, step
-from .._scoring.scorer cimport Scorer, framing_for
+from .._scoring.scorer cimport Scorer, check_file, framing_for
 from .detokenizer cimport Detokenizer
 from .prediction cimport Candidate, Predictor, Ranking, WordFilter
 from .successors cimport BackoffLevels, Successors, precedes
@@ -186,6 +186,7 @@ def search(
         for i in range(beam.first, beam.stop):
             beam.finish(beam.paths[i])
         beam.finished.sort()
+    check_file(scorer, beam.stop)
     return [
         (beam.detokenize(beam.finished.paths[i], detokenizer), beam.finished.paths[i].logprob)
         for i in range(beam.finished.count)

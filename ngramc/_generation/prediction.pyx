@@ -3,9 +3,9 @@
 cimport cython
 from libc.math cimport INFINITY
 
-from .._runtime.base cimport LEAD, NO_WORD, address, from_log, node_t, word_t, writable_address
+from .._runtime.base cimport LEAD, address, from_log, node_t, word_t, writable_address
 from .._scoring.kernel cimport Context, context_after, step
-from .._scoring.scorer cimport Scorer, ScratchBuffers, framing_for
+from .._scoring.scorer cimport Scorer, ScratchBuffers, check_file, framing_for
 from .._stores.store cimport SPAN, STUPID, Match
 from .._text.block cimport Block
 from .._text.encoder cimport AS_CORPUS, LITERAL
@@ -185,7 +185,7 @@ cdef void _write_level(
         size = min(level.context.end - begin, <node_t>SPAN)
         successors.store.read(level.depth, begin, begin + size, words, logprobs)
         for i in range(size):
-            if words[i] != NO_WORD:
+            if words[i] < successors.size:
                 probabilities[words[i]] = (
                     scale * from_log(flattened(level, logprobs[i])) if is_possible(logprobs[i]) else 0
                 )
@@ -243,6 +243,7 @@ cdef class Predictor:
             for i in range(above_unigrams - 1, -1, -1):
                 _write_level(self.successors, levels.level + i, _scale(levels.level + i, total), probabilities)
             probabilities[self.successors.bos] = 0
+        check_file(scorer, 1)
         return result
 
     def predict(self, Scorer scorer not None, prompt, bint bos, size_t k, word_t first, word_t count, bint eos):
@@ -262,6 +263,7 @@ cdef class Predictor:
             # Worked out as in `distribution`, so that the two agree to the last bit.
             probability = _scale(levels.level + candidate.level, total) * from_log(candidate.stored)
             best.append((self.successors.vocabulary.token(candidate.word), probability))
+        check_file(scorer, 1)
         return best
 
     def hits(self, Scorer scorer not None, Block block not None, size_t k):

@@ -15,7 +15,7 @@ from libc.string cimport memcpy
 
 from .._runtime.base cimport MAX_ORDER, NO_WORD, address, from_log, node_t, prefetch, to_log, word_t
 from .._scoring.kernel cimport Context, context_size
-from .._scoring.scorer cimport Scorer, framing_for
+from .._scoring.scorer cimport Scorer, check_file, framing_for
 from .._stores.store cimport Match
 from .detokenizer cimport Detokenizer
 from .prediction cimport Candidate, CumulativeWeights, Ranker, Ranking, WordFilter
@@ -42,7 +42,7 @@ cdef struct AliasTable:
     # For drawing from a long run's words, other than markers: pick an entry uniformly, then one of its two words.
     double logprob     # the run's total weight, as a logprob: log10(sum(p ** power)) / power
     float eos_logprob  # -inf if the run lacks it
-    bint is_empty
+    node_t count       # of aliases; 0 if there is no word to draw
     AliasEntry aliases[1]  # one for each slot, holes too, so an entry's address needs no read of the table
 
 
@@ -98,12 +98,12 @@ cdef class AliasTables:
         for i in range(count):
             shares[i] = from_log((entries[i].logprob - peak) * self.power)
             total += shares[i]
-        table.is_empty, table.logprob = count == 0, peak + to_log(total) / self.power
-        for i in range(slots if count else 0):
+        table.count, table.logprob = slots if count else 0, peak + to_log(total) / self.power
+        for i in range(table.count):
             shares[i] = shares[i] * (slots / total) if i < count else 0
             aliases[i].threshold = 0
             aliases[i].words[0] = aliases[i].words[1] = entries[i if i < count else 0].word
-        _pair_aliases(aliases, shares, <node_t*>(entries + slots), slots if count else 0)
+        _pair_aliases(aliases, shares, <node_t*>(entries + slots), table.count)
         free(shares)
         return <const AliasTable*>self.cache.put(level.key, table)
 
@@ -271,6 +271,7 @@ cdef class Sampler:
             else:
                 with nogil:
                     self._run(&job)
+            check_file(scorer, job.drawn_count)
             return self._detokenize(&job)
         finally:
             free(job.states)
@@ -380,8 +381,8 @@ cdef class Sampler:
         for i in range(state.levels.count - 1, 0, -1):
             level = state.levels.level + i
             table = <const AliasTable*>cached_table(self.cache, level.key) if slots_in(level) >= LONG_RUN else NULL
-            if table and not table.is_empty:
-                word = _word_of(_alias_at(table, slots_in(level), state.alias_bits), state.alias_bits)
+            if table and table.count:
+                word = _word_of(_alias_at(table, table.count, state.alias_bits), state.alias_bits)
                 prefetch_word(self.successors.store, state.levels.level + state.levels.count - 1, &word, &match)
                 prefetch_word(self.successors.store, level if level.depth else level - 1, &word, &match)
 
@@ -402,7 +403,7 @@ cdef class Sampler:
         state.word, state.level = choice.word, choice.level
         if choice.word == NO_WORD:
             state.alias = _alias_at(
-                state.alias_tables[choice.level], slots_in(state.levels.level + choice.level), state.alias_bits
+                state.alias_tables[choice.level], state.alias_tables[choice.level].count, state.alias_bits
             )
             prefetch(state.alias)
         return 0
@@ -435,7 +436,7 @@ cdef class Sampler:
             state.alias_tables[i] = table
             choice.total, choice.word, choice.level = level.offset + table.logprob, NO_WORD, i
             shift = max(shift, choice.total)
-            choice += not table.is_empty
+            choice += table.count != 0
             if table.eos_logprob > -INFINITY:
                 eos_logprob, eos_level = level.offset + table.eos_logprob, i
         state.eos_logprob = eos_logprob if state.length >= self.min_tokens else -INFINITY
@@ -488,9 +489,11 @@ cdef class Sampler:
         if state.word == NO_WORD or self.successors.store.order == 1:
             return
         self.successors.store.describe(0, state.word, &match)
+        if not match.begin < match.end <= self.successors.slots[1]:
+            return
         if match.end - match.begin >= LONG_RUN:
             self._prefetch_table(key_of_run(self.successors, 1, match.begin), match.end - match.begin, state, True)
-        elif match.begin < match.end:
+        else:
             match.position = 0
             self.successors.store.prefetch_ngram(1, &state.word, &match)
 

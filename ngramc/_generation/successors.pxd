@@ -42,7 +42,8 @@ cdef class Successors:
     cdef Store store
     cdef Vocabulary vocabulary
     cdef word_t size, unk, bos, eos
-    cdef size_t first_keys[MAX_ORDER]  # by depth
+    cdef node_t slots[MAX_ORDER]       # by depth, as the next
+    cdef size_t first_keys[MAX_ORDER]
     cdef size_t key_count
 
     # The levels after the last `length` words of a context; with `seen_only`, just that suffix's own run.

@@ -5,7 +5,6 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from .._runtime.base cimport NO_WORD
 from .._runtime.sorting cimport sort_items
 from .._stores.store cimport ADDITIVE, SPAN, STUPID
 from .table_cache cimport resized
@@ -13,7 +12,10 @@ from .table_cache cimport resized
 
 @cython.final
 cdef class Successors:
-    """Reads the words that can follow a context. The store and the vocabulary must have passed `check`."""
+    """Reads the words that can follow a context.
+
+    The store must have passed `check`. Runs and words are bounded all the same, as a mapped file may change.
+    """
 
     def __cinit__(self, Store store not None, Vocabulary vocabulary not None):
         cdef Match last
@@ -26,7 +28,7 @@ cdef class Successors:
             if slots:
                 store.describe(depth - 1, slots - 1, &last)
                 slots = last.end
-            self.first_keys[depth] = self.key_count
+            self.slots[depth], self.first_keys[depth] = slots, self.key_count
             self.key_count += slots // LONG_RUN + 1
 
     cdef void find_levels(
@@ -43,7 +45,7 @@ cdef class Successors:
             depth, offset = 0, self.store.fallback_value
         while depth:
             match = context.matches + depth - 1
-            if match.begin < match.end:
+            if match.begin < match.end <= self.slots[depth]:
                 level.context, level.depth, level.is_flat, level.offset = match[0], depth, False, offset
                 level.context.position = 0
                 level.key = key_of_run(self, depth, match.begin)
@@ -61,14 +63,14 @@ cdef class Successors:
         cdef word_t words[SPAN]
         cdef float logprobs[SPAN]
         cdef node_t i, size, count = 0, begin = level.context.begin
-        cdef word_t word, unk = self.unk, bos = self.bos
+        cdef word_t word, unk = self.unk, bos = self.bos, words_end = self.size
         while begin < level.context.end:
             size = min(level.context.end - begin, <node_t>SPAN)
             self.store.read(level.depth, begin, begin + size, words, logprobs)
             for i in range(size):
                 word = words[i]
                 entries[count].word, entries[count].logprob = word, flattened(level, logprobs[i])
-                count += (word != NO_WORD) & (word != unk) & (word != bos) & is_possible(logprobs[i])
+                count += (word < words_end) & (word != unk) & (word != bos) & is_possible(logprobs[i])
             begin += size
         return count
 
@@ -83,7 +85,7 @@ cdef class Successors:
             self.store.read(above.depth, begin, begin + size, words, logprobs)
             kept = 0
             for i in range(size):
-                if words[i] != NO_WORD and words[i] != self.unk and words[i] != self.bos and words[i] != self.eos:
+                if words[i] < self.size and words[i] != self.unk and words[i] != self.bos and words[i] != self.eos:
                     words[kept] = words[i]
                     prefetch_word(self.store, level, words + kept, matches + kept)
                     kept += 1

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from .._runtime.base cimport LEAD, NO_WORD, word_t
 from .._text.encoder cimport LITERAL
 from .kernel cimport Context, context_after, context_size, step
-from .scorer cimport BaseState, Scorer, ScratchBuffers, framing_for, writable_context
+from .scorer cimport BaseState, Scorer, ScratchBuffers, check_file, framing_for, writable_context
 
 import re
 
@@ -91,6 +91,7 @@ cdef class KenlmQueries:
         cdef Scorer scorer = _scorer(self)
         cdef word_t lead = LEAD | scorer._vocabulary.bos
         context_after(scorer._store, &lead, 1, writable_context(state, scorer))
+        check_file(scorer, 1)
 
     def NullContextWrite(self, State state not None):
         """Make the state that of no context."""
@@ -112,7 +113,9 @@ cdef class KenlmQueries:
 
     def __contains__(self, word):
         cdef Scorer scorer = _scorer(self)
-        return _word(scorer, _text(word)) != scorer._vocabulary.unk
+        cdef word_t index = _word(scorer, _text(word))
+        check_file(scorer, 1)
+        return index != scorer._vocabulary.unk
 
 
 cdef inline Scorer _scorer(KenlmQueries model):
@@ -163,4 +166,6 @@ cdef inline float _step(Scorer scorer, State before, word_t word, State after, i
         if not scorer.find_context(before, &found):
             raise ValueError("this state belongs to another model; begin again with BeginSentenceWrite")
         context = &found
-    return step(scorer._store, context, word, writable_context(after, scorer), length)
+    cdef float logprob = step(scorer._store, context, word, writable_context(after, scorer), length)
+    check_file(scorer, 1)
+    return logprob

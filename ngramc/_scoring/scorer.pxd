@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t, uint8_t
 
 from .._runtime.base cimport Scratch, word_t
+from .._runtime.watching cimport Watch
 from .._stores.store cimport Store
 from .._text.block cimport Block, TextRules
 from .._text.encoder cimport Encoder
@@ -43,6 +44,7 @@ cdef class Scorer:
     cdef readonly Store _store
     cdef readonly Vocabulary _vocabulary
     cdef readonly TextRules _rules
+    cdef public Watch _watch     # None unless the store is a mapped file
     cdef ScratchBuffers buffers  # None while in use
     cdef list spare_buffers      # more, for other threads
     cdef uint64_t serial, fingerprint  # identify this object in the process, and the model in any process
@@ -55,6 +57,11 @@ cdef class Scorer:
     cdef int read_context(self, object sentence, int framing, Context* context) except -1
     cdef State new_state(self)
     cdef int find_context(self, BaseState state, Context* context) except -1
+
+
+cdef inline int check_file(Scorer scorer, size_t tokens) except -1:
+    """Call this after reading the store and before giving an answer, unless `return_buffers` does."""
+    return 0 if scorer._watch is None else scorer._watch.check_after(tokens)
 
 
 cdef inline Context* writable_context(BaseState state, Scorer scorer) except NULL:

@@ -139,6 +139,7 @@ cdef class Scorer:
         self.serial = scorers_made
 
     cdef ScratchBuffers take_buffers(self):
+        check_file(self, 0)
         cdef ScratchBuffers buffers = self.buffers
         if buffers is not None:
             self.buffers = None
@@ -150,6 +151,7 @@ cdef class Scorer:
         return ScratchBuffers(self._rules, self._vocabulary)
 
     cdef int return_buffers(self, ScratchBuffers buffers) except -1:
+        check_file(self, buffers.encoder.word_count)
         buffers.block.clear()
         if buffers.encoder.text.capacity + buffers.logprob_scratch.capacity > MOST_KEPT_BYTES:
             return 0
@@ -235,7 +237,9 @@ cdef class Scorer:
         cdef int length
         cdef word_t word = self.index_of(token)
         self.read_context(context, LITERAL, &before)
-        return -INFINITY if word == self._vocabulary.bos else step(self._store, &before, word, &after, &length)
+        cdef float logprob = step(self._store, &before, word, &after, &length)
+        check_file(self, 1)
+        return -INFINITY if word == self._vocabulary.bos else logprob
 
     def prob(self, token, context=()):
         """The probability of a token after a context, in which markers are taken literally."""
@@ -243,9 +247,11 @@ cdef class Scorer:
 
     def __contains__(self, token):
         try:
-            return self.index_of(token) != self._vocabulary.unk
+            is_known = self.index_of(token) != self._vocabulary.unk
         except (TypeError, ValueError):
             return False
+        check_file(self, 1)
+        return is_known
 
     def start(self, bint bos=True):
         """The state before a sentence's first token, or with `bos=False` that of no context."""
@@ -254,6 +260,7 @@ cdef class Scorer:
         cdef State state = self.new_state()
         cdef word_t lead = LEAD | self._vocabulary.bos if bos else NO_WORD
         context_after(self._store, &lead, 1, state.context)
+        check_file(self, 1)
         return state
 
     def advance(self, State state not None, token):
@@ -268,6 +275,7 @@ cdef class Scorer:
                 raise ValueError("this state belongs to another model; begin again with this model's start()")
             context = &found
         cdef float logprob = step(self._store, context, word, following.context, &length)
+        check_file(self, 1)
         return -INFINITY if word == self._vocabulary.bos else logprob, following
 
     cdef State new_state(self):
@@ -303,6 +311,11 @@ cdef class Scorer:
         words = [buffers.encoder.words[i] for i in range(1, buffers.encoder.word_count)]
         self.return_buffers(buffers)
         return words, tokens
+
+    def _check_file(self):
+        """Raise OSError if the model's file is mapped and has changed."""
+        if self._watch is not None:
+            self._watch.check()
 
     def _require_probabilities(self):
         if self._store.fallback == STUPID:

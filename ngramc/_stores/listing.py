@@ -7,6 +7,7 @@ import numpy as np
 
 from .._runtime.checks import whole_number
 from .._runtime.types import Indices, Token
+from .._runtime.watching import Watch
 from .._text.vocabulary import Vocabulary
 from .contents import Contents
 from .counts import LARGE
@@ -20,8 +21,8 @@ _PAGE = 1 << 14
 class VocabularyView(Sequence[Token]):
     """A model's tokens, with <unk>, <s> and </s> among them."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, vocabulary: Vocabulary, watch: Watch | None = None) -> None:
+        self._vocabulary, self._watch = vocabulary, watch
 
     def __len__(self) -> int:
         return self._vocabulary.size
@@ -39,12 +40,18 @@ class VocabularyView(Sequence[Token]):
             yield from self._vocabulary.tokens(start, start + _PAGE)
 
     def __contains__(self, token: object) -> bool:
-        return self._vocabulary.find(token) is not None
+        return self._find(token) is not None
 
     def index(self, value: object, start: int = 0, stop: int | None = None) -> int:
-        word = self._vocabulary.find(value)
+        word = self._find(value)
         if word is None or word not in range(len(self))[start:stop]:
             raise ValueError(f"{value!r} is not in the vocabulary")
+        return word
+
+    def _find(self, token: object) -> int | None:
+        word = self._vocabulary.find(token)
+        if self._watch is not None:
+            self._watch.check_soon()
         return word
 
     def __eq__(self, other: object) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 import dask
 import dask.bag
 
+from .._formats.mapping import SMALL_FILE
 from .._runtime.types import Array, FilePath, Floats
 from .._text.json_lines import text_in_line, value_of
 from ..model import Model
@@ -70,13 +71,16 @@ def filter(
 
 
 def _shared(model: Model | FilePath) -> Any:
-    """The model as one task's result, which Dask sends to each worker once: as its path, if it is mapped."""
+    """The model as one task's result, which Dask sends to each worker once: as its path, if it has a large file."""
     if isinstance(model, Model):
+        model._check_file()
+        origin = model._origin
+        if origin is not None and origin.size > SMALL_FILE and origin.find():
+            return dask.delayed(Model._reopen)(dask.delayed(origin, traverse=False), model.tokenizer)
         return dask.delayed(model, traverse=False)
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"the first argument is a Model or the path of one, not {type(model).__name__}")
-    os.stat(model)
-    return dask.delayed(Model.load)(os.path.abspath(model))
+    return dask.delayed(Model.load)(os.path.abspath(model), mmap=os.path.getsize(model) > SMALL_FILE)
 
 
 def _collection(given: Any, field: str | None, encoding: str) -> Any:

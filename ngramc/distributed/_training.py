@@ -19,6 +19,7 @@ from .._counting.options import VocabularyLimits
 from .._estimating.estimation import estimate
 from .._estimating.training import checked_order_and_thresholds
 from .._formats import loading, saving
+from .._formats.mapping import SMALL_FILE
 from .._formats.output import check_inputs_are_spared, check_output, delivered
 from .._runtime.progress import tracked
 from .._runtime.spilling import default_folder
@@ -72,13 +73,14 @@ def train(
     job = _Counting(order, tokenizer, lowercase, VocabularyLimits(limits.listed), encoding, memory, temp_dir)
 
     with Workspace(threads, memory, temp_dir) as workspace, _shared_folder(output, temp_dir) as folder:
-        parts = [loading.load(path, True, None, "utf-8")[0] for path in _count(client, job, shards, folder, progress)]
+        files_of_counts = _count(client, job, shards, folder, progress)
+        parts = [loading.load(path, mmap=path.stat().st_size > SMALL_FILE)[0] for path in files_of_counts]
         if not parts:
             raise EmptyCorpusError.of("the corpus")
         counted = add_counts(parts, limits, workspace, progress)
         del parts
         model = estimate(counted, smoothing, thresholds, workspace, encoding=encoding, progress=progress)
-    return Model(*delivered(model, output))
+    return Model(*delivered(model, output, workspace.budget))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,82 @@
+"""Notice that a mapped file has changed, cheaply enough to do so after every query. See docs/architecture.md."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+
+from .base cimport load64
+
+cdef extern from "watching.h":
+    ctypedef struct Region "ngramc_region":
+        char* start
+        int has_faulted
+
+    Region* add_region "ngramc_add_region"(char* start, size_t size)
+    void handle_faults "ngramc_handle_faults"()
+    uint64_t milliseconds "ngramc_milliseconds"()
+
+cdef enum:
+    # Asking the system takes a microsecond or two. These keep that to half a per cent of any run of queries.
+    LONG_QUERY = 8192  # tokens
+    CREDIT_A_MILLISECOND = 2
+    MOST_CREDIT = 256
+
+
+@cython.final
+@cython.no_gc
+cdef class Watch:
+    """A read-only buffer over a file's mapping, which reads as zeros if the file is cut short.
+
+    `is_unchanged()` asks the system about the file. The eight bytes at `stamp_offset` are ones that another
+    model's file would not share.
+    """
+
+    def __cinit__(self, mapping, size_t stamp_offset, is_unchanged, str complaint not None):
+        PyObject_GetBuffer(mapping, &self.mapping, PyBUF_SIMPLE)
+        if self.mapping.len < 8:
+            raise ValueError("the mapping is too short to watch")
+        self.region = add_region(<char*>self.mapping.buf, self.mapping.len)
+        if self.region == NULL:
+            raise MemoryError()
+        self.is_unchanged, self.complaint = is_unchanged, complaint
+        self.stamp_offset = min(stamp_offset, <size_t>self.mapping.len - 8)
+        self.stamp, self.ending = _bytes_at(self, self.stamp_offset), _bytes_at(self, self.mapping.len - 8)
+
+    def __dealloc__(self):
+        if self.region:
+            (<Region*>self.region).start = NULL
+        PyBuffer_Release(&self.mapping)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.mapping.buf, self.mapping.len, True, flags)
+
+    def check(self):
+        """Raise OSError if the file has changed. If it has not, all that was read before this call is right."""
+        self.check_after(LONG_QUERY)
+
+    def check_soon(self):
+        """As `check`, for a short query. In a tight loop of them, most only look at the file's two ends."""
+        self.check_after(0)
+
+    cdef int check_after(self, size_t tokens) except -1:
+        cdef uint64_t now = milliseconds()
+        if now != self.credited_at:
+            self.credit = min(self.credit + (now - self.credited_at) * CREDIT_A_MILLISECOND, <uint64_t>MOST_CREDIT)
+            self.credited_at = now
+        if (self.credit or tokens >= LONG_QUERY) and not self.is_changed:
+            self.credit -= self.credit > 0
+            handle_faults()
+            if not self.is_unchanged():
+                self.is_changed = True
+        if (
+            self.is_changed
+            or _bytes_at(self, self.stamp_offset) != self.stamp
+            or _bytes_at(self, self.mapping.len - 8) != self.ending
+            or (<Region*>self.region).has_faulted
+        ):
+            self.is_changed = True
+            raise OSError(self.complaint)
+        return 0
+
+
+cdef inline uint64_t _bytes_at(Watch watch, size_t offset) noexcept:
+    return load64(<const char*>watch.mapping.buf + offset)
