@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Evaluation", "Model", "State", "TokenScore", "TokenScores", "ngrams", "prose", "smoothing"]
+__all__ = ["Evaluation", "Model", "State", "Subwords", "TokenScore", "TokenScores", "ngrams", "prose", "smoothing"]
 
 # Everything loads on first use, so that the command can settle how NumPy starts.
 _MODULES = ("distributed", "interpolation", "kenlm", "neural", "plot", "smoothing", "tasks")
@@ -12,6 +12,7 @@ _HOMES = {
     "Evaluation": "results",
     "Model": "model",
     "State": "_scoring.scorer",
+    "Subwords": "_text.subwords.tokenizer",
     "TokenScore": "results",
     "TokenScores": "results",
     "ngrams": "text",
@@ -21,6 +22,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from . import smoothing
     from ._scoring.scorer import State
+    from ._text.subwords.tokenizer import Subwords
     from .model import Model
     from .results import Evaluation, TokenScore, TokenScores
     from .text import ngrams, prose

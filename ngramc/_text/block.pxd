@@ -12,7 +12,9 @@ cdef enum Splitting:
 
 @cython.final
 cdef class TextRules:
-    cdef readonly str tokenizer
+    cdef readonly object tokenizer  # a name, or a Subwords
+    cdef readonly str name          # of the rules for splitting; the pieces of a Subwords are split as "ascii"
+    cdef bint has_subwords
     cdef readonly bint lowercase
     cdef Transcoder for_sentences, for_tokens
     cdef Splitting splitting
@@ -40,11 +42,13 @@ cdef class Block:
     cdef readonly Py_ssize_t weight     # the work to do, roughly in characters
     cdef readonly Py_ssize_t sentences  # not counting LINES
     cdef readonly bint holds_ids
+    cdef bint awaits_segmenting  # its rules have subwords, and its text is still raw
     cdef Vocabulary model_vocabulary
     cdef Scratch pieces, ids
     cdef Py_ssize_t piece_count, id_count
 
     cdef void clear(self) noexcept
+    cdef int segment(self) except -1 with gil
     cdef int add(self, object sentence) except -1
     cdef int add_token(self, object token) except -1
     cdef Piece* _new_piece(self, PieceKind kind) except NULL

@@ -16,8 +16,9 @@ import reprlib
 from collections.abc import Mapping, Set
 from os import PathLike
 
-from .._runtime.errors import USE_A_BATCH, Message, Remedy
+from .._runtime.errors import USE_A_BATCH, Message, Remedy, Wording
 from .characters import TOKENIZERS, WHOLE_TOKEN_RULES
+from .subwords.tokenizer import Subwords
 from .transcoder import transcoder_for
 from .vocabulary import MARKERS
 
@@ -30,12 +31,15 @@ cdef class TextRules:
     """How a model splits and normalises text."""
 
     def __cinit__(self, tokenizer="whitespace", bint lowercase=False):
-        if tokenizer not in TOKENIZERS:
-            remedy = Remedy("; choose from ", ", ".join(TOKENIZERS))
+        self.has_subwords = isinstance(tokenizer, Subwords)
+        if not self.has_subwords and tokenizer not in TOKENIZERS:
+            remedy = Remedy("; choose from ", ", ".join(TOKENIZERS), Wording(", or pass ngramc.Subwords(path)"))
             raise ValueError(Message(f"unknown tokenizer {tokenizer!r}", remedy))
-        self.tokenizer = str(tokenizer)
+        self.name = "ascii" if self.has_subwords else str(tokenizer)
+        self.tokenizer = tokenizer if self.has_subwords else self.name
         self.lowercase = lowercase
-        self.for_sentences = transcoder_for(self.tokenizer, lowercase)
+        tokenizer, lowercase = self.name, lowercase and not self.has_subwords  # case is folded before segmenting
+        self.for_sentences = transcoder_for(tokenizer, lowercase)
         self.for_tokens = transcoder_for(WHOLE_TOKEN_RULES[tokenizer], lowercase)
         self.splitting = INTO_CHARACTERS if tokenizer == "chars" else AT_SPACES
         self.lowest_space = 32 if tokenizer == "ascii" else 28  # str.split also splits at 28 to 31
@@ -67,6 +71,29 @@ cdef class Block:
             self.piece_count -= 1
             Py_XDECREF((<Piece*>self.pieces.data)[self.piece_count].owner)
         self.id_count = self.weight = self.sentences = 0
+        self.awaits_segmenting = False
+
+    cdef int segment(self) except -1 with gil:
+        """Replace all the raw text by its subwords, at once: a call to their library has a high fixed cost."""
+        cdef Piece* pieces = <Piece*>self.pieces.data
+        cdef Py_ssize_t i
+        cdef bytes text
+        segmenter, lowercase = self.rules.tokenizer._segmenter, self.rules.lowercase
+        raw = [<object>pieces[i].owner for i in range(self.piece_count) if pieces[i].kind == SENTENCE]
+        sentences = iter(segmenter.segment(raw, lowercase) if raw else ())
+        for i in range(self.piece_count):
+            if pieces[i].kind == SENTENCE:
+                text = next(sentences)
+            elif pieces[i].kind == LINES:
+                text = segmenter.segment_lines(<object>pieces[i].owner, lowercase)
+            else:
+                continue
+            Py_INCREF(text)
+            Py_XDECREF(pieces[i].owner)
+            pieces[i].owner = <PyObject*>text
+            pieces[i].text = Text(<const char*>text, len(text), 1, True)  # UTF-8, which is copied just as ASCII is
+        self.awaits_segmenting = False
+        return 0
 
     def fill(self, sentences, Py_ssize_t weight):
         """Draw from an iterator until the block holds about `weight` characters. Returns whether any may be left."""
@@ -116,6 +143,7 @@ cdef class Block:
         piece.owner = <PyObject*>text
         view_text(text, &piece.text)
         self.weight += piece.text.length
+        self.awaits_segmenting |= self.rules.has_subwords and kind != TOKEN
         return 0
 
     cdef int _add_tokens(self, tuple tokens) except -1:

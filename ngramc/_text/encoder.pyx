@@ -43,6 +43,8 @@ cdef class Encoder:
         cdef const word_t* ids = <const word_t*>block.ids.data
         cdef Py_ssize_t start, end, left
         cdef const uint8_t* newline
+        if block.awaits_segmenting:
+            block.segment()
         self.framing = framing
         self.word_count = self.sentence_count = self.text_size = self.span_count = self.pending_sentences = 0
         self.words = <word_t*>reserve(self.word_scratch, 0)

@@ -1,0 +1,141 @@
+"""SentencePiece and Hugging Face's tokenizers, behind one interface."""
+
+import codecs
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from ..._runtime.extras import import_extra
+from .margins import Margins
+
+_WORD_START = "\u2581"  # SentencePiece's spelling of a space
+_LARGEST_CACHED_MODEL = 12 << 20  # bytes; Margins has room for the pieces of this
+# SentencePiece's own sets of normalising rules, none of which looks across a space. A spec opens with its name.
+_BUILT_IN_RULES = re.compile(rb"\n.(?:identity|(?:nmt_)?nfk?[cd](?:_cf)?)\x12", re.DOTALL)
+
+# The steps of a tokenizer.json that are known to treat each word alone.
+_KEEP_SPACES = {"NFC", "NFD", "Lowercase"}
+_REWRITE_CHARACTERS = _KEEP_SPACES | {"NFKC", "NFKD", "StripAccents", "BertNormalizer", "Nmt", "Precompiled"}
+_CUT_INSIDE_WORDS = {"Digits", "Punctuation"}
+_CUT_AT_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit", "Metaspace", "ByteLevel"}
+
+
+class Library(Protocol):
+    def segment(self, texts: list[bytes]) -> list[bytes]:
+        """Each text's pieces, with spaces between them."""
+
+    def join(self, pieces: Sequence[str]) -> str: ...
+
+    def segments_words_alone(self) -> bool:
+        """Whether, rounding aside, a text's pieces are those of its words, each with the spaces before it."""
+
+    def margins(self) -> Margins | None:
+        """What finds the words whose pieces depend on rounding, if any can."""
+
+
+def open_library(data: bytes, name: str) -> Library:
+    text = data.removeprefix(codecs.BOM_UTF8)
+    if text.lstrip().startswith(b"{"):
+        return _HuggingFace(text, name)
+    return _SentencePiece(data, name)
+
+
+def _not_a_tokenizer(name: str) -> ValueError:
+    return ValueError(f"{name} is neither a SentencePiece model nor a tokenizer.json; is it the right file, and whole?")
+
+
+class _SentencePiece:
+    def __init__(self, data: bytes, name: str) -> None:
+        self._module = import_extra("sentencepiece", "a SentencePiece model")
+        self._data, self._processor = data, self._module.SentencePieceProcessor()
+        try:
+            self._processor.LoadFromSerializedProto(data)
+            self._pieces: list[str] = self._processor.IdToPiece(list(range(self._processor.GetPieceSize())))
+        except (RuntimeError, OSError, ValueError) as error:
+            raise _not_a_tokenizer(name) from error
+
+    def segment(self, texts: list[bytes]) -> list[bytes]:
+        return list(map(b" ".join, self._processor.Encode(texts, out_type=bytes, num_threads=1)))
+
+    def join(self, pieces: Sequence[str]) -> str:
+        return str(self._processor.DecodePieces(list(pieces))) if pieces else ""
+
+    def segments_words_alone(self) -> bool:
+        normalise = self._processor.Normalize
+        return (
+            len(self._data) < _LARGEST_CACHED_MODEL
+            and normalise("a").startswith(_WORD_START)
+            and normalise(" a  b ") == normalise("a") + normalise("b")
+            and _WORD_START in self._pieces  # or unknown characters would merge across a space
+            and not any(_WORD_START in piece[1:] or " " in piece for piece in self._pieces)
+            and not self._has_rules_across_spaces()
+        )
+
+    def _has_rules_across_spaces(self) -> bool:
+        normaliser = self._module.SentencePieceNormalizer(model_proto=self._data)
+        if _BUILT_IN_RULES.match(normaliser.serialized_normalizer_spec()):
+            return False
+        try:
+            return any(" " in source for source, _ in normaliser.Decompile())
+        except (RuntimeError, ValueError):
+            return True
+
+    def margins(self) -> Margins | None:
+        processor, ids = self._processor, list(range(len(self._pieces)))
+        try:
+            processor.NBestEncode("a", nbest_size=2)
+        except RuntimeError:  # only a unigram model adds up scores
+            return None
+        scores, unused = processor.GetScore(ids), processor.IsUnused(ids)
+        return Margins([(self._pieces[i].encode(), scores[i]) for i in ids if not unused[i]])
+
+
+class _HuggingFace:
+    def __init__(self, data: bytes, name: str) -> None:
+        module = import_extra("tokenizers", "a tokenizer.json")
+        try:
+            self._tokenizer = module.Tokenizer.from_buffer(data)
+        except Exception as error:  # the library raises nothing narrower
+            raise _not_a_tokenizer(name) from error
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        if getattr(self._tokenizer.model, "dropout", None):
+            self._tokenizer.model.dropout = None
+
+    def segment(self, texts: list[bytes]) -> list[bytes]:
+        try:
+            encodings = self._tokenizer.encode_batch(list(map(bytes.decode, texts)), add_special_tokens=False)
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise ValueError(f"the tokenizer.json cannot segment this text: {error}") from error
+        return [" ".join(encoding.tokens).encode() for encoding in encodings]
+
+    def join(self, pieces: Sequence[str]) -> str:
+        decoder = self._tokenizer.decoder
+        return " ".join(pieces) if decoder is None or not pieces else str(decoder.decode(list(pieces)))
+
+    def segments_words_alone(self) -> bool:
+        steps = _steps(self._tokenizer.pre_tokenizer, "pretokenizers")
+        cut = next((step for step in steps if step["type"] not in _CUT_INSIDE_WORDS), {"type": None})
+        # ByteLevel makes one piece of a run of spaces, so a character that vanishes between two would matter.
+        harmless = _KEEP_SPACES if cut["type"] == "ByteLevel" else _REWRITE_CHARACTERS
+        added = self._tokenizer.get_added_tokens_decoder().values()
+        return (
+            cut["type"] in _CUT_AT_SPACES
+            and bool(cut.get("use_regex", True) and cut.get("split", True))
+            and not any(step.get("behavior", "Isolated") != "Isolated" for step in steps)
+            and all(step["type"] in harmless for step in _steps(self._tokenizer.normalizer, "normalizers"))
+            and not any(token.rstrip or " " in token.content for token in added)
+        )
+
+    def margins(self) -> None:
+        return None  # each word's scores are added up from zero
+
+
+def _steps(component: Any, key: str) -> list[dict[str, Any]]:
+    if component is None:
+        return []
+    settings = json.loads(component.__getstate__())
+    return list(settings.get(key, [settings]))

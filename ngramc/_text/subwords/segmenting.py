@@ -1,0 +1,49 @@
+"""Take sentences to pieces, and pieces back to text."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from ..._runtime.lazy import cached_property
+from .libraries import open_library
+from .margins import Margins
+from .normaliser import normaliser_for
+from .word_cache import WordCache
+
+
+class Segmenter:
+    def __init__(self, data: bytes, name: str, normalize: str | None) -> None:
+        self.library = open_library(data, name)
+        self._normaliser = normaliser_for(normalize)
+        self._idle_caches: deque[WordCache] = deque()  # a thread takes one for a call, so they need no locks
+
+    @cached_property
+    def is_cached(self) -> bool:
+        return self.library.segments_words_alone()
+
+    @cached_property
+    def _margins(self) -> Margins | None:
+        return self.library.margins()
+
+    def segment(self, sentences: list[str], lowercase: bool = False) -> list[bytes]:
+        """Each sentence's pieces, in UTF-8 with spaces between them."""
+        texts = self._normaliser.apply([each.lower() for each in sentences] if lowercase else sentences)
+        if not self.is_cached:
+            return self.library.segment(texts)
+        try:
+            cache = self._idle_caches.pop()
+        except IndexError:
+            cache = WordCache(self._margins)
+        pieces = cache.segment(texts, self.library.segment)
+        if not cache.is_full():
+            self._idle_caches.append(cache)
+        return pieces
+
+    def segment_lines(self, text: str, lowercase: bool) -> bytes:
+        """The same for lines that end in LF, and still do afterwards."""
+        lines = self.segment(text.removesuffix("\n").split("\n"), lowercase) if text else []
+        return b"".join([line.replace(b"\n", b" ") + b"\n" for line in lines])
+
+    def join(self, pieces: Sequence[str], after: Sequence[str] = ()) -> str:
+        """The text of some pieces. After others, it opens with a space if it begins a new word."""
+        before, whole = self.library.join(after), self.library.join([*after, *pieces])
+        return whole.removeprefix(before) if whole.startswith(before) else self.library.join(pieces)

@@ -1,0 +1,192 @@
+"""Remember each word's pieces, so that the library sees only new words, and text that rounding could change."""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
+from libc.string cimport memcpy
+
+from ..._runtime.base cimport Scratch, lowest_bit, prefetch, reserve, space_mask, word_t
+from ..vocabulary cimport Span, VocabularyBuilder
+from .margins cimport Margin, Margins
+
+cdef extern from "Python.h":
+    bint Py_UNICODE_ISSPACE(Py_UCS4 character) nogil
+
+cdef enum:
+    MOST_WORDS = 500000
+    MOST_BYTES = 1 << 25
+    LONG_WORD = 32           # bytes; longer ones seldom come again
+    LONGEST_WORD = 1 << 12
+    LONGEST_TEXT = 1 << 24
+    PADDING = 64
+    SHORT_COPY = 32
+    AHEAD = 16
+
+
+cdef struct Entry:
+    size_t start  # of the word's pieces, each with a space after it
+    Margin margin
+
+
+cdef struct Sentence:
+    size_t start, end    # in the text
+    size_t word_end      # in the list of words
+    size_t uncached_end  # the library segments the text up to here
+    size_t output_end
+
+
+@cython.final
+cdef class WordCache:
+    """For one thread at a time. A word is a run of non-spaces, with the spaces before it."""
+
+    cdef Margins margins
+    cdef VocabularyBuilder words
+    cdef word_t known  # the words that have entries; one more entry ends the last
+    cdef Scratch entries, pieces, sentences, spans, indices, output, paths
+
+    def __cinit__(self, Margins margins):
+        self.margins, self.words = margins, VocabularyBuilder()
+        self.entries, self.pieces, self.sentences = Scratch(), Scratch(), Scratch()
+        self.spans, self.indices, self.output, self.paths = Scratch(), Scratch(), Scratch(), Scratch()
+        (<Entry*>reserve(self.entries, sizeof(Entry))).start = 0
+
+    def is_full(self):
+        cdef size_t size = self.words.byte_count + (<Entry*>self.entries.data)[self.known].start
+        return self.known > MOST_WORDS or size + self.spans.capacity > MOST_BYTES
+
+    def segment(self, list texts not None, library):
+        """What `library` gives for a list of UTF-8 texts: each one's pieces, with spaces between them."""
+        cdef Py_ssize_t i, count = len(texts)
+        cdef bytes joined = b"".join([*texts, bytes(PADDING)])
+        cdef const uint8_t* text = joined
+        # The first is empty, so that each has one before it.
+        cdef Sentence* sentences = <Sentence*>reserve(self.sentences, (count + 1) * sizeof(Sentence))
+        sentences[0] = Sentence(0, 0, 0, 0, 0)
+        sentences += 1
+        for i in range(count):
+            sentences[i].start = sentences[i].uncached_end = sentences[i - 1].end
+            sentences[i].end = sentences[i].start + len(<bytes?>texts[i])
+        with nogil:
+            for i in range(count):
+                self._look_up(text, sentences + i)
+        if self.known < self.words.size:
+            self._learn(library)
+        with nogil:
+            for i in range(count):
+                self._write(sentences + i)
+
+        cdef const char* output = <const char*>self.output.data
+        results = [output[sentences[i - 1].output_end:sentences[i].output_end] for i in range(count)]
+        uncached = [i for i in range(count) if sentences[i].uncached_end > sentences[i].start]
+        if uncached:
+            heads = library([joined[sentences[i].start:sentences[i].uncached_end] for i in uncached])
+            for i, head in zip(uncached, heads):
+                results[i] = b"%b %b" % (head, results[i])
+        return results
+
+    cdef int _look_up(self, const uint8_t* text, Sentence* sentence) except -1 nogil:
+        cdef size_t i, length, size = sentence.end - sentence.start, first = sentence[-1].word_end
+        cdef size_t count = 0, longest = 0, in_long_words = 0
+        cdef Span* spans = NULL
+        if size <= LONGEST_TEXT:
+            spans = <Span*>reserve(self.spans, (first + size // 2 + 2) * sizeof(Span)) + first
+            count = _split(text, sentence.start, sentence.end, spans)
+        for i in range(count):
+            length = spans[i].end - spans[i].start
+            longest = max(longest, length)
+            in_long_words += length if length > LONG_WORD else 0
+        if not count or longest > LONGEST_WORD or 2 * in_long_words > size:  # as in Chinese
+            sentence.word_end, sentence.uncached_end = first, sentence.end
+            return 0
+        sentence.word_end = first + count
+        cdef word_t* indices = <word_t*>reserve(self.indices, (sentence.word_end + AHEAD) * sizeof(word_t))
+        return self.words.look_up(text, spans, count, indices + first)
+
+    cdef int _learn(self, library) except -1:
+        cdef const uint32_t* starts = self.words.starts
+        cdef const uint8_t* spellings = self.words.bytes
+        cdef word_t word, first = self.known, stop = self.words.size
+        cdef list found = library([spellings[starts[word]:starts[word + 1]] for word in range(first, stop)])
+        cdef Entry* entries = <Entry*>reserve(self.entries, (stop + 1) * sizeof(Entry))
+        cdef bytes pieces
+        cdef uint8_t* target
+        for word in range(first, stop):
+            pieces = found[word - first]
+            entries[word].margin = Margin(0, INFINITY)
+            entries[word + 1].start = entries[word].start + len(pieces) + 1
+            target = <uint8_t*>reserve(self.pieces, entries[word + 1].start) + entries[word].start
+            memcpy(target, <const char*>pieces, len(pieces))
+            target[len(pieces)] = c" "
+        with nogil:
+            for word in range(first, stop):
+                if _has_word_start(spellings + starts[word], starts[word + 1] - starts[word]):
+                    entries[word].margin = Margin(INFINITY, 0)
+                elif self.margins is not None:
+                    self.margins.measure(
+                        <uint8_t*>self.pieces.data + entries[word].start, entries[word + 1].start - entries[word].start,
+                        self.paths, &entries[word].margin,
+                    )
+        self.known = stop
+        return 0
+
+    cdef int _write(self, Sentence* sentence) except -1 nogil:
+        """Copy out the pieces of the words after the last one that rounding could change."""
+        cdef const Entry* entries = <const Entry*>self.entries.data
+        cdef const word_t* indices = <const word_t*>self.indices.data
+        cdef const uint8_t* pieces = <const uint8_t*>self.pieces.data
+        cdef const Entry* entry
+        cdef size_t i, length, size = 0, first = sentence[-1].word_end, stop = sentence.word_end
+        cdef double total = 0
+        for i in range(first, stop):
+            prefetch(entries + indices[i + AHEAD])
+            entry = entries + indices[i]
+            prefetch(pieces + entry.start)
+            size += entry[1].start - entry.start
+            total += entry.margin.cost
+            if total >= entry.margin.safe_total:
+                first, size, sentence.uncached_end = i + 1, 0, (<Span*>self.spans.data)[i].end
+        sentence.output_end = sentence[-1].output_end + size
+        cdef uint8_t* out = <uint8_t*>reserve(self.output, sentence.output_end) + sentence[-1].output_end
+        for i in range(first, stop):
+            entry = entries + indices[i]
+            length = entry[1].start - entry.start
+            memcpy(out, pieces + entry.start, SHORT_COPY)
+            if length > SHORT_COPY:
+                memcpy(out, pieces + entry.start, length)
+            out += length
+        return 0
+
+
+cdef size_t _split(const uint8_t* text, size_t start, size_t end, Span* spans) noexcept nogil:
+    """Cut before each space that does not follow whitespace."""
+    cdef size_t cut, base, count = 0, last = start
+    cdef uint64_t spaces
+    for base in range(start + 1, end, 64):
+        spaces = space_mask(text + base, 32)
+        if end - base < 64:
+            spaces &= (<uint64_t>1 << (end - base)) - 1
+        while spaces:
+            cut = base + lowest_bit(spaces)
+            spaces &= spaces - 1
+            if text[cut] == c" " and not _follows_whitespace(text + cut):
+                spans[count] = Span(last, cut)
+                count, last = count + 1, cut
+    spans[count] = Span(last, end)
+    return count + (last < end)
+
+
+cdef inline bint _follows_whitespace(const uint8_t* text) noexcept nogil:
+    if text[-1] < 0x80:
+        return text[-1] <= 32
+    if text[-2] >= 0xC0:
+        return text[-2] == 0xC2 and Py_UNICODE_ISSPACE(text[-1])
+    return text[-3] >= 0xE0 and Py_UNICODE_ISSPACE((text[-3] & 15) << 12 | (text[-2] & 63) << 6 | text[-1] & 63)
+
+
+cdef inline bint _has_word_start(const uint8_t* word, size_t length) noexcept nogil:
+    """Whether it holds U+2581, which SentencePiece takes for a space, and so trims from the end of a lone word."""
+    cdef size_t i
+    for i in range(2, length):
+        if word[i] == 0x81 and word[i - 1] == 0x96 and word[i - 2] == 0xE2:
+            return True
+    return False
