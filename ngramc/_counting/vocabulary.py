@@ -152,7 +152,7 @@ def common_rules(models: Sequence[tuple[TextRules, Vocabulary]]) -> TextRules:
         return first
     tokenizers = {rules.tokenizer for rules, _ in models}
     if len(tokenizers) > 1 and tokenizers != {"ascii", "whitespace"}:
-        cause = f"the models split text differently, by the tokenizers {sorted(tokenizers)}"
+        cause = f"the models split text differently, by the tokenizers {sorted(tokenizers, key=str)}"
         remedy = Message("train them with the same one, or pass ", Option("tokenizer="), Wording(" to Model.load"))
         raise ValueError(Message(cause, "; ", remedy, " for an imported model"))
     if len({rules.lowercase for rules, _ in models}) > 1:

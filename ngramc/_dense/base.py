@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._generation.detokenizer import Detokenizer
-from .._generation.joining import join_tokens, separator
+from .._generation.joining import join_tokens, separator, trimmed
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
 from .._generation.prefixes import words_starting_with
 from .._runtime.checks import whole_number
@@ -19,6 +19,7 @@ from .._stores.listing import VocabularyView
 from .._text.block import Block, TextRules, tokens_of
 from .._text.corpus import sentence_blocks
 from .._text.encoder import LITERAL, tokenize
+from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import Vocabulary
 from ..results import Continuation, Evaluation, TokenScore, TokenScores, perplexity_of
 from .choosing import best, draw, rank
@@ -48,7 +49,7 @@ class DenseModel(ABC):
         return VocabularyView(self._vocabulary)
 
     @property
-    def tokenizer(self) -> str:
+    def tokenizer(self) -> str | Subwords:
         return self._rules.tokenizer
 
     @property
@@ -174,7 +175,9 @@ class DenseModel(ABC):
             if word == vocabulary.eos:
                 break
             words.append(word)
-        return words if vocabulary.holds_ids else join_tokens(map(str, map(vocabulary.token, words)), self.tokenizer)
+        if vocabulary.holds_ids:
+            return words
+        return trimmed(join_tokens(map(str, map(vocabulary.token, words)), self.tokenizer), prompt, self.tokenizer)
 
     @cached_property
     def _detokenizer(self) -> Detokenizer:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from .._runtime.types import Corpus, Floats, Sentence, Token
+from .._text.subwords.tokenizer import Subwords
 from ..results import Continuation, Evaluation, TokenScore, TokenScores
 
 
@@ -14,7 +15,7 @@ class LanguageModel(Protocol):
     def vocab(self) -> Sequence[Token]: ...
 
     @property
-    def tokenizer(self) -> str: ...
+    def tokenizer(self) -> str | Subwords: ...
 
     @property
     def lowercase(self) -> bool: ...

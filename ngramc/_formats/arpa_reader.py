@@ -18,8 +18,9 @@ from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import TextRules
+from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import LARGEST_ID, MARKERS, IdVocabulary, TextVocabulary, Vocabulary, VocabularyBuilder
-from . import assembling
+from . import assembling, stored_rules
 from .arpa_entries import TEXT_PADDING, EntryError, count_lines, find_heading, parse_entries
 from .arpa_writer import HEADER_PREFIX, unescaped
 from .partitions import Partitions
@@ -28,7 +29,7 @@ _BOM = b"\xef\xbb\xbf"
 _DATA = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*\\data\\[ \t]*(?=[\r\n]|\Z)")
 _COUNT = re.compile(rb"ngram\s+(\d{1,9})\s*=\s*(\d{1,19})")
 _HEADING = re.compile(rb"\\(?:end\\|(\d{1,9})-grams:)[ \t]*(?=[\r\n])")
-_SETTING_TYPES = {"tokenizer": str, "lowercase": bool, "ids": bool, "escaped": bool}
+_SETTING_TYPES = {"tokenizer": str, "lowercase": bool, "ids": bool, "escaped": bool, "subwords": dict}
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def recognises(head: bytes) -> bool:
     return _DATA.search(head) is not None
 
 
-def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_settings: bool) -> Contents:
+def read(pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, *, use_settings: bool) -> Contents:
     """The model in pieces of UTF-8, the first of which `recognises` accepts."""
     head = next(pieces)
     data = _DATA.search(head)
@@ -55,6 +56,8 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_setti
     preamble = head[: data.end()].removeprefix(_BOM).splitlines()
     _refuse_variants(preamble, name)
     settings = _settings(preamble, name) if use_settings else {}
+    if "subwords" in settings:
+        tokenizer = stored_rules.for_arpa_of_subwords(settings["subwords"], tokenizer, name)
     default_tokenizer = "whitespace" if settings.get("ids") else "ascii"
     rules = TextRules(settings.get("tokenizer", tokenizer or default_tokenizer), settings.get("lowercase", False))
     second = list(islice(pieces, 1))
@@ -62,7 +65,7 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | None, *, use_setti
     with Workspace(None if second else 1) as workspace:  # one piece is too little work to share
         stated, order, written, tables = _read_sections(sections, name, workspace)
         vocabulary: Vocabulary = written
-        if settings or rules.tokenizer != "ascii":
+        if settings or rules.name != "ascii":
             vocabulary, numbers = _respelled(written, settings, rules, name)
             assembling.renumber_tables(tables, numbers, workspace)
         listed = [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]

@@ -13,6 +13,7 @@ from .._runtime.workers import Workers
 from .._stores.contents import Contents
 from .._stores.store import Fallback
 from .._stores.trie import NO_SLOT
+from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import join_spellings
 from ..smoothing import MLE
 from .arpa_entries import LineWriter
@@ -84,7 +85,9 @@ def _spellings(contents: Contents) -> tuple[dict[str, object], list[str]]:
     settings: dict[str, object] = {}
     if vocabulary.holds_ids:
         settings["ids"] = True
-    if rules.tokenizer not in ("whitespace", "ascii") or rules.lowercase:
+    if isinstance(rules.tokenizer, Subwords):
+        settings |= {"subwords": rules.tokenizer._description(), "lowercase": rules.lowercase}
+    elif rules.tokenizer not in ("whitespace", "ascii") or rules.lowercase:
         settings |= {"tokenizer": rules.tokenizer, "lowercase": rules.lowercase}
     if "<UNK>" in spellings or _UNSAFE.search("|".join(spellings)):
         settings["escaped"] = True

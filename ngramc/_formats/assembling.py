@@ -67,7 +67,7 @@ def normalised_vocabulary(tokens: Sequence[Token], rules: TextRules) -> TextVoca
         raise ValueError("it lists a word twice")
     spellings = []
     for token in map(str, tokens):
-        normal = normalise(token, rules.tokenizer, False)
+        normal = normalise(token, rules.name, False)
         spellings.append(token if normal in taken else normal)
         taken.add(normal)
     return TextVocabulary.from_spellings(each.encode("utf-8", "surrogateescape") for each in spellings)

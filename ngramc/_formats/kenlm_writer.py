@@ -36,7 +36,7 @@ def _check_fits(contents: Contents) -> None:
     lost = None
     if contents.vocabulary.holds_ids:
         lost = "that the tokens are ids"
-    elif rules.tokenizer not in ("whitespace", "ascii"):
+    elif rules.name not in ("whitespace", "ascii"):  # subwords stay in their own file, as KenLM's users keep them
         lost = f"the tokenizer {rules.tokenizer!r}"
     elif rules.lowercase:
         lost = "that text is to be lowercased"

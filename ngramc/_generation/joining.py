@@ -1,10 +1,13 @@
 """Join tokens into text, to suit the tokenizer that split them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from itertools import cycle
 
+from .._runtime.types import Sentence
 from .._text.characters import UNSPACED
+from .._text.subwords.tokenizer import Subwords
+from ..results import Continuation
 
 # Punctuation that carries its own space.
 _WIDE = "\u3001-\u3004\u3008-\u301f\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
@@ -21,19 +24,33 @@ _GERMAN_QUOTATIONS = ("‚ [^‚‘’]* ‘", "„ [^„“”]* “", r"» \w[
 _OPENS, _CLOSES = "\n", "\t"  # stand by a quote on its inner side; no token holds either
 
 
-def separator(tokenizer: str) -> str:
+def separator(tokenizer: str | Subwords) -> str:
     return "" if tokenizer == "chars" else " "
 
 
-def joining_for(tokenizer: str) -> tuple[str, Callable[[str], str] | None]:
+def joining_for(tokenizer: str | Subwords) -> tuple[str, Callable[[str], str] | None]:
     """What goes between tokens, and what is then done to the text, if anything."""
+    if isinstance(tokenizer, Subwords):
+        return " ", lambda pieces: tokenizer._segmenter.join(pieces)
     return separator(tokenizer), _as_prose if tokenizer == "words" else None
 
 
-def join_tokens(tokens: Iterable[str], tokenizer: str) -> str:
+def join_tokens(tokens: Iterable[str], tokenizer: str | Subwords) -> str:
     between, respace = joining_for(tokenizer)
     text = between.join(tokens)
     return respace(text) if respace else text
+
+
+def trimmed(continuation: Continuation, prompt: Sentence, tokenizer: str | Subwords) -> Continuation:
+    """Subwords open with a space unless they go on with the prompt's last word. With no prompt, it is dropped."""
+    if (
+        isinstance(tokenizer, Subwords)
+        and isinstance(continuation, str)
+        and isinstance(prompt, Sized)
+        and not len(prompt)
+    ):
+        return continuation.removeprefix(" ")
+    return continuation
 
 
 def _as_prose(text: str) -> str:

@@ -7,7 +7,7 @@ from .detokenizer import Detokenizer
 
 def words_starting_with(prefix: str, rules: TextRules, detokenizer: Detokenizer) -> tuple[int, int, bool]:
     """The first such word, how many there are, and whether </s> is one too."""
-    normal = normalise(prefix, WHOLE_TOKEN_RULES[rules.tokenizer], rules.lowercase)
+    normal = normalise(prefix, WHOLE_TOKEN_RULES[rules.name], rules.lowercase)
     first, count = detokenizer.starting_with(normal)
     # Lowered, a last sigma takes the form for the end of a word, but this word may go on.
     if prefix.endswith("Σ") and normal.endswith("ς"):

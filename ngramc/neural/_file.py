@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from .._counting.vocabulary import predictable
-from .._formats import container, native
+from .._formats import container, native, stored_rules
 from .._runtime.types import Array
 from .._runtime.workers import Workers
 from .._text.block import TextRules
@@ -21,9 +21,9 @@ _WEIGHTS = "weights."
 def write(
     file: BinaryIO, network: Network, vocabulary: Vocabulary, rules: TextRules, history: tuple[Epoch, ...]
 ) -> None:
-    description = {"layout": _LAYOUT, "tokenizer": rules.tokenizer, "lowercase": rules.lowercase, "history": history}
+    description = {"layout": _LAYOUT, **stored_rules.description(rules), "history": history}
     weights = {_WEIGHTS + name: tensor.float().cpu().numpy() for name, tensor in network.state_dict().items()}
-    container.write(file, description, native.vocabulary_arrays(vocabulary) | weights)
+    container.write(file, description, native.vocabulary_arrays(vocabulary) | stored_rules.arrays(rules) | weights)
 
 
 def read(data: bytes, name: str) -> tuple[Network, Vocabulary, TextRules, tuple[Epoch, ...]]:
@@ -55,5 +55,5 @@ def _parts(
         network.load_state_dict(weights, assign=True)
     except RuntimeError as error:
         raise ValueError("its parts do not match") from error
-    rules = TextRules(description["tokenizer"], description["lowercase"])
+    rules = stored_rules.read(description, arrays)
     return network, vocabulary, rules, tuple(Epoch(*epoch) for epoch in description["history"])

@@ -19,6 +19,7 @@ from .._runtime.checks import finite_number, whole_number
 from .._runtime.types import Corpus, FilePath, Floats, Token
 from .._runtime.workspace import Workspace
 from .._text.block import TextRules
+from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import Vocabulary
 from . import _file
 from ._fitting import Epoch, Schedule, fit, seeded, split, windows
@@ -42,7 +43,7 @@ class LSTMModel(DenseModel):
         cls,
         corpus: Corpus,
         *,
-        tokenizer: str = "whitespace",
+        tokenizer: str | Subwords = "whitespace",
         lowercase: bool = False,
         vocab: Iterable[Token] | None = None,
         min_count: int = 1,

@@ -16,6 +16,7 @@ import numpy as np
 from .._formats.atomic import replacing
 from .._runtime.types import Corpus, FilePath, Floats
 from .._text.files import line_chunks
+from .._text.subwords.tokenizer import Subwords
 from ..model import Model
 from ..smoothing import Smoothing
 from ._batching import text_batches
@@ -46,7 +47,7 @@ class Classifier:
         order: int = 4,
         *,
         smoothing: str | Smoothing = "modified-kneser-ney",
-        tokenizer: str = "chars",
+        tokenizer: str | Subwords = "chars",
         lowercase: bool = True,
         encoding: str = "utf-8",
         threads: int | None = None,

@@ -56,7 +56,7 @@ class Corrector:
     def __init__(self, model: Model, *, error_rate: float = 0.02) -> None:
         if not isinstance(model, Model):
             raise TypeError("Corrector takes a Model; open a file with Model.load first")
-        if model.tokenizer == "chars" or not isinstance(model.vocab[0], str):
+        if model.tokenizer == "chars" or not isinstance(model.tokenizer, str) or not isinstance(model.vocab[0], str):
             raise ValueError('Corrector needs a model of words; train one on text, with tokenizer="words"')
         if not 0 < finite_number("error_rate", error_rate) < 1:
             raise ValueError(f"error_rate must be between 0 and 1, not {error_rate!r}")

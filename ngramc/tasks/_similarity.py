@@ -9,6 +9,7 @@ from .._runtime.checks import whole_number
 from .._runtime.types import Sentence, Token
 from .._text.block import TextRules
 from .._text.encoder import tokenize
+from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import MARKERS, TextVocabulary
 from ..text import ngrams
 
@@ -16,7 +17,7 @@ _NO_WORDS = TextVocabulary.from_spellings(map(str.encode, MARKERS))
 
 
 def similarity(
-    a: Sentence, b: Sentence, n: int = 3, *, tokenizer: str = "whitespace", lowercase: bool = False
+    a: Sentence, b: Sentence, n: int = 3, *, tokenizer: str | Subwords = "whitespace", lowercase: bool = False
 ) -> float:
     """Of the distinct n-grams in either text, the share that is in both (Jaccard's index), from 0 to 1.
 

@@ -1,7 +1,6 @@
 """Take sentences to pieces, and pieces back to text."""
 
 from collections import deque
-from collections.abc import Sequence
 
 from ..._runtime.lazy import cached_property
 from .libraries import open_library
@@ -43,7 +42,12 @@ class Segmenter:
         lines = self.segment(text.removesuffix("\n").split("\n"), lowercase) if text else []
         return b"".join([line.replace(b"\n", b" ") + b"\n" for line in lines])
 
-    def join(self, pieces: Sequence[str], after: Sequence[str] = ()) -> str:
-        """The text of some pieces. After others, it opens with a space if it begins a new word."""
-        before, whole = self.library.join(after), self.library.join([*after, *pieces])
-        return whole.removeprefix(before) if whole.startswith(before) else self.library.join(pieces)
+    def join(self, pieces: str) -> str:
+        """The text of pieces that have spaces between them. It opens with a space if they begin a new word."""
+        word, text = self._any_word  # the libraries drop the space before a first word
+        return self.library.join([*word, *filter(None, pieces.split(" "))]).removeprefix(text)
+
+    @cached_property
+    def _any_word(self) -> tuple[list[str], str]:
+        pieces = self.library.segment([b"a"])[0].decode().split()
+        return pieces, self.library.join(pieces)

@@ -1,0 +1,44 @@
+"""How a file records the way that its model splits text. See docs/file-format.md."""
+
+from typing import Any
+
+import numpy as np
+
+from .._runtime.errors import Message, Option, Wording
+from .._runtime.types import Array
+from .._text.block import TextRules
+from .._text.subwords.tokenizer import Subwords
+
+
+def description(rules: TextRules) -> dict[str, Any]:
+    if isinstance(rules.tokenizer, Subwords):
+        return {"tokenizer": "subwords", "subwords": rules.tokenizer._description(), "lowercase": rules.lowercase}
+    return {"tokenizer": rules.tokenizer, "lowercase": rules.lowercase}
+
+
+def arrays(rules: TextRules) -> dict[str, Array]:
+    return {"subwords": np.frombuffer(rules.tokenizer._data, np.uint8)} if isinstance(rules.tokenizer, Subwords) else {}
+
+
+def read(description: dict[str, Any], arrays: dict[str, Array]) -> TextRules:
+    tokenizer = description["tokenizer"]
+    if tokenizer == "subwords":
+        stored = description["subwords"]
+        tokenizer = Subwords._from_bytes(arrays["subwords"].tobytes(), str(stored["name"]), stored["normalize"])
+    return TextRules(tokenizer, description["lowercase"])
+
+
+def for_arpa_of_subwords(stored: dict[str, Any], given: str | Subwords | None, name: str) -> str | Subwords:
+    """ARPA only names its subwords, so the caller gives them, or says that the text is pieces already."""
+    if isinstance(given, str):
+        return given
+    file, normalize = stored.get("name"), stored.get("normalize")
+    if given is not None and (given._digest, given.normalize) == (stored.get("digest"), normalize):
+        return given
+    right = Wording(
+        f"tokenizer=Subwords({file!r}" + (f", normalize={normalize!r})" if normalize else ")"),
+        f"--tokenizer {file}" + (f" --normalize {normalize}" if normalize else ""),
+    )
+    cause = "which ARPA cannot hold" if given is None else "not on those given"
+    split = Message(", or ", Option("tokenizer", "ascii"), " for text that is in pieces already")
+    raise ValueError(Message(f"{name} was trained on subwords, {cause}; pass ", right, split))
