@@ -7,16 +7,11 @@ from libc.string cimport memcpy
 from .._runtime.base cimport MAX_ORDER, NO_WORD, Scratch, address, load64, node_t, reserve, word_t, writable_address
 from .._runtime.sorting cimport key_in, sort_items
 from .._stores.counts cimport LARGE
-from .._stores.trie cimport NODE_CELLS, WINDOW, Level, Node, Trie, home_of, key_of, node_at, word_of
+from .._stores.trie cimport NODE_CELLS, Level, Node, Trie, key_of, node_at, word_of
+from .placement cimport PlacedKey, place
 from .sources cimport Frontier, Group, Source
 
 import numpy as np
-
-
-cdef struct PlacedKey:
-    uint32_t key
-    uint32_t start  # where its items start
-    node_t slot
 
 
 @cython.final
@@ -99,7 +94,7 @@ cdef class Builder:
             )
             children = <PlacedKey*>reserve(self.children, (group.size + 1) * sizeof(PlacedKey))
             count = _distinct(items, group, children)
-            slots = _place(children, count)
+            slots = place(children, count)
             holes += slots - count
             nodes = self._reserve_nodes(level, size + slots + parent_count - i)
             child_groups = <Group*>self.child_groups.data
@@ -135,22 +130,6 @@ cdef inline size_t _distinct(const uint64_t* items, Group group, PlacedKey* chil
         previous = key
     children[count].start = group.start + group.size
     return count - (previous == key_of(NO_WORD))
-
-
-cdef inline size_t _place(PlacedKey* children, size_t count) noexcept nogil:
-    """Give each child a slot at or after the one that it hashes to. Returns the slots needed, holes included."""
-    if count <= WINDOW:
-        return count
-    cdef size_t i, slots = count + 2 * count // 5
-    cdef node_t free
-    while True:
-        free = 0
-        for i in range(count):
-            children[i].slot = max(home_of(children[i].key, slots), free)
-            free = children[i].slot + 1
-        if free <= slots:
-            return slots
-        slots += max(free - slots, slots // 32)
 
 
 def copy_nodes(nodes, Trie trie not None, int depth, size_t start, node_t child_start, small_counts=None):
