@@ -29,13 +29,12 @@ def fit_weights(statistics: Statistics, heldout: Corpus | None) -> tuple[float, 
 def _training_sample(statistics: Statistics) -> tuple[Indices, Floats]:
     """Evenly spaced tokens, each as a row that it ends, padded on the left with NO_SLOT."""
     order = statistics.order
-    ranges = [*statistics.opening_ranges()[:-1], (0, statistics.trie.size(order - 1))]
-    step = max(int(statistics.counts[0].to_array().sum()) // _SAMPLE_SIZE, 1)
+    step = max(int(statistics.unigram_counts(adjusted=False).to_array().sum()) // _SAMPLE_SIZE, 1)
     tables, marks = [], []
-    for depth, (begin, end) in enumerate(ranges):
-        nodes, times = statistics.counts[depth].sample_every(step, begin, end)
-        tables.append(np.full((len(nodes), order), NO_SLOT, np.uint32))
-        tables[-1][:, order - 1 - depth :] = statistics.trie.rows(depth, nodes)
+    for depth in range(order):
+        rows, times = statistics.sample(depth, step)
+        tables.append(np.full((len(rows), order), NO_SLOT, np.uint32))
+        tables[-1][:, order - 1 - depth :] = rows
         marks.append(times)
     return np.concatenate(tables), np.concatenate(marks)
 
@@ -58,21 +57,18 @@ def _heldout_events(statistics: Statistics, heldout: Corpus) -> Indices:
 
 def _relative_frequencies(statistics: Statistics, events: Indices, left_out: int) -> tuple[Floats, Floats]:
     """By depth, each event's c / C, and the share of its context's total that is listed: 0 if it was not seen."""
-    trie, order = statistics.trie, statistics.order
+    order = statistics.order
     counts, totals, unlisted = np.zeros((3, order, len(events)))
     for depth in range(order):
         whole = np.flatnonzero(events[:, order - 1 - depth] != NO_SLOT)
-        ngrams, level = events[whole, order - 1 - depth :], statistics.counts[depth]
-        counts[depth, whole] = level.take(trie.nodes_of(ngrams))
+        ngrams = events[whole, order - 1 - depth :]
+        counts[depth, whole] = statistics.counts_of(ngrams)
         if depth == 0:
-            totals[0] = level.to_array().sum()
+            totals[0] = statistics.unigram_counts(adjusted=False).to_array().sum()
             continue
-        contexts = trie.nodes_of(ngrams[:, :-1])
-        seen, places = np.unique(contexts[contexts != NO_SLOT], return_inverse=True)
-        bounds = trie.first_children(depth - 1)
-        totals[depth, whole[contexts != NO_SLOT]] = level.sums(bounds[seen], bounds[seen + 1])[places]
-        if (rests := statistics.unlisted(depth - 1)) is not None:
-            unlisted[depth, whole] = rests.take(contexts)
+        totals[depth, whole] = statistics.totals_after(ngrams[:, :-1])
+        if statistics.contents.has_cutoff:
+            unlisted[depth, whole] = np.maximum(statistics.counts_of(ngrams[:, :-1]) - totals[depth, whole], 0)
     listed = np.maximum(totals - left_out, 0)
     divisors = np.maximum(listed + unlisted, 1)
     return np.where(listed, counts - left_out, 0) / divisors, listed / divisors

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._counting.linking import over_parents
-from .._runtime.types import Indices
+from .._runtime.types import Array, Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import BOS_LOGPROB, silence_bos
 from .._stores.trie import Trie
@@ -26,9 +26,14 @@ def prepare_to_normalise(trie: Trie, bos: int) -> None:
         unigrams[bos] = BOS_LOGPROB
 
 
+def unigram_excess(logprobs: Array) -> Array:
+    """The unigrams' rounded total less 1, as `fit_backoffs` takes it."""
+    return np.array([np.nansum(10.0 ** logprobs.astype(np.float64)) - 1], np.float32)
+
+
 def normalise(trie: Trie, suffixes: Sequence[Indices], workspace: Workspace, *, reserved: bool = False) -> None:
     """Set every backoff so that its context sums to 1. <s> must have no probability to speak of."""
-    excess = np.array([np.nansum(10.0 ** trie.logprobs(0).astype(np.float64)) - 1], np.float32)
+    excess = unigram_excess(trie.logprobs(0))
     for depth in range(1, trie.order):
         shorter, excess = excess, workspace.allocate(trie.size(depth - 1), np.float32)
         links = suffixes[depth], suffixes[depth - 1]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import smoothing as methods
-from .._stores.counts import Counts
 from .._stores.store import Fallback
 from .discounting import Discounting
 from .jelinek_mercer import fit_weights
@@ -36,11 +35,11 @@ class LmplzKneserNey(methods.Smoothing):
 @dataclass(frozen=True)
 class Parameters:
     fitted: methods.Smoothing
-    counts: Sequence[Counts]
     discounting: Sequence[Discounting]  # by depth
     leftover: Leftover = Leftover.INTERPOLATED
     fallback: Fallback = Fallback.BACKOFF
     fallback_value: float = 0.0
+    adjusted: bool = False  # whether the counts are Kneser-Ney's
     vocab_pad: int = 0  # the unigrams' leftover is shared as if there were at least this many words
     leftover_to_unk: bool = False  # or <unk> takes it all
 
@@ -70,11 +69,10 @@ def _by_order(smoothing: methods.Smoothing, name: str, order: int) -> tuple[Any,
 def _modified_kneser_ney(
     smoothing: methods.ModifiedKneserNey, statistics: Statistics, fallback: tuple[float, ...] = FALLBACK_DISCOUNTS
 ) -> Parameters:
-    counts = statistics.continuation_counts()
-    triples = _by_order(smoothing, "discounts", len(counts)) or tuple(
-        _estimated_discounts(t, 3, smoothing.interpolate) or fallback for t in statistics.histograms(counts)
+    triples = _by_order(smoothing, "discounts", statistics.order) or tuple(
+        _estimated_discounts(t, 3, smoothing.interpolate) or fallback for t in statistics.histograms(adjusted=True)
     )
-    return Parameters(replace(smoothing, discounts=triples), counts, list(map(Discounting, triples)))
+    return Parameters(replace(smoothing, discounts=triples), list(map(Discounting, triples)), adjusted=True)
 
 
 def _lmplz(smoothing: LmplzKneserNey, statistics: Statistics) -> Parameters:
@@ -93,31 +91,31 @@ def _estimated_discounts(t: Sequence[int], number: int, interpolate: bool) -> tu
 
 
 def _one_discount(smoothing: methods.KneserNey | methods.AbsoluteDiscounting, statistics: Statistics) -> Parameters:
-    is_kneser_ney = isinstance(smoothing, methods.KneserNey)
-    counts = statistics.continuation_counts() if is_kneser_ney else statistics.counts
-    discounts = _by_order(smoothing, "discount", len(counts)) or tuple(
+    adjusted = isinstance(smoothing, methods.KneserNey)
+    discounts = _by_order(smoothing, "discount", statistics.order) or tuple(
         (_estimated_discounts(t, 1, smoothing.interpolate) or [_FALLBACK_DISCOUNT])[0]
-        for t in statistics.histograms(counts)
+        for t in statistics.histograms(adjusted)
     )
-    return Parameters(replace(smoothing, discount=discounts), counts, [Discounting([each]) for each in discounts])
+    discounting = [Discounting([each]) for each in discounts]
+    return Parameters(replace(smoothing, discount=discounts), discounting, adjusted=adjusted)
 
 
 def _witten_bell(smoothing: methods.WittenBell, statistics: Statistics) -> Parameters:
-    return Parameters(smoothing, statistics.counts, [Discounting(per_type=1)] * statistics.order)
+    return Parameters(smoothing, [Discounting(per_type=1)] * statistics.order)
 
 
 def _jelinek_mercer(smoothing: methods.JelinekMercer, statistics: Statistics) -> Parameters:
     weights = _by_order(smoothing, "weights", statistics.order) or fit_weights(statistics, smoothing.heldout)
-    return Parameters(methods.JelinekMercer(weights), statistics.counts, [Discounting(weight=each) for each in weights])
+    return Parameters(methods.JelinekMercer(weights), [Discounting(weight=each) for each in weights])
 
 
 def _good_turing(smoothing: methods.GoodTuring, statistics: Statistics) -> Parameters:
     # As in SRILM, unigrams are not discounted.
     ratios = [
         [],
-        *(_katz_ratios(t, smoothing.max_count) for t in statistics.histograms(statistics.counts[1:])),
+        *(_katz_ratios(t, smoothing.max_count) for t in statistics.histograms(adjusted=False)[1:]),
     ]
-    return Parameters(smoothing, statistics.counts, list(map(_katz, ratios)), Leftover.RESERVED)
+    return Parameters(smoothing, list(map(_katz, ratios)), Leftover.RESERVED)
 
 
 def _katz(ratios: Sequence[float]) -> Discounting:
@@ -144,19 +142,19 @@ def _additive(smoothing: methods.AddK | methods.Laplace, statistics: Statistics)
     k = smoothing.k if isinstance(smoothing, methods.AddK) else 1
     fallback = Fallback.ADDITIVE if statistics.order > 1 else Fallback.BACKOFF
     adders = [Discounting([-k], constant=k * size)] * statistics.order
-    return Parameters(smoothing, statistics.counts, adders, Leftover.UNIFORM, fallback, -math.log10(size))
+    return Parameters(smoothing, adders, Leftover.UNIFORM, fallback, -math.log10(size))
 
 
 def _maximum_likelihood(smoothing: methods.MLE, statistics: Statistics) -> Parameters:
     # A listed n-gram keeps exactly its relative frequency, so what a cut-off left out goes to the other words.
     leftover = Leftover.RESERVED if statistics.contents.has_cutoff else Leftover.INTERPOLATED
-    return Parameters(smoothing, statistics.counts, [Discounting()] * statistics.order, leftover)
+    return Parameters(smoothing, [Discounting()] * statistics.order, leftover)
 
 
 def _stupid_backoff(smoothing: methods.StupidBackoff, statistics: Statistics) -> Parameters:
     relative = [Discounting()] * statistics.order
     penalty = math.log10(smoothing.alpha)
-    return Parameters(smoothing, statistics.counts, relative, Leftover.DISCARDED, Fallback.STUPID, penalty)
+    return Parameters(smoothing, relative, Leftover.DISCARDED, Fallback.STUPID, penalty)
 
 
 _PARAMETERS: dict[type[methods.Smoothing], Callable[[Any, Statistics], Parameters]] = {

@@ -32,6 +32,9 @@ cdef enum:
     BLOCK = 1024
     TABLE_SIZE = 256
 
+cdef double CARRIED[2]  # looked up, since a branch would be mispredicted
+CARRIED[:] = [0, 1]
+
 
 cdef struct Formula:  # the fields of discounting.Discounting, which gives the formula
     double discounts[TABLE_SIZE]
@@ -40,7 +43,8 @@ cdef struct Formula:  # the fields of discounting.Discounting, which gives the f
 
 cdef struct Sums:
     # Over a run of children. Most runs are tiny, so a block keeps running sums and each context takes a
-    # difference, which spares a loop with an unpredictable length.
+    # difference, which spares a loop with an unpredictable length. The two doubles start afresh in each run
+    # instead, so that their rounding does not depend on how the work was cut up.
     int64_t total
     double discounts
     double pruned  # of the discounted counts
@@ -83,11 +87,11 @@ cdef inline double _add(const Formula* formula, count_t count, bint is_pruned, S
 cdef inline ContextWeights _weights_for(
     const Formula* formula, const Sums* before, const Sums* after, double unlisted
 ) noexcept nogil:
-    cdef double total = after.total - before.total, discounts = after.discounts - before.discounts
+    cdef double total = after.total - before.total, discounts = after.discounts
     cdef double added = formula.per_type * (after.types - before.types) + formula.constant + unlisted
     added += (formula.least_leftover > 0) & (discounts + unlisted < formula.least_leftover * total)
     cdef double unit = 1 / (total + added + (total == 0))
-    cdef double taken = discounts + (after.pruned - before.pruned)
+    cdef double taken = discounts + after.pruned
     cdef double leftover = (added + (1 - formula.weight) * total + formula.weight * taken) * unit
     cdef double options[2]
     options[0], options[1] = 1, max(leftover, 0.0)
@@ -142,7 +146,7 @@ def assign_probabilities(
     cdef ContextWeights weights[BLOCK]
     cdef size_t parent_count, first, size, i
     cdef uint32_t parent
-    cdef double weight, probability, rest = 0
+    cdef double carried, weight, probability, rest = 0
     cdef Sums sums
     cdef DiscountedCount* children
     cdef DiscountedCount* begin
@@ -156,9 +160,16 @@ def assign_probabilities(
             size = parents[start + parent_count].first_child - first
             children = <DiscountedCount*>reserve(scratch, (size + 1) * sizeof(DiscountedCount))
 
+            for i in range(size):
+                children[i].parent = 0
+            for parent in range(parent_count):  # the next parent overwrites this if the run is empty
+                children[parents[start + parent].first_child - first].parent = parent
+
             sums = Sums(0, 0, 0, 0, 0)
             for i in range(size):
-                children[i].before, children[i].parent = sums, 0
+                children[i].before = sums
+                carried = CARRIED[children[i].parent == 0]
+                sums.discounts, sums.pruned = sums.discounts * carried, sums.pruned * carried
                 children[i].discounted = _add(
                     &formula,
                     count_at(counts, first + i),
@@ -170,7 +181,6 @@ def assign_probabilities(
             for parent in range(parent_count):
                 node = parents + start + parent
                 begin, end = children + (node.first_child - first), children + (node[1].first_child - first)
-                begin.parent = parent  # the next parent overwrites this if the run is empty
                 if has_cutoff:  # where every word is listed, none is left to take the rest
                     rest = count_at(unlisted, start + parent) * (end.before.kept - begin.before.kept < vocabulary_size)
                 weights[parent] = _weights_for(&formula, &begin.before, &end.before, rest)
@@ -213,8 +223,8 @@ def fit_backoffs(
     """Set the backoffs of a range of parents from their children at `depth`, skipping pruned (NaN) ones.
 
     The weight is the mass left for unseen words over their mass one order down. That can be a difference
-    of nearly equal sums, so each context's `excess`, its rounded total less 1, is carried upwards. At
-    depth 1, `shorter_excess` has one entry. If `reserved`, the mass left is in the backoff field.
+    of nearly equal sums, so each context's `excess`, its rounded total less 1, is carried upwards. With no
+    `parent_suffixes`, `shorter_excess` has one entry. If `reserved`, the mass left is in the backoff field.
     """
     cdef Level level = trie.level(depth)[0], above = trie.level(depth - 1)[0]
     if not start <= stop <= above.size:
@@ -222,11 +232,10 @@ def fit_backoffs(
     cdef Node* parents = <Node*>above.cells
     cdef const node_t* links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
     cdef const node_t* parent_links = NULL
-    cdef size_t shorter_size = 1
-    if depth > 1:
+    cdef size_t shorter_size = len(shorter_excess)
+    if len(parent_suffixes):
         parent_links = <const node_t*>address(parent_suffixes, above.size * sizeof(node_t))
-        shorter_size = trie.levels[depth - 2].size
-    cdef const float* shorter = <const float*>address(shorter_excess, shorter_size * sizeof(float))
+    cdef const float* shorter = <const float*>address(shorter_excess, max(shorter_size, <size_t>1) * sizeof(float))
     cdef float* out = <float*>writable_address(excess, above.size * sizeof(float))
     cdef size_t parent, child
     cdef double own, lower, left, lower_left, total

@@ -114,9 +114,11 @@ cdef class Counts:
                 lanes[i % 4][self.bytes[i]] += 1
         return [lanes[0][i] + lanes[1][i] + lanes[2][i] + lanes[3][i] for i in range(<size_t>LARGE)]
 
-    def sample_every(self, count_t step, size_t begin, size_t end):
-        """Sample every `step`th occurrence in a range of nodes. Returns the nodes sampled, and how often each was."""
-        cdef count_t passed = step // 2
+    def sample_every(self, count_t step, size_t begin, size_t end, count_t passed):
+        """Sample every `step`th occurrence in a range of nodes. Returns the nodes sampled, and how often each was.
+
+        `passed` occurrences, fewer than `step`, have gone by since the last sample.
+        """
         cdef size_t node
         nodes, marks = [], []
         for node in range(begin, min(end, self.size)):
