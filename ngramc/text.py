@@ -7,13 +7,20 @@ from typing import IO, Any, TypeVar
 
 from ._runtime.checks import whole_number
 from ._runtime.types import FilePath
-from ._text.characters import is_unspaced
+from ._text.abbreviations import Abbreviations, abbreviations_of
+from ._text.characters import UNSPACED
 from ._text.files import line_chunks
+from ._text.gutenberg import without_wrappers
+from ._text.sentences import split_sentences
 
 Item = TypeVar("Item")
 
-_GUTENBERG_FENCE = re.compile(r"\*\*\* ?(START|END) OF TH(?:E|IS) PROJECT GUTENBERG")
-_GUTENBERG_HEADER_LINES = 400
+_WIDE = f"{UNSPACED}\u3008-\u301f\uff01-\uff65"
+# A line that was wrapped where the text has no space: after a hyphen or a dash, or in Chinese or Japanese.
+_CLOSED_BREAK = re.compile(
+    rf"\n(?:(?<=[^\W\d]-\n)(?=[^\W\d])|(?<=\w--\n)|(?<=\w—\n)|(?<=[{_WIDE}]\n)(?=[{_WIDE}“”‘’…—])"
+    rf"|(?<=[“”‘’…—]\n)(?=[{_WIDE}]))"
+)
 
 
 def ngrams(tokens: Iterable[Item], n: int, *, pad: bool = False) -> Iterator[tuple[Item | str, ...]]:
@@ -28,42 +35,14 @@ def ngrams(tokens: Iterable[Item], n: int, *, pad: bool = False) -> Iterator[tup
 def prose(path: FilePath | IO[Any], *, encoding: str = "utf-8", language: str = "en") -> Iterator[str]:
     """The sentences of running text, whose paragraphs may be hard-wrapped and are set off by blank lines.
 
-    Project Gutenberg's header and licence are left out. `language` chooses the abbreviations to know.
+    Project Gutenberg's headers and licences are left out. `language` chooses the abbreviations to know.
     """
-    from sentencex import segment  # only prose needs it
+    return _sentences(path, encoding, abbreviations_of(language))
 
-    lines = (line for _, text in line_chunks(path, encoding) for line in text.removesuffix("\n").split("\n"))
-    for has_text, paragraph in groupby(map(str.strip, _without_gutenberg_wrapper(lines)), bool):
+
+def _sentences(path: FilePath | IO[Any], encoding: str, known: Abbreviations) -> Iterator[str]:
+    # Files that were joined keep their byte-order marks.
+    chunks = (text.replace("\ufeff", "").removesuffix("\n").split("\n") for _, text in line_chunks(path, encoding))
+    for has_text, lines in groupby(without_wrappers(map(str.strip, chain.from_iterable(chunks))), bool):
         if has_text:
-            for sentence in segment(language, _unwrapped(paragraph)):
-                if words := sentence.split():
-                    yield " ".join(words)
-
-
-def _without_gutenberg_wrapper(lines: Iterator[str]) -> Iterator[str]:
-    head = list(islice(lines, _GUTENBERG_HEADER_LINES))
-    starts = [number for number, line in enumerate(head, 1) if _fence(line) == "START"]
-    for line in chain(head[starts[0] :] if starts else head, lines):
-        if _fence(line) == "END":
-            return
-        yield line
-
-
-def _fence(line: str) -> str | None:
-    match = _GUTENBERG_FENCE.match(line)
-    return match[1] if match else None
-
-
-def _unwrapped(lines: Iterable[str]) -> str:
-    pieces: list[str] = []
-    for line in lines:
-        if pieces and not _continues(pieces[-1], line):
-            pieces.append(" ")
-        pieces.append(line)
-    return "".join(pieces)
-
-
-def _continues(line: str, following: str) -> bool:
-    """Whether a line was wrapped where the text has no space."""
-    is_hyphenated = line.endswith("-") and line[-2:-1].isalpha() and following[0].isalpha()
-    return is_hyphenated or (is_unspaced(line[-1]) and is_unspaced(following[0]))
+            yield from split_sentences(" ".join(_CLOSED_BREAK.sub("", "\n".join(lines)).split()), known)
