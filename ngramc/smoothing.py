@@ -218,7 +218,8 @@ NAMES = tuple(_BY_NAME)
 
 def resolve(smoothing: str | Smoothing, **parameters: Any) -> Smoothing:
     """The estimator that a name stands for. Only a name with parameters, as in a file, gives a Mixture."""
-    if isinstance(smoothing, Smoothing) and type(smoothing) in _BY_NAME.values():
+    is_own = type(smoothing).__module__.startswith("ngramc.")  # a caller's subclass has no formula
+    if isinstance(smoothing, Smoothing) and is_own and getattr(smoothing, "name", None) in _BY_NAME:
         return smoothing
     if isinstance(smoothing, str) and smoothing in _BY_NAME:
         return _BY_NAME[smoothing](**parameters)

@@ -45,6 +45,9 @@ TEXTS = {
     "cats-unk": [*CORPUS_C, "the <unk> cat"],
 }
 
+# Every kind of space, blank lines, and bytes that are not UTF-8.
+RAW_TEXT = "\nd \x85 e \xa0 \u0387 \xb7\n\n \t\r\na\0b\rc\r\nd\ve \fa \x1c\n".encode() + b"\xff a\xc3 d\nfinis\n"
+
 # For --limit_vocab_file. It names one word that no text has.
 LIMIT_VOCAB = ["absent", *(f"w{rank}" for rank in range(0, 300, 3)), "w1"]
 VOCABULARY_OPTIONS = [

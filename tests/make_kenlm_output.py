@@ -10,7 +10,7 @@ from pathlib import Path
 
 from arpa_files import MODEL_A, QUERIES, random_arpa
 from fuzzing import FOREIGN_LINES, LINES
-from kenlm_output import EXPORTED, FOLDER, LAYOUTS, LIMIT_VOCAB, TEXTS, VOCABULARY_OPTIONS, member_name
+from kenlm_output import EXPORTED, FOLDER, LAYOUTS, LIMIT_VOCAB, RAW_TEXT, TEXTS, VOCABULARY_OPTIONS, member_name
 
 from ngramc import Model
 
@@ -21,7 +21,7 @@ FOR_FUZZING = [*PLAIN, *WITHOUT_WORDS, "-p 2.5 probing", "-q 4 -b 3 trie", "-a 6
 
 
 def lmplz(source, *option_sets):
-    text = "".join(f"{line}\n" for line in TEXTS[source]).encode()
+    text = RAW_TEXT if source == "raw" else "".join(f"{line}\n" for line in TEXTS[source]).encode()
     command = ["lmplz", "-S", "40M", "--vocab_estimate", "1000", "--discount_fallback"]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "words").write_text("\n".join(LIMIT_VOCAB))
@@ -65,6 +65,7 @@ ARCHIVES = {
     ),
     "zipf": lambda: lmplz("zipf", *(f"-o 3 --prune {counts}" for counts in ("0", "0 1", "0 0 2", "1 1 2"))),
     "vocabulary-options": lambda: lmplz("zipf", *VOCABULARY_OPTIONS),
+    "raw": lambda: lmplz("raw", "-o 3"),
     "cats": lambda: lmplz("cats", "-o 3", "-o 3 --prune 0 0 1"),
     "cats-unk": lambda: lmplz("cats-unk", "-o 3 --skip_symbols"),
     "upper-unk": upper_unk,

@@ -41,10 +41,8 @@ from ngramc import Model
         ("train corpus.txt -T absent/lm", b"", "no folder absent"),
         ("train corpus.txt --output absent/m.ngc", b"", "no folder absent"),
         ("train corpus.txt --compact", b"", "--compact is for native files"),
-        ("train corpus.txt --interpolate_unigrams 0", b"", "not supported"),
-        ("train corpus.txt --limit_vocab_file corpus.txt", b"", "--vocab counts"),
         ("train corpus.txt --smoothing add-k:j=1", b"", "no parameter 'j'"),
-        ("train --prune 0 1 --discount_fallback 0.2", b"a b", "only be 0.5 1 1.5"),
+        ("train --smoothing mle --discount_fallback 0.2", b"a b", "for its own estimator"),
         ("info model.ngc --tokenizer chars", b"", "leave --tokenizer out"),
         ("sample model.ngc --min-tokens 9 --max-tokens 2", b"", "--min-tokens is 9, but --max-tokens"),
         ("sample model.ngc --top-p 2", b"", "--top-p must be"),
@@ -193,7 +191,7 @@ def test_arpa_is_not_poured_onto_a_terminal(shell):
 def test_every_command_has_help(shell):
     listed = shell("--help").out.decode().partition("  COMMAND\n")[2].partition("\n\n")[0]
     names = [line.split()[0] for line in listed.splitlines() if line[4] != " "]
-    assert len(names) == 12
+    assert len(names) == 14
     for name in names:
         assert shell(f"{name} --help").out.startswith(f"usage: ngramc {name}".encode())
 

@@ -66,7 +66,7 @@ def test_vocab_file_and_prose(shell):
 
 def test_skip_symbols_reads_them_as_spaces(shell):
     shell("train --skip_symbols --output out.ngc", stdin=b"<s> a <unk> <unk> b </s> c\n<unk>\nx<s> <s>y\n")
-    assert_same_model(Model.load("out.ngc"), Model.train(["a b c", "x<s> <s>y"]))
+    assert_same_model(Model.load("out.ngc"), Model.train(["a b c", "</s>", "x<s> <s>y"]))
 
 
 def test_own_fallback_discounts_replace_only_those_that_fell_back(shell):

@@ -43,7 +43,7 @@ def test_kenlm_scores_as_with_build_binarys_file(kenlm, order, layout, tmp_path)
     """These ARPA files lack some suffixes, and one lacks <unk>."""
     arpa = random_arpa(order, order, with_unk=order != 3, lines=QUERIES[:-2] if order == 6 else QUERIES)
     (tmp_path / "m.arpa").write_bytes(arpa.encode())
-    (tmp_path / "ours").write_bytes(written(loading.load_literally(tmp_path / "m.arpa"), layout))
+    (tmp_path / "ours").write_bytes(written(loading.load_literally(tmp_path / "m.arpa", False)[0], layout))
     ours = kenlm.Model(str(tmp_path / "ours"))
     theirs = kenlm.Model(str(kenlm_output(f"random-{order}", layout, tmp_path)))
     for line in QUERIES:

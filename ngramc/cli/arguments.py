@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NoReturn, Protocol
 
 from .. import smoothing
@@ -31,13 +32,19 @@ class Parser(argparse.ArgumentParser):
 
     def _with_lists_ended(self, words: Sequence[str]) -> Iterator[str]:
         action = None
-        for word in words:
+        for word in chain.from_iterable(map(self._split_from_list, words)):
             if word in self._option_string_actions or word == "--":
                 action = self._option_string_actions.get(word)
             elif action and action.nargs in ("+", "*") and _is_file_not_value(word, action.type):
                 action = None
                 yield _END_OF_LIST
             yield word
+
+    def _split_from_list(self, word: str) -> Sequence[str]:
+        """So that a list goes on after its first value, in `--prune=0 0 1`."""
+        flag, is_joined, value = word.partition("=")
+        action = self._option_string_actions.get(flag)
+        return (flag, value) if is_joined and action and action.nargs in ("+", "*") else (word,)
 
     def error(self, message: str) -> NoReturn:
         note(f"{self.prog}: error: {message} (see {self.prog} --help)")

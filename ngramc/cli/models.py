@@ -95,14 +95,14 @@ def _checked_output(arguments: argparse.Namespace, inputs: list[str]) -> str:
         raise ValueError(f"two outputs are named, {given[0]} and {given[1]}; give one")
     output: str = given[0] if given else STANDARD_STREAM
     check_inputs(inputs)
-    check_model_output(output, arguments.compact, inputs)
+    check_model_output(output, inputs, arguments.compact, arguments.format)
     return output
 
 
 def convert(arguments: argparse.Namespace) -> None:
     """Save a model in another format.
 
-    The output's name chooses ARPA or a native file, and --compact the small native file.
+    The output's name, or --format, chooses ARPA, a KenLM binary or a native file. --compact makes a small one.
     """
     output = _checked_output(arguments, [arguments.model])
     model = load_model(arguments.model, arguments)

@@ -58,17 +58,24 @@ def add_model_output(parser: Parser) -> None:
     parser.add_argument(
         "--output",
         metavar="FILE",
-        help="ARPA if it ends in .arpa, compressed or not, else a native file (default: ARPA on standard output)",
+        help="ARPA if it ends in .arpa or .lm, a KenLM binary if in .klm, .binary or .trie, else a native file "
+        "(default: ARPA on standard output)",
     )
-    parser.add_argument("--compact", action="store_true", help="quantise and pack the native file, without counts")
+    parser.add_argument("--format", choices=saving.FORMATS, help="whatever the name")
+    parser.add_argument("--compact", action="store_true", help="quantise and pack a native file or a KenLM trie")
 
 
-def check_model_output(output: str, compact: bool, inputs: Iterable[str | None]) -> None:
+def check_model_output(output: str, inputs: Iterable[str | None], compact: bool, format: str | None) -> None:
     if is_terminal(output):
         raise ValueError("name a file for the model with --output, or redirect standard output to get ARPA")
-    if compact and (output in _STANDARD_OUTPUT or saving.chosen_format(output) == "arpa"):
+    if compact and _format_of(output, False, format) == "arpa":
         raise ValueError("--compact is for native files, not ARPA; name one, such as --output model.ngc")
+    _format_of(output, compact, format)
     check_output(output, inputs)
+
+
+def _format_of(output: str, compact: bool, format: str | None) -> str:
+    return saving.chosen_format(output, compact, format or (None if is_file(output) else "arpa"))
 
 
 def is_file(output: str | None) -> bool:
@@ -82,10 +89,12 @@ def save_arpa(model: Model, output: str) -> None:
 
 
 def save_model(model: Model, output: str, arguments: argparse.Namespace) -> None:
+    format = _format_of(output, arguments.compact, arguments.format)
     if is_file(output):
-        model.save(output, compact=arguments.compact)
+        saving.save(model._contents, output, arguments.compact, format)
     else:
-        save_arpa(model, output)
+        with writing(output) as file:
+            saving.write(file, model._contents, arguments.compact, format)
     report_saved(model, output, arguments.quiet)
 
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 from .. import __version__
-from . import comparing, demo, filtering, generating, models, scoring, training
+from . import comparing, demo, filtering, generating, kenlm_programs, models, scoring, training
 from .arguments import Parser
 from .errors import explain
 from .terminal import note, prepare_streams
@@ -49,13 +49,13 @@ def _parse(argv: list[str]) -> tuple[Parser, argparse.Namespace]:
     )
     parser.add_argument("--version", action="version", version=f"ngramc {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (demo, training, scoring, generating, filtering, comparing, models):
+    for group in (demo, training, scoring, generating, filtering, comparing, models, kenlm_programs):
         group.add_commands(commands)
     if not argv or argv[0] not in commands.choices:
         parser.parse_args(argv or ["--help"])
         parser.error("name a command")
     # Only a parser without subcommands lets options stand between file names.
-    command = commands.choices[argv[0]]
+    command = kenlm_programs.filter_parser() if kenlm_programs.is_kenlms_filter(argv) else commands.choices[argv[0]]
     return command, command.parse_command(argv[1:])
 
 

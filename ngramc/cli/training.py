@@ -1,4 +1,4 @@
-"""`train`."""
+"""`train`, and `lmplz`, which is the same with fewer flags."""
 
 import argparse
 from itertools import chain
@@ -28,7 +28,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "train", train)
     add_files(parser)
     add = parser.add_argument
-    add("-o", "--order", type=_order, default=3, metavar="N", help="the longest n-gram (default: 3)")
+    _add_order_and_pruning(parser)
     outputs.add_model_output(parser)
     add(
         "--smoothing",
@@ -37,18 +37,35 @@ def add_commands(commands: Commands) -> None:
         metavar="NAME",
         help=f"{', '.join(smoothing.NAMES)}; with a parameter, as in add-k:k=0.5 (default: %(default)s)",
     )
-    add(
-        "--prune",
-        nargs="+",
-        type=listed_number,
-        metavar="COUNT",
-        help="drop n-grams seen at most this often: a count for each order, of which the last repeats",
-    )
     add("--prose", action="store_true", help="find the sentences of running text, instead of taking one a line")
     add_text_options(parser)
     add_threads(parser)
     add_quiet(parser)
     lmplz.add_flags(parser)
+    parser.set_defaults(is_lmplz=False, tokenizer=None)
+
+    imitation = add_command(commands, "lmplz", train_as_lmplz)
+    imitation.allow_abbrev = True
+    defaults = {name: value for name, value in vars(parser.parse_args([])).items() if name not in ("files", "run")}
+    imitation.set_defaults(**defaults | {"is_lmplz": True})
+    add_files(imitation)
+    _add_order_and_pruning(imitation)
+    add_threads(imitation)
+    add_quiet(imitation)
+    lmplz.add_flags(imitation)
+
+
+def _add_order_and_pruning(parser: Parser) -> None:
+    add = parser.add_argument
+    add("-o", "--order", "--o", type=_order, default=3, metavar="N", help="the longest n-gram (default: 3)")
+    add(
+        "--prune",
+        nargs="+",
+        action="extend",
+        type=listed_number,
+        metavar="COUNT",
+        help="drop n-grams seen at most this often: a count for each order, of which the last repeats",
+    )
 
 
 def _order(text: str) -> int:
@@ -82,29 +99,38 @@ def _listed_tokens(text: str, tokenizer: str, lowercase: bool) -> list[str]:
     return [word.decode() for word in text.encode().split()] if tokenizer == "ascii" else text.split()
 
 
+def train_as_lmplz(arguments: argparse.Namespace) -> None:
+    """Train as KenLM's program of this name does.
+
+    Text comes from standard input or --text, and ARPA goes to standard output or --arpa.
+    """
+    arguments.files = list(filter(None, arguments.files))  # scripts pass "" for a flag that they leave out
+    train(arguments)
+
+
 def train(arguments: argparse.Namespace) -> None:
     """Train a model on text.
 
     The text has one sentence a line. With neither --output nor --arpa, ARPA goes to standard output.
     """
-    names = input_names([*arguments.files, *arguments.text], arguments.vocab)
-    inputs = [*names, arguments.vocab, getattr(arguments.smoothing, "heldout", None)]
+    names = input_names([*arguments.files, *(arguments.text or ())], arguments.vocab, arguments.limit_vocab_file)
+    inputs = [*names, arguments.vocab, arguments.limit_vocab_file, getattr(arguments.smoothing, "heldout", None)]
     output = STANDARD_STREAM if arguments.output is None and arguments.arpa is None else arguments.output
     if output is not None:
-        outputs.check_model_output(output, arguments.compact, inputs)
+        outputs.check_model_output(output, inputs, arguments.compact, arguments.format)
     if arguments.arpa is not None:
-        outputs.check_model_output(arguments.arpa, False, inputs)
+        outputs.check_model_output(arguments.arpa, inputs, False, "arpa")
         if output is not None and outputs.are_one_place(output, arguments.arpa):
             raise ValueError("--output and --arpa name the same file; give one, or two different names")
-    if arguments.compact and output is None:
-        raise ValueError("--compact is for native files, not ARPA; name one with --output")
-    fallback = lmplz.own_fallback(arguments.discount_fallback)
+    if (arguments.compact or arguments.format) and output is None:
+        raise ValueError("--compact and --format are not for the file of --arpa; name one with --output")
+    arguments.tokenizer = arguments.tokenizer or ("ascii" if lmplz.is_imitated(arguments) else "whitespace")
     # Under a memory budget, building in the output file spares a copy.
-    builds_in_output = outputs.is_file(output) and not arguments.compact and not fallback
+    builds_in_output = outputs.is_file(output) and not arguments.compact and not arguments.format
     model = Model.train(
         _corpus(names, arguments),
         arguments.order,
-        smoothing=arguments.smoothing,
+        smoothing=lmplz.estimator(arguments),
         prune=arguments.prune,
         memory=arguments.memory,
         temp_dir=arguments.temp_dir,
@@ -112,8 +138,6 @@ def train(arguments: argparse.Namespace) -> None:
         progress=shows_progress(arguments.quiet),
         **text_options(arguments),
     )
-    if fallback:
-        model = lmplz.with_fallback(model, fallback, any(arguments.prune or ()), arguments.threads)
     if builds_in_output:
         outputs.report_saved(model, output, arguments.quiet)
     elif output is not None:
@@ -128,6 +152,8 @@ def _corpus(names: list[str], arguments: argparse.Namespace) -> Corpus:
         raise ValueError("--skip_symbols is for text of one sentence a line; leave out either it or --prose")
     if arguments.prose:
         return chain.from_iterable(prose(name, encoding=arguments.encoding) for name in names)
+    if arguments.tokenizer == "ascii" and lmplz.is_imitated(arguments):
+        return joined(lmplz.read_text(names, arguments.encoding, arguments.skip_symbols))
     if arguments.skip_symbols:
-        return joined(lmplz.without_symbols(read_chunks(names, arguments.encoding)))
+        return joined(lmplz.without_symbols(chunk.text) for chunk in read_chunks(names, arguments.encoding))
     return as_corpus(names, arguments.encoding)
