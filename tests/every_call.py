@@ -64,6 +64,9 @@ def every_call(model, folder, smoothing="witten-bell"):
         "most_common": lambda: [model.most_common(n) for n in orders],
         "entries": own_ngrams,
         "distribution": lambda: [model.distribution([token] * n).tolist() for n in range(3)],
+        "distribution_batch": lambda: [
+            model.distribution_batch([(), [token], sentence, model.start()], log=log).tolist() for log in (False, True)
+        ],
         "predict": lambda: (model.predict(), model.predict([token], 1000), model.predict(sentence, prefix=prefix)),
         "sample": lambda: [
             model.sample(seed=1, max_tokens=20, **options)

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
+import numpy as np
+
 from .._stores.contents import Contents
 from .detokenizer import Detokenizer
+from .distributions import Distributions
 from .joining import joining_for
 from .options import SamplingOptions
 from .prediction import Predictor, Ranker
@@ -25,6 +28,7 @@ class Indexes:
         tables = lru_cache(_TEMPERATURES_KEPT)(partial(TemperatureTables, successors))
         # Checking the options costs as much as a short sample, so the last few samplers are kept too.
         self.sampler = lru_cache(_TEMPERATURES_KEPT, typed=True)(partial(_sampler, ranker, tables, self.detokenizer))
+        self.distributions = lru_cache(2)(partial(_distributions, self.predictor, contents.vocabulary.size))
 
 
 def indexes_of(contents: Contents) -> Indexes:
@@ -32,6 +36,10 @@ def indexes_of(contents: Contents) -> Indexes:
     indexes = contents.cache.get("generation") or contents.cache.setdefault("generation", Indexes(contents))
     assert isinstance(indexes, Indexes)
     return indexes
+
+
+def _distributions(predictor: Predictor, size: int, log: bool) -> Distributions:
+    return Distributions(predictor, np.arange(size), log)
 
 
 def _sampler(

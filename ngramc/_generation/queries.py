@@ -1,15 +1,18 @@
 """The methods of `Model` that say what comes next."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._runtime.checks import finite_number, whole_number
 from .._runtime.errors import USE_A_BATCH, cause_of, parts_of
 from .._runtime.types import Floats, Sentence, Token
 from .._runtime.workers import Workers
 from .._scoring.batches import HitCounter
-from .._scoring.scorer import Scorer
+from .._scoring.scorer import Scorer, State
 from .._stores.contents import Contents
 from ..results import Continuation
 from . import beams
@@ -35,6 +38,15 @@ class Generating(Scorer):
         Stupid backoff's scores are normalised.
         """
         return indexes_of(self._contents).predictor.distribution(self, _tokens(context))
+
+    def distribution_batch(
+        self, contexts: Iterable[Sentence | State], *, log: bool = False, threads: int | None = None
+    ) -> NDArray[np.float32]:
+        """A row of `distribution` for each context or State. `log` gives log10 probabilities."""
+        if isinstance(contexts, str | State):
+            raise TypeError("distribution_batch takes a list of contexts or states; for one context, use distribution")
+        listed = [each if isinstance(each, State) else _tokens(each) for each in contexts]
+        return indexes_of(self._contents).distributions(bool(log)).rows(self, listed, threads)
 
     def predict(
         self, prompt: Sentence = "", k: int = 10, *, prefix: str = "", bos: bool = True
