@@ -16,6 +16,7 @@ from ._stores import listing
 from ._stores.contents import Contents
 from ._stores.listing import NGram, VocabularyView
 from ._text.block import TextRules
+from ._text.subwords.tokenizer import Subwords
 from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
 
@@ -44,7 +45,7 @@ class Model(Generating):
         order: int = 3,
         *,
         smoothing: str | Smoothing = "modified-kneser-ney",
-        tokenizer: str = "whitespace",
+        tokenizer: str | Subwords = "whitespace",
         lowercase: bool = False,
         vocab: Iterable[Token] | None = None,
         min_count: int = 1,
@@ -86,7 +87,7 @@ class Model(Generating):
         order: int | None = None,
         *,
         smoothing: str | Smoothing = "modified-kneser-ney",
-        tokenizer: str = "whitespace",
+        tokenizer: str | Subwords = "whitespace",
         lowercase: bool = False,
         prune: int | Iterable[int] | None = None,
         encoding: str = "utf-8",
@@ -151,7 +152,7 @@ class Model(Generating):
         *,
         mmap: bool = False,
         verify: bool = True,
-        tokenizer: str | None = None,
+        tokenizer: str | Subwords | None = None,
         encoding: str = "utf-8",
     ) -> "Model":
         """Open a native file, an ARPA file or a KenLM binary.
@@ -186,11 +187,11 @@ class Model(Generating):
         return self
 
     @classmethod
-    def _reopen(cls, origin: Origin, tokenizer: str) -> "Model":
+    def _reopen(cls, origin: Origin, tokenizer: str | Subwords) -> "Model":
         return cls(*loading.map_again(origin, tokenizer))
 
     @classmethod
-    def _from_bytes(cls, data: bytes, tokenizer: str) -> "Model":
+    def _from_bytes(cls, data: bytes, tokenizer: str | Subwords) -> "Model":
         return cls(loading.from_bytes(data, "the pickled model", tokenizer))
 
     def _owned(self, memory: int | str | None = None, temp_dir: FilePath | None = None) -> Contents:
@@ -221,7 +222,7 @@ class Model(Generating):
         return self._contents.smoothing
 
     @property
-    def tokenizer(self) -> str:
+    def tokenizer(self) -> str | Subwords:
         return self._contents.rules.tokenizer
 
     @property

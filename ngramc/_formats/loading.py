@@ -15,6 +15,7 @@ from .._runtime.workspace import Workspace, zeros
 from .._stores.contents import Contents
 from .._text.block import TextRules
 from .._text.files import reading, text_codec
+from .._text.subwords.tokenizer import Subwords
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
 from .mapping import Origin, copy_file, image_of, is_worth_copying, map_file
 
@@ -31,7 +32,12 @@ _OTHER_FILES = {
 
 
 def load(
-    path: FilePath, verify: bool = True, tokenizer: str | None = None, encoding: str = "utf-8", *, mmap: bool = False
+    path: FilePath,
+    verify: bool = True,
+    tokenizer: str | Subwords | None = None,
+    encoding: str = "utf-8",
+    *,
+    mmap: bool = False,
 ) -> tuple[Contents, Origin | None]:
     """The model and, if its file is one that can be mapped, which file that is."""
     contents, origin = _load(path, verify, tokenizer, encoding, mmap, literal=False)
@@ -46,7 +52,7 @@ def load_literally(path: FilePath, mmap: bool) -> tuple[Contents, Origin | None]
     return _load(path, True, None, "utf-8", mmap, literal=True)
 
 
-def map_again(origin: Origin, tokenizer: str) -> tuple[Contents, Origin | None]:
+def map_again(origin: Origin, tokenizer: str | Subwords) -> tuple[Contents, Origin | None]:
     """The model that another process has, from its file or, if that is native, from a copy at the same path."""
     if found := origin.find():
         contents, mapped = load(origin.path, found.identity != origin.identity, tokenizer, mmap=True)
@@ -58,7 +64,9 @@ def map_again(origin: Origin, tokenizer: str) -> tuple[Contents, Origin | None]:
     )
 
 
-def private_copy(origin: Origin, tokenizer: str, memory: int | str | None, temp_dir: FilePath | None) -> Contents:
+def private_copy(
+    origin: Origin, tokenizer: str | Subwords, memory: int | str | None, temp_dir: FilePath | None
+) -> Contents:
     """A mapped model in memory of its own, or past `memory` in a temporary file."""
     assert origin.watch is not None
     origin.watch.check()
@@ -70,13 +78,13 @@ def private_copy(origin: Origin, tokenizer: str, memory: int | str | None, temp_
     return _read_image(image, origin.path, False, tokenizer, literal=False)[0]
 
 
-def from_bytes(data: bytes, name: str, tokenizer: str | None = None) -> Contents:
+def from_bytes(data: bytes, name: str, tokenizer: str | Subwords | None = None) -> Contents:
     """The model in a native file's or a KenLM binary's bytes. `tokenizer` is for the latter."""
     return _read_image(_aligned(data), name, True, tokenizer, literal=False)[0]
 
 
 def _load(
-    path: FilePath, verify: bool, tokenizer: str | None, encoding: str, mmap: bool, literal: bool
+    path: FilePath, verify: bool, tokenizer: str | Subwords | None, encoding: str, mmap: bool, literal: bool
 ) -> tuple[Contents, Origin | None]:
     name = os.fsdecode(path)
     if is_mappable(name):
@@ -104,7 +112,9 @@ def is_mappable(path: FilePath) -> bool:
         return file.read(64).startswith(_BINARY_MAGICS)
 
 
-def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None, literal: bool) -> tuple[Contents, bool]:
+def _read_image(
+    image: Array, name: str, verify: bool, tokenizer: str | Subwords | None, literal: bool
+) -> tuple[Contents, bool]:
     """The model, and whether it goes on using the image."""
     if image[: len(kenlm_file.MAGIC)].tobytes() != kenlm_file.MAGIC:
         return native.read(image, name, verify), True
@@ -119,7 +129,9 @@ def _read_image(image: Array, name: str, verify: bool, tokenizer: str | None, li
     return contents if literal else assembling.with_bos_silenced(contents), False
 
 
-def _read_text(pieces: Iterator[bytes], name: str, tokenizer: str | None, encoding: str, literal: bool) -> Contents:
+def _read_text(
+    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, encoding: str, literal: bool
+) -> Contents:
     if (codec := text_codec(encoding)) != "utf-8":
         pieces = _as_utf8(pieces, codec, name)
     head = next(pieces, b"")

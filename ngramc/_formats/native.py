@@ -14,10 +14,9 @@ from .._stores.contents import Contents, VocabularyKind
 from .._stores.counts import Counts
 from .._stores.store import Fallback
 from .._stores.trie import Trie
-from .._text.block import TextRules
 from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
 from ..smoothing import Smoothing, resolve
-from . import container
+from . import container, stored_rules
 from .compact import Compact, Level, packed
 
 _CHECK_NODES = 1 << 19
@@ -27,7 +26,7 @@ _LEVEL_ARRAYS = ("records", "logprobs", "backoffs", "bases", "escapes")
 
 def write(file: BinaryIO, contents: Contents) -> None:
     trie = contents.trie()
-    arrays = vocabulary_arrays(contents.vocabulary)
+    arrays = vocabulary_arrays(contents.vocabulary) | stored_rules.arrays(contents.rules)
     arrays |= {f"nodes.{n}": array for n, array in enumerate(trie.arrays, 1)}
     for n, counts in enumerate(contents.counts or (), 1):
         arrays |= {f"counts.{n}.{name}": getattr(counts, name) for name in _COUNT_ARRAYS}
@@ -38,7 +37,7 @@ def write_compact(file: BinaryIO, contents: Contents) -> None:
     store = contents.store if isinstance(contents.store, Compact) else packed(contents.trie())
     contents.vocabulary.check()
     store.check()
-    arrays = vocabulary_arrays(contents.vocabulary) | {"unigrams": store.unigrams}
+    arrays = vocabulary_arrays(contents.vocabulary) | stored_rules.arrays(contents.rules) | {"unigrams": store.unigrams}
     arrays.pop("vocabulary.table", None)  # loading builds it again
     for n, level in enumerate(store.levels, 2):
         arrays |= {f"{name}.{n}": getattr(level, name) for name in _LEVEL_ARRAYS}
@@ -77,8 +76,7 @@ def reporting_damage(name: str) -> Iterator[None]:
 def _description(contents: Contents) -> dict[str, Any]:
     return {
         "ngram_counts": contents.ngram_counts,
-        "tokenizer": contents.rules.tokenizer,
-        "lowercase": contents.rules.lowercase,
+        **stored_rules.description(contents.rules),
         "vocabulary_kind": contents.vocabulary_kind,
         "smoothing": _smoothing_fields(contents.smoothing),
         "requested_smoothing": _smoothing_fields(contents.requested_smoothing),
@@ -158,7 +156,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     return Contents(
         store,
         vocabulary,
-        TextRules(description["tokenizer"], description["lowercase"]),
+        stored_rules.read(description, arrays),
         ngram_counts,
         counts,
         _smoothing(description["smoothing"]),

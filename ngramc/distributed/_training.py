@@ -27,6 +27,7 @@ from .._runtime.types import FilePath, Token
 from .._runtime.workspace import Workspace
 from .._text.block import TextRules
 from .._text.corpus import EmptyCorpusError, corpus_blocks
+from .._text.subwords.tokenizer import Subwords
 from ..model import Model
 from ..smoothing import Smoothing, resolve
 from . import _shards
@@ -42,7 +43,7 @@ def train(
     *,
     client: Client | None = None,
     smoothing: str | Smoothing = "modified-kneser-ney",
-    tokenizer: str = "whitespace",
+    tokenizer: str | Subwords = "whitespace",
     lowercase: bool = False,
     vocab: Iterable[Token] | None = None,
     min_count: int = 1,
@@ -86,7 +87,7 @@ def train(
 @dataclass(frozen=True)
 class _Counting:
     order: int
-    tokenizer: str
+    tokenizer: str | Subwords
     lowercase: bool
     limits: VocabularyLimits
     encoding: str
