@@ -9,8 +9,9 @@ from .._runtime.types import Corpus, Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents, VocabularyKind
 from .._text.block import Block, TextRules
-from .._text.corpus import EmptyCorpusError, corpus_blocks
+from .._text.corpus import EmptyCorpusError, corpus_parts
 from .._text.encoder import AS_CORPUS
+from .._text.long_lines import Window
 from .._text.vocabulary import Vocabulary
 from .building import Built, build
 from .merging import check_addable
@@ -47,11 +48,11 @@ def count_streams(
 def read_corpus(
     corpus: Corpus, rules: TextRules, limits: VocabularyLimits, encoding: str, workspace: Workspace, progress: bool
 ) -> tuple[Vocabulary, list[tuple[Indices, Indices]]]:
-    return read_blocks(corpus_blocks(corpus, rules, None, encoding), rules, limits, workspace, progress)
+    return read_blocks(corpus_parts(corpus, rules, None, encoding), rules, limits, workspace, progress)
 
 
 def read_blocks(
-    blocks: Iterable[Block], rules: TextRules, limits: VocabularyLimits, workspace: Workspace, progress: bool
+    blocks: Iterable[Block | Window], rules: TextRules, limits: VocabularyLimits, workspace: Workspace, progress: bool
 ) -> tuple[Vocabulary, list[tuple[Indices, Indices]]]:
     """The vocabulary, and the streams with the mappings into it."""
     parts = tracked(read(blocks, AS_CORPUS, workspace), progress, "reading")

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .._runtime.errors import Message
 from .._runtime.types import Array, Indices
 from .._runtime.workers import PerThread
 from .._runtime.workspace import Workspace
 from .._stores.trie import NO_SLOT
 from .._text.block import Block
 from .._text.encoder import Encoder
+from .._text.long_lines import Window
 from .._text.vocabulary import IdCollector, VocabularyBuilder
 from .sources import STREAM_PADDING, renumber
 
@@ -47,7 +49,7 @@ class TokenBuffer:
         return self._page[self._used - count : self._used]
 
 
-def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterator[tuple[TokenBuffer, Indices]]:
+def read(blocks: Iterable[Block | Window], framing: int, workspace: Workspace) -> Iterator[tuple[TokenBuffer, Indices]]:
     """Each block's stream, in order, and the buffer whose numbers it uses and to which it was added."""
     holds_ids = False
 
@@ -55,8 +57,29 @@ def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterato
         buffer = TokenBuffer.begin(holds_ids, workspace.allocate)
         return buffer, Encoder(buffer.vocabulary)
 
-    def encode(block: Block) -> tuple[TokenBuffer, Indices]:
+    def tasks() -> Iterator[Block | tuple[TokenBuffer, Indices]]:
+        """A sentence's windows are read here, by one thread, since a stream holds whole sentences."""
+        parts = []
+        for block in blocks:
+            if isinstance(block, Block):
+                yield block
+                continue
+            buffer, encoder = encoders.get()
+            try:
+                stream = encoder.encode(block.block, framing, workspace.allocate_pooled)
+            except ValueError as error:
+                raise ValueError(Message(block.place, ": ", error)) from None
+            workspace.expect_words(buffer.vocabulary.size)
+            parts.append(stream[block.start : len(stream) - block.trim])
+            if not block.trim:
+                stream = np.concatenate(parts, out=buffer.extend(sum(map(len, parts)), workspace))
+                parts.clear()
+                yield buffer, stream
+
+    def encode(block: Block | tuple[TokenBuffer, Indices]) -> tuple[TokenBuffer, Indices]:
         nonlocal holds_ids
+        if not isinstance(block, Block):
+            return block
         holds_ids = block.holds_ids
         buffer, encoder = encoders.get()
         stream = encoder.encode(block, framing, lambda count, _: buffer.extend(count, workspace))
@@ -64,7 +87,7 @@ def read(blocks: Iterable[Block], framing: int, workspace: Workspace) -> Iterato
         return buffer, stream
 
     encoders = PerThread(begin)
-    return workspace.stream(encode, blocks)
+    return workspace.stream(encode, tasks())
 
 
 def joined(streams: list[tuple[Indices, Indices]], workspace: Workspace) -> Indices:

@@ -1,5 +1,8 @@
 """Messages made of parts, so that Python reads keywords and calls where the command shows flags and commands."""
 
+import sys
+import warnings
+from types import FrameType
 from typing import NamedTuple
 
 
@@ -55,6 +58,15 @@ def parts_of(message: object) -> tuple[object, ...]:
 
 def cause_of(error: BaseException) -> Message:
     return Message(*(part for part in parts_of(error) if not isinstance(part, Remedy)))
+
+
+def warn(message: str) -> None:
+    """A warning that names the line from which the library was called."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("ngramc."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 COPY_AGAIN = Remedy("; save or copy the file again")

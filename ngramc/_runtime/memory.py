@@ -1,8 +1,9 @@
-"""How much memory a job may use: what the caller says, or what the machine and its container have left."""
+"""How much memory and CPU a job may use: what the caller says, or what the machine and its container have left."""
 
+import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from numbers import Real
 from pathlib import Path
@@ -47,6 +48,18 @@ def available_memory() -> int:
     return max(min(available for _, available in _limits()), 0)
 
 
+def cpu_quota() -> int:
+    """How many cores' time the container allows, rounded up."""
+    quotas = [sys.maxsize]
+    with suppress(OSError):
+        for controller, folder in _cgroup_folders(("", "cpu")):
+            with suppress(OSError, ValueError):  # no such group, or "max"
+                names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controller else ["cpu.max"]
+                quota, period = (int(number) for name in names for number in (folder / name).read_text().split())
+                quotas += [math.ceil(quota / period)] if quota > 0 else []
+    return min(quotas)
+
+
 def _limits() -> Iterator[tuple[int, int]]:
     """Each limit on this process, and how much of it is left."""
     if sys.platform != "linux":
@@ -70,19 +83,23 @@ def _limits() -> Iterator[tuple[int, int]]:
 
 
 def _cgroup_limits() -> Iterator[tuple[int, int]]:
-    for line in (_PROC / "self/cgroup").read_text(errors="replace").splitlines():
-        _, controller, group = line.split(":", 2)
-        if controller not in _CGROUP_FILES:
-            continue
+    for controller, folder in _cgroup_folders(_CGROUP_FILES):
         limit_names, usage_name, reclaimable = _CGROUP_FILES[controller]
-        # Any ancestor may set a limit, and a container sees its own group as the root.
-        for level in (Path(group), *Path(group).parents):
-            folder = _CGROUPS / controller / level.relative_to("/")
-            for name in limit_names:
-                with suppress(OSError, ValueError):  # no such group, or "max"
-                    limit, used = int((folder / name).read_text()), int((folder / usage_name).read_text())
-                    statistics = _fields(folder / "memory.stat")
-                    yield limit, limit - used + sum(statistics.get(part, 0) for part in reclaimable)
+        for name in limit_names:
+            with suppress(OSError, ValueError):  # no such group, or "max"
+                limit, used = int((folder / name).read_text()), int((folder / usage_name).read_text())
+                statistics = _fields(folder / "memory.stat")
+                yield limit, limit - used + sum(statistics.get(part, 0) for part in reclaimable)
+
+
+def _cgroup_folders(wanted: Container[str]) -> Iterator[tuple[str, Path]]:
+    """The folders that may limit this process, by controller. Version 2 has one for all, named ""."""
+    for line in (_PROC / "self/cgroup").read_text(errors="replace").splitlines():
+        _, controllers, group = line.split(":", 2)
+        for controller in controllers.split(","):
+            # Any ancestor may set a limit, and a container sees its own group as the root.
+            for level in (Path(group), *Path(group).parents) if controller in wanted else ():
+                yield controller, _CGROUPS / controllers / level.relative_to("/")
 
 
 def _fields(path: Path) -> dict[str, int]:

@@ -6,12 +6,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sized
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from .checks import whole_number
+from .memory import cpu_quota, total_memory
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -23,12 +24,21 @@ Self = TypeVar("Self", bound="Workers")
 _WORTH_A_THREAD = 1 << 16  # elements
 _TASKS_A_THREAD = 4  # begun and not yet taken
 _ROOM_FOR_A_THREAD = 32 << 20  # bytes; well over a stack
+_MEMORY_A_THREAD = 64 << 20  # so that the threads' own buffers stay a small part of a small container
 
 
 def thread_count(threads: int | None) -> int:
     if threads is not None:
         return whole_number("threads", threads, 1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    return min(len(os.sched_getaffinity(0)), _container_threads())
+
+
+@cache
+def _container_threads() -> int:
+    """A container sees every core of its host, however little of their time and memory it may have."""
+    return max(min(cpu_quota(), total_memory() // _MEMORY_A_THREAD), 1)
 
 
 class Workers:

@@ -12,13 +12,16 @@ from .._runtime.types import Array, Corpus, Sentence
 from .._runtime.workers import Workers
 from .._stores.store import Fallback
 from .._text.block import Block
-from .._text.corpus import EmptyCorpusError, corpus_blocks, refuse_table, sentence_blocks
+from .._text.corpus import EmptyCorpusError, corpus_parts, refuse_table, sentence_blocks
 from .._text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
+from .._text.long_lines import Window
+from .._text.mistakes import warn_if_mostly_unknown
 from ..results import Evaluation, TokenScores
 from .scorer import Scorer, block_summary, block_token_scores, block_totals
 
 # Counts a block's tokens that are the model's top prediction, and those that are in its top k.
 HitCounter = Callable[[Block], tuple[int, int]]
+Summary = tuple[float, float, int, int, list[int]]  # as from `block_summary`
 
 
 def framing(bos: bool, eos: bool) -> int:
@@ -39,13 +42,18 @@ def token_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, th
 def evaluate(
     model: Scorer, corpus: Corpus, count_hits: HitCounter | None, encoding: str, threads: int | None
 ) -> Evaluation:
-    def measure(block: Block) -> tuple[tuple[float, float, int, int, list[int]], tuple[int, int]]:
-        return block_summary(model, block, AS_CORPUS), count_hits(block) if count_hits else (0, 0)
+    def hits_in(block: Block | None) -> Array:
+        return np.array(count_hits(block) if count_hits and block else (0, 0))
+
+    def measure(part: Block | Window) -> tuple[Summary, list[int]]:
+        if isinstance(part, Window):
+            return window_summary(model, part, AS_CORPUS), (hits_in(part.block) - hits_in(part.overlap)).tolist()
+        return block_summary(model, part, AS_CORPUS), hits_in(part).tolist()
 
     known_logprob = oov_logprob = 0.0
     oov = sentences = hits_at_one = hits_at_k = 0
     matches = np.zeros(model._store.order, np.int64)
-    blocks = corpus_blocks(corpus, model._rules, model._vocabulary, encoding)
+    blocks = corpus_parts(corpus, model._rules, model._vocabulary, encoding)
     with Workers(threads) as workers:
         for part, hits in workers.stream(measure, blocks):
             known_logprob += part[0]
@@ -58,11 +66,21 @@ def evaluate(
     if not sentences:
         raise EmptyCorpusError.of("the corpus")
     result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, tuple(matches.tolist()))
+    warn_if_mostly_unknown(oov, result.tokens - sentences)
     if count_hits is None:
         return result
     if model._store.fallback == Fallback.STUPID:  # it has an accuracy, but no perplexity
         result = replace(result, perplexity=math.nan, perplexity_without_oov=math.nan, cross_entropy=math.nan)
     return replace(result, accuracy=hits_at_one / result.tokens, accuracy_at_k=hits_at_k / result.tokens)
+
+
+def window_summary(model: Scorer, window: Window, framing: int) -> Summary:
+    """The `block_summary` of the tokens that count in a window. The sentence is counted with its first."""
+    *columns, sentences = block_token_scores(model, window.block, framing)
+    logprobs, lengths, oov = (each[max(window.start - 1, 0) : len(each) - window.trim] for each in columns)
+    matches = np.bincount(lengths, minlength=model._store.order + 1)[1:].tolist()
+    known, unknown = float(logprobs[~oov].sum()), float(logprobs[oov].sum())
+    return known, unknown, int(oov.sum()), 0 if window.start else len(sentences), matches
 
 
 def check_batch(sentences: object) -> None:

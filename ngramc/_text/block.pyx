@@ -18,6 +18,7 @@ from os import PathLike
 
 from .._runtime.errors import USE_A_BATCH, Message, Remedy, Wording
 from .characters import TOKENIZERS, WHOLE_TOKEN_RULES
+from .files import LONG_LINE
 from .subwords.tokenizer import Subwords
 from .transcoder import transcoder_for
 from .vocabulary import MARKERS
@@ -95,10 +96,22 @@ cdef class Block:
         self.awaits_segmenting = False
         return 0
 
-    def fill(self, sentences, Py_ssize_t weight):
-        """Draw from an iterator until the block holds about `weight` characters. Returns whether any may be left."""
+    def fill(self, sentences, Py_ssize_t weight, Py_ssize_t row=-1, list set_aside=None):
+        """Draw from an iterator until the block holds about `weight` characters. Returns whether any may be left.
+
+        `row` is the first sentence's index, for messages. A very long str ends the block, and goes into `set_aside`.
+        """
+        cdef Py_ssize_t longest = LONG_LINE
         for sentence in sentences:
-            self.add(sentence)
+            if set_aside is not None and isinstance(sentence, str) and len(<str>sentence) > longest:
+                set_aside.append(sentence)
+                return True
+            try:
+                self.add(sentence)
+            except (TypeError, ValueError) as error:
+                if row >= 0:
+                    error.args = (Message(f"the sentence at index {row + self.sentences}: ", error),)
+                raise
             if self.weight >= weight:
                 return True
         return False

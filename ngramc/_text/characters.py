@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from enum import IntFlag
+from itertools import groupby
 
 # Tokens given one by one are normalised but never split. These are their rules, by the model's tokenizer.
 WHOLE_TOKEN_RULES = {"whitespace": "token", "words": "token", "chars": "chars", "ascii": "ascii"}
@@ -16,6 +17,9 @@ UNSPACED = (
 # Letters that NFC joins to the one before: Hangul vowels and finals, and a Kirat Rai vowel.
 _COMPOSING_LETTERS = (range(0x1160, 0x1200), range(0x16D67, 0x16D69))
 _ZERO_WIDTH_SPACE = "\u200b"
+_EMOJI_BLOCKS = range(0x1F000, 0x1FB00)
+_MAYBE_MARK = r"[^\x00-\u02ff\w\s]"
+_SAMPLE_STEP = 64
 
 
 class Trait(IntFlag):
@@ -35,7 +39,20 @@ class Trait(IntFlag):
 
 def normalise(text: str, rules: str, lowercase: bool) -> str:
     text = text.lower() if lowercase else text
-    return text if rules == "ascii" else unicodedata.normalize("NFC", text)
+    return text if rules == "ascii" else composed(text)
+
+
+def composed(text: str) -> str:
+    """NFC in linear time. unicodedata sorts a run of combining marks by insertion, so long runs are sorted first."""
+    if len(text) > 4 * _SAMPLE_STEP and re.search(_MAYBE_MARK + "{4}", text[::_SAMPLE_STEP]):
+        text = re.sub(_MAYBE_MARK + "{32,}", _in_canonical_order, text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _in_canonical_order(run: re.Match[str]) -> str:
+    decomposed = "".join([unicodedata.normalize("NFD", character) for character in run[0]])
+    groups = groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
 def is_unspaced(character: str) -> bool:
@@ -70,7 +87,9 @@ def describe(character: str, rules: str, lowercase: bool) -> tuple[bytes, int]:
 def _word_traits(character: str, category: str) -> Trait:
     if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":  # skin tones
         return Trait.ATTACHES | Trait.WORD
-    if category[0] in "LN" and not is_unspaced(character):
+    # A character that is newer than this Python counts as a letter, so that a model means the same on every version.
+    is_new = category == "Cn" and ord(character) not in _EMOJI_BLOCKS
+    if (category[0] in "LN" or is_new) and not is_unspaced(character):
         return Trait.WORD | Trait.DIGIT if category == "Nd" else Trait.WORD
     if "\U0001f1e6" <= character <= "\U0001f1ff":  # two of these make a flag
         return Trait.WORD

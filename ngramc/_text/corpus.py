@@ -9,7 +9,10 @@ from typing import Any, cast
 from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Corpus, FilePath, Sentence
 from .block import Block, TextRules, tokens_of
-from .files import line_chunks, name_of, piece_sizes
+from .encoder import AS_CORPUS
+from .files import LONG_LINE, Reader, TextSource, bounded_chunks, name_of, piece_sizes
+from .long_lines import Window, windows
+from .mistakes import check_format, checked_sentences
 from .vocabulary import Vocabulary, is_id
 
 
@@ -24,31 +27,31 @@ def corpus_blocks(
     corpus: Corpus, rules: TextRules, vocabulary: Vocabulary | None = None, encoding: str = "utf-8"
 ) -> Iterator[Block]:
     """A corpus, for a model's `vocabulary` or else for training."""
+    return cast(Iterator[Block], corpus_parts(corpus, rules, vocabulary, encoding, cut=False))
+
+
+def corpus_parts(
+    corpus: Corpus, rules: TextRules, vocabulary: Vocabulary | None, encoding: str, *, cut: bool = True
+) -> Iterator[Block | Window]:
+    """As `corpus_blocks`, but with `cut` a very long sentence comes in windows."""
     if _is_file(corpus):
-        return _file_blocks([corpus], rules, vocabulary, encoding)
+        return _file_parts([corpus], rules, vocabulary, encoding, cut)
     if isinstance(corpus, bytes | Mapping) or not isinstance(corpus, Iterable):
         raise TypeError(
             "a corpus is a path, an open file, or an iterable of sentences or of Paths, "
             f"not {type(corpus).__name__}; for n-gram counts, use Model.from_counts"
         )
     refuse_table(corpus)
-    items: Iterator[Any] = iter(corpus)
-    names, other = [], []
-    for item in items:
-        if not _names_a_file(item):
-            other.append(item)
-            break
-        names.append(item)
-    if names and not other:
-        raise TypeError("these str all name files, but a str among many is a sentence; pass pathlib.Paths")
-    items = chain(names, other, items)
-    for first in items:
-        if isinstance(first, os.PathLike):
-            return _file_blocks(chain([first], items), rules, vocabulary, encoding)
-        first = first if isinstance(first, str) else tokens_of(first)
-        if first.strip(string.whitespace) if isinstance(first, str) else first:
-            holds_ids = not isinstance(first, str) and any(map(is_id, first))
-            return sentence_blocks(chain([first], items), rules, vocabulary, holds_ids)
+    items = checked_sentences(iter(corpus), rules)
+    for row, first in enumerate(items):
+        if isinstance(first, os.PathLike | Reader):
+            return _file_parts(chain([first], items), rules, vocabulary, encoding, cut)
+        if isinstance(first, Iterable) and not isinstance(first, str):
+            first = tokens_of(first)
+        if isinstance(first, str | tuple) and not (first.strip(string.whitespace) if isinstance(first, str) else first):
+            continue
+        holds_ids = isinstance(first, tuple) and any(map(is_id, first))
+        return _sentence_parts(chain([first], items), rules, vocabulary, holds_ids, row, cut)
     return iter(())
 
 
@@ -74,29 +77,59 @@ def refuse_table(sentences: object) -> None:
 def sentence_blocks(
     sentences: Iterable[Sentence], rules: TextRules, vocabulary: Vocabulary | None, holds_ids: bool = False
 ) -> Iterator[Block]:
+    return cast(Iterator[Block], _sentence_parts(sentences, rules, vocabulary, holds_ids, 0, cut=False))
+
+
+def _sentence_parts(
+    sentences: Iterable[Sentence], rules: TextRules, vocabulary: Vocabulary | None, holds_ids: bool, row: int, cut: bool
+) -> Iterator[Block | Window]:
+    """`row` is the first sentence's index."""
     remaining, sizes, more = iter(sentences), piece_sizes(), True
     while more:
-        block = Block(rules, vocabulary, holds_ids)
-        more = block.fill(remaining, next(sizes))
-        if block.sentences:
+        block, size, long = Block(rules, vocabulary, holds_ids), next(sizes), list[str]()
+        more = block.fill(remaining, size, row, long if cut and not block.holds_ids else None)
+        row += block.sentences
+        if cut and vocabulary is None and not holds_ids and block.weight > size + LONG_LINE:
+            yield Window(
+                block, 0, 0, None, f"the sentence at index {row - 1}"
+            )  # whole, but a huge token can be located
+        elif block.sentences:
             yield block
+        for text in long:
+            pieces = (text[start : start + LONG_LINE] for start in range(0, len(text), LONG_LINE))
+            yield from windows(pieces, rules, vocabulary, AS_CORPUS, f"the sentence at index {row}")
+            row += 1
 
 
-def _file_blocks(
-    files: Iterable[Any], rules: TextRules, vocabulary: Vocabulary | None, encoding: str
-) -> Iterator[Block]:
+def _file_parts(
+    files: Iterable[Any], rules: TextRules, vocabulary: Vocabulary | None, encoding: str, cut: bool
+) -> Iterator[Block | Window]:
     for file in files:
         if not _is_file(file):
             raise TypeError(f"a corpus holds either paths or sentences, but {file!r} follows a path")
-        for _, text in line_chunks(file, encoding):
+        for line, text in sentence_chunks(file, encoding):
+            if cut and not isinstance(text, str):
+                yield from windows(text, rules, vocabulary, AS_CORPUS, f"{name_of(file)}, line {line}")
+                continue
             block = Block(rules, vocabulary)
-            block.add_lines(text)
+            block.add_lines(text if isinstance(text, str) else "".join(text))
             yield block
+
+
+def sentence_chunks(file: TextSource, encoding: str) -> Iterator[tuple[int, str | Iterator[str]]]:
+    """The `bounded_chunks` of a file that is to hold one sentence a line."""
+    chunks = bounded_chunks(file, encoding)
+    if not (isinstance(file, Reader) and file.is_text):
+        for line, text in islice(chunks, 1):
+            if isinstance(text, str):
+                check_format(text, name_of(file))
+            else:
+                start = "".join(islice(text, 2))
+                check_format(start, name_of(file))
+                text = chain([start], text)
+            yield line, text
+    yield from chunks
 
 
 def _is_file(corpus: object) -> bool:
     return isinstance(corpus, str | os.PathLike) or hasattr(corpus, "read")
-
-
-def _names_a_file(sentence: object) -> bool:
-    return isinstance(sentence, str) and os.path.isfile(sentence)

@@ -4,20 +4,33 @@ import codecs
 import io
 import os
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
-from typing import IO, Any
-
-from xopen import xopen
+from typing import IO, Any, NamedTuple
 
 from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import FilePath
+from .decompressing import decompressed
+from .file_kinds import described, kind_of
 from .transcoder import scan_lines
+
+LONG_LINE = 1 << 18  # characters. A shorter line cannot hold a token that is past the limit.
 
 # Undecodable bytes become a NUL and a lone surrogate, so that one scan finds both faults and their line.
 _UNDECODABLE = "\0\ud800"
 codecs.register_error("ngramc-mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
+
+
+class Reader(NamedTuple):
+    """An open file, as far as this module uses one."""
+
+    name: str
+    read: Callable[[int], bytes | str]
+    is_text: bool = False  # even if it looks like JSON Lines
+
+
+TextSource = FilePath | IO[Any] | Reader
 
 
 def piece_sizes() -> Iterator[int]:
@@ -25,7 +38,7 @@ def piece_sizes() -> Iterator[int]:
     return chain(repeat(1 << 16, 16), repeat(1 << 18))
 
 
-def name_of(source: FilePath | IO[Any]) -> str:
+def name_of(source: TextSource) -> str:
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "the input"
 
@@ -40,7 +53,7 @@ def text_codec(encoding: str) -> str:
 
 
 @contextmanager
-def opened(source: FilePath | IO[Any]) -> Iterator[IO[Any]]:
+def opened(source: TextSource) -> Iterator[Any]:
     """A path's decompressed bytes, or an open file as it is."""
     if not isinstance(source, str | os.PathLike):
         yield source
@@ -48,7 +61,10 @@ def opened(source: FilePath | IO[Any]) -> Iterator[IO[Any]]:
     if isinstance(source, str) and source != "-" and not os.path.exists(source) and len(source.split()) > 1:
         advice = Wording("; to pass text instead of a path, pass a list of sentences, such as text.splitlines()")
         raise FileNotFoundError(Message(f"there is no file named {reprlib.repr(source)}", advice))
-    with xopen(source, "rb", threads=0) as file:
+    if os.path.isdir(source):
+        files = Wording('sorted(Path(folder).glob("*.txt"))', os.path.join(source, "*.txt"))
+        raise IsADirectoryError(Message(f"{name_of(source)} is a folder; name the files in it, as with ", files))
+    with decompressed(source) as file:
         yield file
 
 
@@ -62,28 +78,61 @@ def reading(name: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
+        if error.args and isinstance(error.args[0], Message):  # from a reader within this one
+            raise
         remedy = Message("pass the right ", Option("encoding=")) if isinstance(error, UnicodeError) else None
         raise ValueError(Message(f"cannot read {name}: ", error, "; ", remedy or "is the file whole?")) from error
 
 
-def line_chunks(source: FilePath | IO[Any], encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def line_chunks(source: TextSource, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Pieces of a file, each of whole lines that end in LF (but for the last), and its first line's number."""
+    for line, text in bounded_chunks(source, encoding):
+        yield line, text if isinstance(text, str) else "".join(text)
+
+
+def bounded_chunks(source: TextSource, encoding: str) -> Iterator[tuple[int, str | Iterator[str]]]:
+    """As `line_chunks`, but a long line comes as an iterator of its parts, to be used up before going on."""
+    pieces = _checked(source, encoding)
+    line, unfinished = 1, ""
+    after_long_line: list[tuple[str, int]] = []
+
+    def long_line(start: str, text: str, line_ends: int) -> Iterator[str]:
+        yield start
+        while not line_ends:
+            yield text
+            if (piece := next(pieces, None)) is None:
+                return
+            text, line_ends = piece
+        end = text.index("\n") + 1
+        after_long_line.append((text[end:], line_ends - 1))
+        yield text[:end]
+
+    while piece := after_long_line.pop() if after_long_line else next(pieces, None):
+        text, line_ends = piece
+        if len(unfinished) + (text.index("\n") if line_ends else len(text)) > LONG_LINE:
+            yield line, long_line(unfinished, text, line_ends)
+            line, unfinished = line + 1, ""
+            continue
+        if cut := text.rfind("\n") + 1:
+            yield line, unfinished + text[:cut]
+            line, unfinished = line + line_ends, ""
+        unfinished += text[cut:]
+    if unfinished:
+        yield line, unfinished
+
+
+def _checked(source: TextSource, encoding: str) -> Iterator[tuple[str, int]]:
+    """Pieces of text, each with its number of line ends."""
     name, line = name_of(source), 1
-    unfinished: list[str] = []
     for text in _decoded(source, encoding, name):
         line_ends, has_nul = scan_lines(text)
         if has_nul:
             raise _not_text(text, name, line, encoding)
-        cut = text.rfind("\n") + 1
-        if cut:
-            yield line, "".join([*unfinished, text[:cut]])
-            unfinished, line = [], line + line_ends
-        unfinished.append(text[cut:])
-    if any(unfinished):
-        yield line, "".join(unfinished)
+        yield text, line_ends
+        line += line_ends
 
 
-def _decoded(source: FilePath | IO[Any], encoding: str, name: str) -> Iterator[str]:
+def _decoded(source: TextSource, encoding: str, name: str) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(text_codec(encoding))("ngramc-mark")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     at_start = True
@@ -91,6 +140,8 @@ def _decoded(source: FilePath | IO[Any], encoding: str, name: str) -> Iterator[s
         for size in piece_sizes():
             with reading(name):
                 piece = file.read(size)
+                if at_start and not isinstance(piece, str):
+                    _refuse_binary(piece, name)
                 text = piece if isinstance(piece, str) else decoder.decode(piece, not piece)
             text = newlines.decode(text, not piece)
             if at_start and text:
@@ -98,6 +149,12 @@ def _decoded(source: FilePath | IO[Any], encoding: str, name: str) -> Iterator[s
             yield text
             if not piece:
                 return
+
+
+def _refuse_binary(head: bytes, name: str) -> None:
+    if description := described(head):
+        column = Message(", not text; name its column of text with ", Option("field="))
+        raise ValueError(Message(f"{name} {description}", column if kind_of(head) == "parquet" else ""))
 
 
 def _not_text(text: str, name: str, line: int, encoding: str) -> ValueError:

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ def filter_records(arguments: argparse.Namespace) -> None:
         keep = ((least <= values) & (values <= most)) != arguments.invert
         return _Kept(chunk.raw.select(keep), chunk.raw.spelling, int(np.count_nonzero(keep)), len(keep))
 
-    with writing(arguments.output) as output:
+    with closing(measure.unknowns), writing(arguments.output) as output:
         if arguments.scores:
             for text in streamed(listed, chunks, arguments.threads):
                 send(output, text)

@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
@@ -12,8 +12,8 @@ from .. import Model
 from .._formats.container import MAGIC
 from .._formats.saving import COMPRESSIONS
 from .._runtime.types import Corpus
-from .._text.files import line_chunks, opened
-from .arguments import STANDARD_STREAM
+from .._text.files import Reader, line_chunks, opened
+from .arguments import STANDARD_STREAM, Parser
 from .records import RawLines, Recorder
 
 
@@ -69,31 +69,36 @@ class Chunk(NamedTuple):
         return lines if lines[-1] else lines[:-1]
 
 
-class _Readable:
-    """A file, as far as the library's reader uses one."""
-
-    def __init__(self, name: str, read: Callable[[int], bytes | str]) -> None:
-        self.name, self.read = name, read
-
-
 def read_chunks(
     names: Sequence[str], encoding: str, *, progress: bool = False, keep_raw: bool = False
 ) -> Generator[Chunk, None, None]:
     """The files' lines, as soon as they arrive. `keep_raw` adds the bytes that they were decoded from."""
+    with closing(readers(names, progress)) as sources:
+        for source in sources:
+            recorder = Recorder(encoding) if keep_raw else None
+            if recorder:
+                source = source._replace(read=partial(_read_recording, source, recorder))
+            for first_line, text in line_chunks(source, encoding):
+                yield Chunk(source.name, first_line, text, recorder.take(text) if recorder else None)
+
+
+def readers(names: Sequence[str], progress: bool, is_text: bool = False) -> Generator[Reader, None, None]:
+    """Each file, open until the next is asked for. A read gives what has arrived, without waiting for more."""
     with _progress_bar(names, progress) as advance:
         for name in names:
-            recorder = Recorder(encoding) if keep_raw else None
             with opened(name) as file:
-                source = _Readable(shown_name(name), partial(_read_available, file, recorder, advance))
-                for first_line, text in line_chunks(cast(IO[Any], source), encoding):
-                    yield Chunk(source.name, first_line, text, recorder.take(text) if recorder else None)
+                yield Reader(shown_name(name), partial(_read_available, file, advance), is_text)
 
 
-def _read_available(file: Any, recorder: Recorder | None, advance: Callable[[int], object], size: int) -> bytes:
+def _read_available(file: Any, advance: Callable[[int], object], size: int) -> bytes:
     data: bytes = file.read1(size)
     advance(len(data))
-    if recorder:
-        recorder.add(data)
+    return data
+
+
+def _read_recording(source: Reader, recorder: Recorder, size: int) -> bytes:
+    data = cast(bytes, source.read(size))
+    recorder.add(data)
     return data
 
 
@@ -111,14 +116,18 @@ def _progress_bar(names: Sequence[str], wanted: bool) -> Iterator[Callable[[int]
         yield bar.update
 
 
-def as_corpus(names: Sequence[str], encoding: str, progress: bool = False) -> Corpus:
-    """The files as one corpus for the library."""
-    if STANDARD_STREAM not in names and not progress:
+def add_lines_flag(parser: Parser) -> None:
+    parser.add_argument("--lines", action="store_true", help="take lines as text, even if they look like JSON")
+
+
+def as_corpus(names: Sequence[str], encoding: str, progress: bool = False, is_text: bool = False) -> Corpus:
+    """The files as one corpus for the library. `is_text` vouches for lines that look like JSON."""
+    if STANDARD_STREAM not in names and not progress and not is_text:
         return Path(names[0]) if len(names) == 1 else list(map(Path, names))
-    return joined(chunk.text for chunk in read_chunks(names, encoding, progress=progress))
+    return cast(Corpus, readers(names, progress, is_text))
 
 
 def joined(texts: Iterator[str]) -> Corpus:
     """Pieces of whole lines as one open file, which the library reads faster than single lines."""
     ended = (text if text.endswith("\n") else text + "\n" for text in texts)
-    return cast(IO[Any], _Readable("the input", lambda _: next(ended, "")))
+    return cast(IO[Any], Reader("the input", lambda _: next(ended, "")))

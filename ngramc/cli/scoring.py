@@ -1,11 +1,18 @@
 """`score` and `evaluate`."""
 
 import argparse
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import asdict
 
+import numpy as np
+
 from .. import Evaluation, Model, TokenScore
+from .._runtime.types import Array
 from .._runtime.workers import streamed
-from .._scoring.batches import framing
+from .._scoring.batches import framing, window_summary
+from .._text.corpus import sentence_chunks
+from .._text.long_lines import windows
 from ..smoothing import StupidBackoff
 from .arguments import (
     STANDARD_STREAM,
@@ -19,10 +26,13 @@ from .arguments import (
     add_threads,
     positive,
 )
-from .inputs import Chunk, as_corpus, input_names, load_text_model, read_chunks
+from .inputs import add_lines_flag, as_corpus, input_names, load_text_model, readers
 from .lines import format_totals, line_totals
 from .outputs import check_output, is_terminal, send, writing
 from .terminal import field, shows_progress, table, to_json
+from .unknowns import UnknownSample
+
+Totals = tuple[Array, Array, Array]  # as from `line_totals`
 
 
 def add_commands(commands: Commands) -> None:
@@ -30,6 +40,7 @@ def add_commands(commands: Commands) -> None:
     for parser in (scoring, evaluating):
         add_model(parser)
         add_files(parser)
+        add_lines_flag(parser)
         add_json(parser)
         add_threads(parser)
         add_quiet(parser)
@@ -50,16 +61,43 @@ def score(arguments: argparse.Namespace) -> None:
     check_output(STANDARD_STREAM, [*names, arguments.model])
     model = load_text_model(arguments.model, arguments)
     has_perplexity = not isinstance(model.smoothing, StupidBackoff)
-
-    def scored(chunk: Chunk) -> bytes:
-        numbers = line_totals(model, chunk.text, framing(arguments.bos, arguments.eos))
-        totals = format_totals(numbers, has_perplexity, arguments.json)
-        return _with_tokens(totals, chunk.lines(), model, arguments) if arguments.tokens else totals
-
+    markers, unknowns = framing(arguments.bos, arguments.eos), UnknownSample(model)
     progress = shows_progress(arguments.quiet) and not is_terminal(STANDARD_STREAM)
-    with writing(STANDARD_STREAM) as output:
-        for text in streamed(scored, read_chunks(names, arguments.encoding, progress=progress), arguments.threads):
+
+    def tasks() -> Generator[str | Totals, None, None]:
+        """Pieces of whole lines. A very long line is scored here, as it is read."""
+        with closing(readers(names, progress, arguments.lines)) as sources:
+            for source in sources:
+                for _, text in sentence_chunks(source, arguments.encoding):
+                    if isinstance(text, str):
+                        yield text
+                    else:
+                        yield "".join(text) if arguments.tokens else _long_line_totals(model, text, markers, unknowns)
+
+    def scored(text: str | Totals) -> bytes:
+        if not isinstance(text, str):
+            return format_totals(text, has_perplexity, arguments.json)
+        unknowns.add(text)
+        totals = format_totals(line_totals(model, text, markers), has_perplexity, arguments.json)
+        if arguments.tokens:
+            return _with_tokens(totals, text.removesuffix("\n").split("\n"), model, arguments)
+        return totals
+
+    with closing(unknowns), writing(STANDARD_STREAM) as output:
+        for text in streamed(scored, tasks(), arguments.threads):
             send(output, text)
+
+
+def _long_line_totals(model: Model, pieces: Iterator[str], markers: int, unknowns: UnknownSample) -> Totals:
+    def sampled(piece: str) -> str:
+        unknowns.add(piece)
+        return piece
+
+    logprob, tokens, oov = 0.0, 0, 0
+    for window in windows(map(sampled, pieces), model._rules, model._vocabulary, markers, ""):
+        known, unknown, window_oov, _, matches = window_summary(model, window, markers)
+        logprob, tokens, oov = logprob + known + unknown, tokens + sum(matches), oov + window_oov
+    return np.array([logprob]), np.array([tokens], np.int64), np.array([oov], np.int64)
 
 
 def _with_tokens(totals: bytes, lines: list[str], model: Model, arguments: argparse.Namespace) -> bytes:
@@ -80,7 +118,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
     """
     names = input_names(arguments.files, arguments.model)
     model = load_text_model(arguments.model, arguments)
-    corpus = as_corpus(names, arguments.encoding, shows_progress(arguments.quiet))
+    corpus = as_corpus(names, arguments.encoding, shows_progress(arguments.quiet), arguments.lines)
     result = model.evaluate(corpus, top_k=arguments.top_k, encoding=arguments.encoding, threads=arguments.threads)
     print(to_json(asdict(result)) if arguments.json else table(_rows(result, arguments.top_k), "<<"))
 
