@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -13,8 +14,11 @@ from ._formats import loading
 from ._formats.mapping import SMALL_FILE
 from ._scoring.kenlm_compatibility import FullScoreReturn, KenlmQueries, State
 from ._scoring.scorer import Scorer
+from ._stores.listing import VocabularyView
 
 __all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State", "install"]
+
+_IMPORTERS = ("pyctcdecode",)  # packages that import kenlm as they load, and carry on if that fails
 
 
 class LoadMethod(IntEnum):
@@ -41,7 +45,10 @@ class Config:
 
 
 class Model(KenlmQueries):
-    """The model in an ARPA file, a KenLM binary or a native file. Markers in text are taken literally."""
+    """The model in an ARPA file, a KenLM binary or a native file. Markers in text are taken literally.
+
+    `vocab`, which KenLM lacks, lists its words and markers.
+    """
 
     def __init__(self, path: str | bytes | os.PathLike[Any], config: Config | None = None) -> None:
         self.path = os.path.abspath(os.fsencode(path))
@@ -53,6 +60,7 @@ class Model(KenlmQueries):
         scorer = Scorer(contents.store, contents.vocabulary, contents.rules)
         scorer._watch = origin.watch if origin else None
         super().__init__(scorer)
+        self.vocab = VocabularyView(contents.vocabulary, scorer._watch)
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"
@@ -74,6 +82,14 @@ class LanguageModel(Model):
 
 def install() -> None:
     """Make `import kenlm` give this module, in this process. Call it before importing what uses kenlm."""
+    if sys.modules.get("kenlm") is not sys.modules[__name__]:
+        early = [name for name in ("kenlm", *_IMPORTERS) if sys.modules.get(name)]
+        if early:
+            warnings.warn(
+                f"install() came after {early[-1]} was imported, and what has already looked for kenlm will not "
+                "look again; call install() first",
+                stacklevel=2,
+            )
     sys.modules["kenlm"] = sys.modules[__name__]
     if not any(isinstance(finder, _KenlmFinder) for finder in sys.meta_path):
         sys.meta_path.append(_KenlmFinder())

@@ -162,3 +162,23 @@ def test_install_serves_imports_and_checks_for_the_package():
         print(Model is ngramc.kenlm.Model, bool(importlib.util.find_spec("kenlm")), versions.count("0.3.0+ngramc"))
     """
     assert run_python(program) == "True True 1"
+
+
+@pytest.mark.parametrize("early", ["kenlm", "pyctcdecode", "json"])
+def test_install_warns_once_if_it_comes_too_late(early):
+    program = """
+        import sys, types, warnings
+        import ngramc.kenlm
+        sys.modules.setdefault(sys.argv[1], types.ModuleType(sys.argv[1]))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            ngramc.kenlm.install()
+            ngramc.kenlm.install()
+        print([f"after {sys.argv[1]} was imported" in str(each.message) for each in caught])
+    """
+    assert run_python(program, early) == ("[]" if early == "json" else "[True]")
+
+
+@pytest.mark.parametrize("layout", ["probing", "trie"])
+def test_model_lists_its_words(layout, tmp_path):
+    assert sorted(ours.Model(kenlm_output("a", layout, tmp_path)).vocab) == ["</s>", "<s>", "<unk>", "a", "b"]
