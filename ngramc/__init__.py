@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 __all__ = ["Evaluation", "Model", "State", "Subwords", "TokenScore", "TokenScores", "ngrams", "prose", "smoothing"]
 
 # Everything loads on first use, so that the command can settle how NumPy starts.
-_MODULES = ("distributed", "interpolation", "kenlm", "neural", "plot", "smoothing", "tasks")
+_MODULES = ("decoding", "distributed", "interpolation", "kenlm", "neural", "plot", "smoothing", "tasks")
 _HOMES = {
     "Evaluation": "results",
     "Model": "model",

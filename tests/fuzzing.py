@@ -27,6 +27,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 from arpa_files import MODEL_A, random_arpa
 from conftest import as_lines, random_corpus
 from every_call import every_call
@@ -36,6 +37,7 @@ from xxhash import xxh3_64_digest, xxh3_64_intdigest
 import ngramc
 from ngramc import Model
 from ngramc._formats import container, kenlm_file
+from ngramc.decoding import CTCDecoder
 
 CASE_SECONDS = 20  # of CPU time; a sound case takes a small fraction of one
 CASE_MEMORY = 256 << 20  # of new address space, for files of some kilobytes
@@ -49,6 +51,14 @@ FOREIGN_LINES = [
     "你好，世界。\u3000привет\xa0мир",
     "👩‍🔧 🇫🇷 don't 3.14",
     "<s> a <unk> </s>",
+]
+
+LABELS = [
+    ["<pad>", "<unk>", "|", *"w0123ab"],
+    ["▁w", "▁w1", "▁", "0", "1", "<unk>", "▁a", "é"],
+    ["[PAD]", "w", "##0", "##1", "w2", "你", "好"],
+    ["", *"你好，世界"],
+    ["_", " ", "E", "\u0301", "LAN", "w" * 200],
 ]
 
 TEXT_PIECES = [
@@ -134,6 +144,12 @@ def native_files(folder, compact=False):
 
 def kenlm_files(folder):
     return list(archive("fuzzing").values())
+
+
+def emission_files(folder):
+    """A line of labels with tabs between them, then float32 frames."""
+    noise = np.random.default_rng(0).normal(size=400).astype("<f4") * 3
+    return ["\t".join(labels).encode() + b"\n" + noise.tobytes() for labels in LABELS]
 
 
 # Damage
@@ -249,6 +265,14 @@ def damaged_kenlm(data, rng):
     return data[: rng.randrange(len(data))] if rng.random() < 0.03 else data
 
 
+def damaged_emissions(data, rng):
+    labels, _, frames = data.partition(b"\n")
+    frames = bytearray(frames)
+    for _ in few(rng):
+        damage_cell(frames, 0, len(frames), rng)
+    return (damaged_text(labels, rng)[:2000] if rng.random() < 0.5 else labels).replace(b"\n", b"") + b"\n" + frames
+
+
 # Reading. Each yields the ways to make a model of a file.
 
 
@@ -284,6 +308,35 @@ def read_native(path, rng):
     yield lambda: Model.load(path, verify=False)
 
 
+def read_emissions(path, rng):
+    labels, _, data = path.read_bytes().partition(b"\n")
+    labels, values = labels.decode(errors="surrogateescape").split("\t"), np.frombuffer(data, "<f4")
+    lines = rng.choice([LINES[:9] + FOREIGN_LINES, [" ".join(rng.choices(labels, k=9))], [[0, 1, 2, 4, 2]]])
+
+    def make():
+        rules = {"tokenizer": rng.choice(TOKENIZERS), "lowercase": rng.random() < 0.3}
+        model = Model.train(lines, rng.choice([1, 3, 9]), smoothing=rng.choice(SMOOTHINGS), **rules)
+        decode(model, labels, values, rng)
+        return model
+
+    yield make
+
+
+def decode(model, labels, values, rng):
+    weights = {name: rng.choice([0.5, 0.5, 0, -3, 1e6, -1e6]) for name in ("alpha", "beta", "hotword_weight")}
+    limits = {name: rng.choice([-8, -8, 0, -np.inf]) for name in ("token_min_logp", "beam_prune_logp")}
+    decoder = CTCDecoder(model, labels, **weights, **limits)
+    columns = len(decoder._labels)
+    frames = values[: len(values) // columns * columns].reshape(-1, columns)
+    options = {"beam_width": rng.choice([1, 3, 40]), "hotwords": rng.sample(["w", "w0 w10", "你好", "", *labels], 2)}
+    stream = decoder.stream(4, **options)
+    for chunk in np.array_split(frames, 3):
+        stream.feed(chunk)
+        stream.partial()
+    assert [beam.text for beam in stream.beams()] == [beam.text for beam in decoder.decode_beams(frames, 4, **options)]
+    assert all(0 <= start < end <= len(frames) for _, start, end in stream.beams()[0].words)
+
+
 Parser = collections.namedtuple("Parser", "sound_files damaged read")
 PARSERS = {
     "corpus": Parser(corpus_files, damaged_text, read_corpus),
@@ -292,6 +345,7 @@ PARSERS = {
     "native": Parser(native_files, damaged_native, read_native),
     "compact": Parser(functools.partial(native_files, compact=True), damaged_native, read_native),
     "kenlm": Parser(kenlm_files, damaged_kenlm, read_foreign),
+    "decoder": Parser(emission_files, damaged_emissions, read_emissions),
 }
 
 
@@ -309,6 +363,7 @@ def arrays_apart():
 def exercise(model, folder, rng):
     """Every call gives a result or a ValueError. The order varies, since any call may be the first to check."""
     calls = list(every_call(model, folder, rng.choice(SMOOTHINGS)).values())
+    calls.append(lambda: decode(model, rng.choice(LABELS), np.sin(np.arange(200.0)) * 5, rng))
     for call in rng.sample(calls, len(calls)):
         with contextlib.suppress(ValueError):
             if isinstance(result := call(), Model):

@@ -27,6 +27,9 @@ class Library(Protocol):
 
     def join(self, pieces: Sequence[str]) -> str: ...
 
+    def pieces(self) -> list[str | None]:
+        """By id, with None where an id is unused."""
+
     def segments_words_alone(self) -> bool:
         """Whether, rounding aside, a text's pieces are those of its words, each with the spaces before it."""
 
@@ -60,6 +63,9 @@ class _SentencePiece:
 
     def join(self, pieces: Sequence[str]) -> str:
         return str(self._processor.DecodePieces(list(pieces))) if pieces else ""
+
+    def pieces(self) -> list[str | None]:
+        return list(self._pieces)
 
     def segments_words_alone(self) -> bool:
         normalise = self._processor.Normalize
@@ -115,6 +121,10 @@ class _HuggingFace:
     def join(self, pieces: Sequence[str]) -> str:
         decoder = self._tokenizer.decoder
         return " ".join(pieces) if decoder is None or not pieces else str(decoder.decode(list(pieces)))
+
+    def pieces(self) -> list[str | None]:
+        by_id = {number: piece for piece, number in self._tokenizer.get_vocab().items()}
+        return list(map(by_id.get, range(max(by_id, default=-1) + 1)))
 
     def segments_words_alone(self) -> bool:
         steps = _steps(self._tokenizer.pre_tokenizer, "pretokenizers")
