@@ -34,7 +34,7 @@ def corpus_parts(
     corpus: Corpus, rules: TextRules, vocabulary: Vocabulary | None, encoding: str, *, cut: bool = True
 ) -> Iterator[Block | Window]:
     """As `corpus_blocks`, but with `cut` a very long sentence comes in windows."""
-    if _is_file(corpus):
+    if is_file(corpus):
         return _file_parts([corpus], rules, vocabulary, encoding, cut)
     if isinstance(corpus, bytes | Mapping) or not isinstance(corpus, Iterable):
         raise TypeError(
@@ -57,7 +57,7 @@ def corpus_parts(
 
 def with_its_files(corpus: Corpus) -> tuple[Corpus, list[FilePath]]:
     """The corpus, to be read in place of the one given, and the names of its files."""
-    if _is_file(corpus):
+    if is_file(corpus):
         return corpus, [name_of(cast(Any, corpus))]
     if not isinstance(corpus, Iterator | Collection) or hasattr(corpus, "columns"):
         return corpus, []
@@ -105,7 +105,7 @@ def _file_parts(
     files: Iterable[Any], rules: TextRules, vocabulary: Vocabulary | None, encoding: str, cut: bool
 ) -> Iterator[Block | Window]:
     for file in files:
-        if not _is_file(file):
+        if not is_file(file):
             raise TypeError(f"a corpus holds either paths or sentences, but {file!r} follows a path")
         for line, text in sentence_chunks(file, encoding):
             if cut and not isinstance(text, str):
@@ -131,5 +131,5 @@ def sentence_chunks(file: TextSource, encoding: str) -> Iterator[tuple[int, str 
     yield from chunks
 
 
-def _is_file(corpus: object) -> bool:
+def is_file(corpus: object) -> bool:
     return isinstance(corpus, str | os.PathLike) or hasattr(corpus, "read")
