@@ -214,6 +214,21 @@ _BY_NAME: dict[str, type[Smoothing]] = {
     )
 }
 NAMES = tuple(_BY_NAME)
+# In lower case and without separators.
+_SPELLINGS = {
+    **{name.replace("-", ""): name for name in NAMES},
+    **dict.fromkeys(["katz", "katzbackoff"], GoodTuring.name),
+    "addone": Laplace.name,
+    "add1": Laplace.name,
+    "lidstone": AddK.name,
+    "absolutediscounting": AbsoluteDiscounting.name,
+    "maximumlikelihood": MLE.name,
+}
+
+
+def standard_name(name: str) -> str | None:
+    """The one of NAMES that a name such as "Katz" or "kneser_ney" stands for."""
+    return _SPELLINGS.get("".join(filter(str.isalnum, name)).lower())
 
 
 def resolve(smoothing: str | Smoothing, **parameters: Any) -> Smoothing:
@@ -221,8 +236,8 @@ def resolve(smoothing: str | Smoothing, **parameters: Any) -> Smoothing:
     is_own = type(smoothing).__module__.startswith("ngramc.")  # a caller's subclass has no formula
     if isinstance(smoothing, Smoothing) and is_own and getattr(smoothing, "name", None) in _BY_NAME:
         return smoothing
-    if isinstance(smoothing, str) and smoothing in _BY_NAME:
-        return _BY_NAME[smoothing](**parameters)
+    if isinstance(smoothing, str) and (name := standard_name(smoothing)):
+        return _BY_NAME[name](**parameters)
     if isinstance(smoothing, Mixture):
         raise ValueError("a Mixture is not an estimator; train each model, then use Model.mix(models, weights)")
     if parameters and smoothing == Mixture.name:

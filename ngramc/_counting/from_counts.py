@@ -1,40 +1,55 @@
 """Take counts that were made elsewhere."""
 
 import reprlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, compress, repeat
 from typing import IO, Any
 
 import numpy as np
 
 from .._runtime.base import ORDER_LIMIT
+from .._runtime.errors import Message, Option, warn
 from .._runtime.types import Array, FilePath, Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._stores.counts import Counts
 from .._stores.trie import NO_SLOT, Trie
 from .._text.block import Block, TextRules
-from .._text.corpus import sentence_blocks
+from .._text.characters import normalise
+from .._text.corpus import is_file, sentence_blocks
 from .._text.encoder import LITERAL
-from .._text.files import line_chunks, name_of
 from .._text.vocabulary import Vocabulary, is_id
 from .building import Built
 from .closing import build_closed
+from .count_tables import Columns, table_pieces
 from .cutoffs import has_cutoff, left_sums, right_sums
 from .options import COUNT_LIMIT, VocabularyLimits
+from .padding import with_markers_respelled, with_single_markers
 from .sources import PAYLOAD_CELLS, renumber
 from .token_buffers import read
 from .vocabulary import choose_vocabulary
 
+CountTable = Mapping[Any, int] | FilePath | IO[Any] | Iterable[FilePath | IO[Any]]
+
+_SAMPLE_KEYS = 8  # the first keys of a table of ids may be markers
+
 
 def take_counts(
-    given: Mapping[Any, int] | FilePath | IO[Any],
+    given: CountTable,
     order: int | None,
     rules: TextRules,
     encoding: str,
     workspace: Workspace,
+    columns: Columns | None = None,
 ) -> Contents:
     """A model with counts, and no probabilities yet."""
-    vocabulary, tables = _read_tables(given, rules, encoding, workspace)
+    if columns is not None and (
+        isinstance(given, Mapping) or not isinstance(columns, tuple | list) or len(columns) < 2
+    ):
+        rule = " is for files, and lists the columns of the n-gram and then that of the count, as in (0, 2)"
+        raise ValueError(Message(Option("columns="), rule))
+    vocabulary, tables = _read_tables(given, columns, rules, encoding, workspace)
     longest = max((table.shape[1] - PAYLOAD_CELLS for table in tables), default=0)
     if not longest:
         raise ValueError("there are no counts above 0")
@@ -45,6 +60,11 @@ def take_counts(
     counts = _with_derived_counts(built, suffixes)[:order]
     if not np.delete(counts[0].small, vocabulary.bos).any():
         raise ValueError("there are no counts but that of <s>")
+    if not isinstance(given, Mapping) and not (counts[0].at(vocabulary.bos) or counts[0].at(vocabulary.eos)):
+        warn(
+            "the counts have no sentence markers, such as <s> and </s>, so the model cannot tell where sentences "
+            "start or end; score with bos=False and eos=False"
+        )
     *lower, top = built.trie.arrays[:order]
     trie = Trie([*lower, np.ascontiguousarray(top[:, :2])])
     is_uniform = has_one_order or all(map(_same_ngrams, built.counts, counts))
@@ -53,20 +73,19 @@ def take_counts(
 
 
 def _same_ngrams(given: Counts, derived: Counts) -> bool:
-    return np.count_nonzero(given.small) == np.count_nonzero(derived.small)
+    return bool(np.count_nonzero(given.small) == np.count_nonzero(derived.small))
 
 
 def _read_tables(
-    given: Mapping[Any, int] | FilePath | IO[Any], rules: TextRules, encoding: str, workspace: Workspace
+    given: CountTable, columns: Columns | None, rules: TextRules, encoding: str, workspace: Workspace
 ) -> tuple[Vocabulary, list[Indices]]:
     numbers: list[Array] = []
 
     def blocks() -> Iterator[Block]:
-        pieces = _mapping_pieces(given) if isinstance(given, Mapping) else _file_pieces(given, rules, encoding)
-        for ngrams, counts in pieces:
-            numbers.append(np.array(counts, np.uint64))
-            holds_ids = bool(ngrams) and not isinstance(ngrams[0], str) and any(map(is_id, ngrams[0]))
-            yield from sentence_blocks(ngrams, rules, None, holds_ids)
+        is_mapping = isinstance(given, Mapping)
+        for some, counts in _of_mapping(given, rules) if is_mapping else _of_files(given, columns, rules, encoding):
+            numbers.append(counts)
+            yield from some
 
     parts = list(read(blocks(), LITERAL, workspace))
     if not parts:
@@ -78,56 +97,63 @@ def _read_tables(
     vocabulary, mappings = choose_vocabulary(buffers, VocabularyLimits(), rules, workspace)
     for buffer, stream in parts:
         renumber(stream, 1, mappings[buffers.index(buffer)], stream)
-    return vocabulary, _tables(np.concatenate([stream for _, stream in parts]), counts, vocabulary)
+    whole = np.concatenate([stream for _, stream in parts])
+    vocabulary = with_markers_respelled(vocabulary, whole, rules.lowercase)
+    return vocabulary, with_single_markers(_tables(whole, counts), vocabulary)
 
 
-def _mapping_pieces(given: Mapping[Any, Any]) -> Iterator[tuple[list[Any], list[int]]]:
-    for ngram, count in given.items():
-        is_whole = type(count) is int or is_id(count) or (isinstance(count, float) and count.is_integer())
-        if not is_whole or not 0 <= count < COUNT_LIMIT:
-            raise ValueError(f"the count of {ngram!r} is {count!r}; counts are whole numbers from 0 to 2**63")
-    ngrams = [ngram if hasattr(ngram, "__len__") else (ngram,) for ngram, count in given.items() if count]
-    yield ngrams, [count for count in given.values() if count]
+def _of_mapping(given: Any, rules: TextRules) -> Iterator[tuple[Iterable[Block], Array]]:
+    keys, values = list(given), list(given.values())
+    if set(map(type, values)) - {int} or (values and not 0 <= min(values) <= max(values) < COUNT_LIMIT):
+        for ngram, count in given.items():
+            is_whole = is_id(count) or (isinstance(count, float) and count.is_integer())
+            if not is_whole or not 0 <= count < COUNT_LIMIT:
+                raise ValueError(f"the count of {ngram!r} is {count!r}; counts are whole numbers from 0 to 2**63")
+    counts = np.array(values, np.uint64)
+    is_text = np.fromiter(map(isinstance, keys, repeat(str)), np.bool_)
+    texts, others = (counts > 0) & is_text, (counts > 0) & ~is_text
+    sequences = list(compress(keys, others.tolist()))
+    if set(map(type, sequences)) - {tuple}:
+        sequences = [ngram if hasattr(ngram, "__len__") else (ngram,) for ngram in sequences]
+    holds_ids = any(map(is_id, chain.from_iterable(sequences[:_SAMPLE_KEYS])))
+    yield sentence_blocks(sequences, rules, None, holds_ids), counts[others]
+    splitting, normalised = _own_tokens(rules)
+    yield sentence_blocks(map(normalised, compress(keys, texts.tolist())), splitting, None, holds_ids), counts[texts]
 
 
-def _file_pieces(source: FilePath | IO[Any], rules: TextRules, encoding: str) -> Iterator[tuple[list[Any], list[int]]]:
-    if not isinstance(source, str) and not hasattr(source, "__fspath__") and not hasattr(source, "read"):
-        raise TypeError(f"counts are a mapping, a path or an open file, not {type(source).__name__}")
-    for first_line, text in line_chunks(source, encoding):
-        ngrams, counts = [], []
-        for number, line in enumerate(text.split("\n"), first_line):
-            ngram, _, digits = line.rstrip().rpartition("\t")
-            digits = digits.lstrip()
-            is_ngram = ngram if rules.tokenizer == "chars" else ngram.strip() and "\t" not in ngram.strip()
-            if is_ngram and digits.isdecimal() and len(digits) < 20:
-                if count := int(digits):
-                    ngrams.append(ngram)
-                    counts.append(count)
-            elif line.strip():
-                raise ValueError(
-                    f"{name_of(source)}, line {number}: expected an n-gram, a tab and a whole number, "
-                    f"not {reprlib.repr(line)}"
-                )
-        yield ngrams, counts
+def _of_files(
+    given: Any, columns: Columns | None, rules: TextRules, encoding: str
+) -> Iterator[tuple[Iterable[Block], Array]]:
+    splitting, normalised = _own_tokens(rules)
+    for source in given if isinstance(given, Iterable) and not is_file(given) else [given]:
+        if not is_file(source):
+            raise TypeError(f"counts are a mapping, a path, an open file or several files, not {reprlib.repr(source)}")
+        for ngrams, counts in table_pieces(source, columns, rules.tokenizer == "chars", encoding):
+            if ngrams:
+                block = Block(splitting)
+                block.add_lines(normalised("\n".join(ngrams)) + "\n")
+                yield [block], counts
 
 
-def _tables(stream: Indices, counts: Array, vocabulary: Vocabulary) -> list[Indices]:
+def _own_tokens(rules: TextRules) -> tuple[TextRules, Callable[[str], str]]:
+    """How to read n-grams that are text. Their tokens are normalised as the model's are, but not split again."""
+    if rules.tokenizer == "chars":
+        return rules, str
+    if not isinstance(rules.tokenizer, str):  # subwords, which are already in their final form
+        return TextRules("ascii"), str
+    return TextRules("ascii"), partial(normalise, rules=rules.tokenizer, lowercase=rules.lowercase)
+
+
+def _tables(stream: Indices, counts: Array) -> list[Indices]:
     starts = np.flatnonzero(stream == NO_SLOT) + 1
     lengths = np.diff(starts, append=len(stream) + 1) - 1
     if lengths.min() < 1 or lengths.max() > ORDER_LIMIT:
         found = lengths.min() if lengths.min() < 1 else lengths.max()
         raise ValueError(f"an n-gram has {found} tokens; orders go from 1 to {ORDER_LIMIT}")
     tables = []
-    for length in np.unique(lengths).tolist():
+    for length in np.flatnonzero(np.bincount(lengths)).tolist():
         chosen = lengths == length
         words = np.lib.stride_tricks.sliding_window_view(stream, length)[starts[chosen]]
-        misplaced = (words[:, 1:] == vocabulary.bos).any(axis=1) | (words[:, :-1] == vocabulary.eos).any(axis=1)
-        if misplaced.any():
-            ngram = tuple(map(vocabulary.token, words[misplaced][0].tolist()))
-            raise ValueError(
-                f"in {ngram!r}, <s> is not first or </s> is not last; "
-                "count with one marker at each end, as ngramc.ngrams(tokens, n, pad=True) does"
-            )
         tables.append(np.hstack([words, counts[chosen].view(np.uint32).reshape(-1, PAYLOAD_CELLS)]))
     return tables
 

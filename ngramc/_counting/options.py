@@ -39,8 +39,11 @@ class VocabularyLimits:
     def checked(cls, vocab: Iterable[Token] | None, min_count: int, max_vocab: int | None) -> "VocabularyLimits":
         if vocab is not None and (isinstance(vocab, str | bytes) or not isinstance(vocab, Iterable)):
             raise TypeError("vocab is a collection of tokens; for a file, pass Path(name).read_text().split()")
+        listed = None if vocab is None else tuple(vocab)
+        if listed == ():
+            raise ValueError("vocab is empty, so every token would be <unk>; leave it out to keep them all")
         return cls(
-            None if vocab is None else tuple(vocab),
+            listed,
             whole_number("min_count", min_count, 1),
             None if max_vocab is None else whole_number("max_vocab", max_vocab, 1),
         )

@@ -133,7 +133,7 @@ def estimator(text: str) -> smoothing.Smoothing:
     """An estimator from its name, or from NAME:PARAMETER=VALUE."""
     name, _, setting = text.partition(":")
     parameter, _, value = setting.partition("=")
-    if name not in smoothing.NAMES:
+    if not smoothing.standard_name(name):
         raise argparse.ArgumentTypeError(f"unknown estimator {name!r}; choose from {', '.join(smoothing.NAMES)}")
     try:
         return smoothing.resolve(name, **({parameter: _literal(value)} if setting else {}))

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import Model, prose, smoothing
 from .._runtime.types import Corpus
-from .._text.characters import TOKENIZERS, normalise
+from .._text.characters import TOKENIZERS
 from . import lmplz, outputs
 from .arguments import (
     STANDARD_STREAM,
@@ -20,8 +20,9 @@ from .arguments import (
     listed_number,
     positive,
 )
-from .inputs import as_corpus, input_names, joined, read_chunks
+from .inputs import add_lines_flag, as_corpus, input_names, joined, read_chunks
 from .terminal import shows_progress
+from .word_lists import listed_tokens
 
 
 def add_commands(commands: Commands) -> None:
@@ -38,6 +39,7 @@ def add_commands(commands: Commands) -> None:
         help=f"{', '.join(smoothing.NAMES)}; with a parameter, as in add-k:k=0.5 (default: %(default)s)",
     )
     add("--prose", action="store_true", help="find the sentences of running text, instead of taking one a line")
+    add_lines_flag(parser)
     add_text_options(parser)
     add_threads(parser)
     add_quiet(parser)
@@ -88,15 +90,8 @@ def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
     names = ("tokenizer", "lowercase", "min_count", "max_vocab", "encoding", "threads")
     options = {name: getattr(arguments, name) for name in names}
     if arguments.vocab:
-        text = "".join(chunk.text for chunk in read_chunks(input_names([arguments.vocab]), arguments.encoding))
-        options["vocab"] = _listed_tokens(text, arguments.tokenizer, arguments.lowercase)
+        options["vocab"] = listed_tokens(arguments.vocab, arguments.encoding, arguments.tokenizer, arguments.lowercase)
     return options
-
-
-def _listed_tokens(text: str, tokenizer: str, lowercase: bool) -> list[str]:
-    if tokenizer == "chars":
-        return [character for character in normalise(text, tokenizer, lowercase) if character != "\n"]
-    return [word.decode() for word in text.encode().split()] if tokenizer == "ascii" else text.split()
 
 
 def train_as_lmplz(arguments: argparse.Namespace) -> None:
@@ -156,4 +151,4 @@ def _corpus(names: list[str], arguments: argparse.Namespace) -> Corpus:
         return joined(lmplz.read_text(names, arguments.encoding, arguments.skip_symbols))
     if arguments.skip_symbols:
         return joined(lmplz.without_symbols(chunk.text) for chunk in read_chunks(names, arguments.encoding))
-    return as_corpus(names, arguments.encoding)
+    return as_corpus(names, arguments.encoding, is_text=arguments.lines)

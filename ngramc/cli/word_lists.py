@@ -1,0 +1,35 @@
+"""Read the file of --vocab."""
+
+import re
+
+from .._text.characters import normalise
+from .inputs import input_names, read_chunks, shown_name
+
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
+# A word with its id, count or score, as Kaldi, fairseq and SentencePiece list them; and as `uniq -c` does.
+_NUMBERED_LINES = (rf"([^ \t\n]+)[ \t]+{_NUMBER}", r"[0-9]+[ \t]+([^ \t\n]+)")
+_NOT_A_WORD = re.compile(r"<eps>|<epsilon>|#[0-9]+")  # OpenFst's empty label, and Kaldi's disambiguation symbols
+
+
+def listed_tokens(name: str, encoding: str, tokenizer: object, lowercase: bool) -> list[str]:
+    text = "".join(chunk.text for chunk in read_chunks(input_names([name]), encoding))
+    if tokenizer == "chars":
+        text = normalise(text, "chars", lowercase)
+    if words := _numbered_words(text):
+        tokens = [word for word in words if not _NOT_A_WORD.fullmatch(word)]
+        if tokenizer == "chars":
+            tokens = [" " if word == "<space>" else word for word in tokens if len(word) == 1 or word == "<space>"]
+    elif tokenizer == "chars":
+        tokens = list(text.replace("\n", ""))
+    else:
+        tokens = text.split() if tokenizer in ("whitespace", "words") else re.findall(r"\S+", text, re.ASCII)
+    if not tokens:
+        raise ValueError(f"{shown_name(name)} lists no tokens, so every token would be <unk>")
+    return tokens
+
+
+def _numbered_words(text: str) -> list[str]:
+    """The words of a file that has a word and a number on every line; else none."""
+    lines = sum(map(bool, map(str.strip, text.split("\n"))))
+    found = (re.findall(rf"(?m)^[ \t]*{line}[ \t]*$", text) for line in _NUMBERED_LINES)
+    return next((words for words in found if len(words) == lines), [])
