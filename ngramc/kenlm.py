@@ -54,7 +54,9 @@ class Model(KenlmQueries):
         self.path = os.path.abspath(os.fsencode(path))
         self._load_method = (config or Config()).load_method
         try:
-            contents, origin = loading.load_literally(os.fsdecode(self.path), _maps(self._load_method, self.path))
+            contents, origin = loading.load_literally(
+                os.fsdecode(self.path), _maps(self._load_method, self.path), "text"
+            )
         except ValueError as error:
             raise OSError(str(error)) from error
         scorer = Scorer(contents.store, contents.vocabulary, contents.rules)

@@ -164,12 +164,13 @@ class Model(Generating):
         """
         return cls(*loading.load(path, verify, tokenizer, encoding, mmap=mmap))
 
-    def save(self, path: FilePath, *, compact: bool = False) -> None:
-        """Save atomically: as ARPA if the name ends in .arpa, compressed or not, else in the native format.
+    def save(self, path: FilePath, *, format: str | None = None, unk: str | None = None, compact: bool = False) -> None:
+        """Save atomically, as "native", "arpa", "kenlm" or "kenlm-trie". By default the name decides.
 
-        `compact` quantises and packs the native file, and leaves out the counts.
+        `unk` spells the unknown word in ARPA; by default, as the corpus or the loaded file did.
+        `compact` quantises and packs a native file or a KenLM trie, and leaves out the counts.
         """
-        saving.save(self._owned(), path, compact)
+        saving.save(self._owned(), path, compact, format, unk)
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
         self._check_file()

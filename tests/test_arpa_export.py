@@ -61,7 +61,7 @@ def test_kenlm_reads_degenerate_models(name, lines, kenlm, path):
 
 @pytest.mark.parametrize("layout", ["probing", "trie"])
 def test_our_file_is_the_one_that_build_binary_accepted(layout, kenlm, path):
-    model = Model.train(EXPORTED, 4)
+    model = Model.train(EXPORTED, 4, tokenizer="ascii")
     model.save(path)
     # The last digits may differ between platforms, so the numbers are compared through the scores.
     files = path, kenlm_output("exported", "arpa", path.parent)
@@ -76,7 +76,7 @@ def test_file_lists_every_entry_with_a_backoff_below_the_top_order(order, name, 
     model.save(path)
     header, *sections, end = path.read_bytes().decode().strip().split("\n\n")
     sizes = [f"ngram {n}={size}" for n, size in enumerate(model.ngram_counts, 1)]
-    assert (header.split("\n"), end) == (["\\data\\", *sizes], "\\end\\")
+    assert (header.split("\n"), end) == (['# ngramc {"tokenizer": "whitespace"}', "\\data\\", *sizes], "\\end\\")
     assert len(sections) == order
     for n, section in enumerate(sections, 1):
         title, *rows = (line.split("\t") for line in section.split("\n"))

@@ -60,6 +60,10 @@ DIALECTS = {
     "other numbers": MODEL_A.replace("-0.25", "-2.5E-01").replace("-0.5", "-.5").replace("-99", "-inf"),
     "long numbers": MODEL_A.replace("-0.3", "-0.3" + "0" * 400).replace("-1.0", "-1" + "0" * 30 + "e-30"),
     "<UNK>": MODEL_A.replace("<unk>", "<UNK>"),
+    "<S>": MODEL_A.replace("<s>", "<S>").replace("</s>", "</S>").replace("<unk>", "<UNK>"),
+    "HTK": MODEL_A.replace("<s>", "!ENTER").replace("</s>", "!EXIT").replace("<unk>", "!!UNK"),
+    "no end": MODEL_A.removesuffix("\n\\end\\\n"),
+    "no end, CR": MODEL_A.removesuffix("\n\\end\\\n").replace("\n", "\r"),
     "top backoff": MODEL_A.replace("a b\n", "a b\t-0.7\n"),
 }
 
@@ -88,8 +92,56 @@ def test_dialects_score_alike(dialect, read_size, load, monkeypatch):
     ],
     ids=["no <unk>", "no </s>", "no <s>", "above 0", "-inf", "no context", "no suffix", "long sum"],
 )
+@pytest.mark.filterwarnings("ignore:.*has no </s>")
 def test_incomplete_models(text, line, score, load):
     assert load(text).score(line) == pytest.approx(score)
+
+
+def test_file_without_markers_warns(load):
+    with pytest.warns(UserWarning, match="model.arpa has no </s>.*eos=False") as caught:
+        model = load(MODEL_A.replace("<s>", "c").replace("</s>", "d"))
+    assert [each.filename for each in caught] == [__file__]
+    assert model.score("a b", bos=False, eos=False) == pytest.approx(-0.8)
+
+
+def test_other_spellings_are_words_beside_the_markers(load):
+    model = load(MODEL_A.replace("\ta", "\t<S>").replace(" a", " <S>").replace("b", "!EXIT"))
+    assert model.score("<S> !EXIT") == pytest.approx(-0.75)
+
+
+@pytest.mark.parametrize("between", ["", "Thanks.\n" * 30, "# ngramc {}\n"])
+@pytest.mark.parametrize("read_size", [1 << 20, 41])
+def test_two_files_joined_are_refused(between, read_size, load, monkeypatch):
+    monkeypatch.setattr(loading, "_READ_SIZE", read_size)
+    line = (MODEL_A + between).count("\n") + 1
+    with pytest.raises(ValueError, match=f"model.arpa, line {line}: a second model starts here.*Model.mix"):
+        load(MODEL_A + between + MODEL_A)
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zst"])
+def test_plain_file_with_a_compressed_name_loads(suffix, tmp_path):
+    (tmp_path / f"lm.arpa{suffix}").write_text(MODEL_A)
+    assert Model.load(tmp_path / f"lm.arpa{suffix}").score("a b") == pytest.approx(-0.75)
+
+
+@pytest.mark.skipif(not shutil.which("awk") or os.name != "posix", reason="needs awk and a POSIX shell")
+def test_advice_for_qarpa_gives_arpa(load, path):
+    unigrams = "3\n-1 0\n-0.6 -0.3\n-0.5 -0.2\n0\t<unk>\t0\n0\t<s>\t1\n1\t</s>\t0\n2\ta\t2\n2\tb\t0\n"
+    bigrams = "3\n-0.3\n-0.25\n-0.2\n2\t<s> a\n0\ta b\n1\tb </s>\n"
+    header = "qARPA 2 3 3\n\n\\data\\\nngram 1= 5\nngram 2= 3\n"
+    with pytest.raises(ValueError, match="qARPA") as caught:
+        load(f"{header}\n\\1-grams:\n{unigrams}\n\\2-grams:\n{bigrams}\\end\\\n")
+    path.rename(path.with_name("IN"))
+    subprocess.run(str(caught.value).split("`")[1], shell=True, check=True, cwd=path.parent)
+    assert Model.load(path.with_name("OUT")).score_batch(["a b", "a"]) == pytest.approx([-0.75, -1.0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pruning_a_file_that_lacks_suffixes_never_adds_to_its_counts(seed, load):
+    model = load(random_arpa(seed, 4, with_contexts=seed % 2, with_unk=seed < 2))
+    assert model.ngram_counts == tuple(len(list(model.entries(n))) for n in range(1, 5))
+    for threshold in (0, 1e-9, 1e-4):
+        assert all(np.less_equal(model.pruned(threshold=threshold).ngram_counts, model.ngram_counts))
 
 
 def test_wrong_count_warns_and_loads(load):
@@ -115,7 +167,10 @@ def test_wrong_count_warns_and_loads(load):
         (MODEL_A.replace("\\2-grams", "\\two"), "line 12: .*heading"),
         (MODEL_A.replace("2=3", "33=3"), "line 3: orders go from 1 to 32"),
         (MODEL_A.replace("2=3", "2=x"), "line 3: .*count"),
-        (MODEL_A.removesuffix("\n\\end\\\n"), "line 15: .*cut off"),
+        (MODEL_A.removesuffix("\n\n\\end\\\n"), "line 15: .*cut off"),
+        (MODEL_A[: MODEL_A.index("-0.25")], "line 14: .*cut off"),
+        (MODEL_A[: MODEL_A.index("\\2-grams")], "line 11: .*cut off"),
+        (MODEL_A.replace("\\end\\\n", MODEL_A), "line 17: a second model"),
         ("iARPA\n\n" + MODEL_A, "line 1: .*iARPA.*compile-lm"),
         ("qARPA 2 256 256\n" + MODEL_A, "line 1: .*qARPA"),
         ('# ngramc {"tokenizer": "bpe"}\n' + MODEL_A, "line 1: .*settings"),
@@ -129,7 +184,7 @@ def test_error_names_file_line_and_cause(text, message, line_end, load, monkeypa
 
 
 def test_cut_file_never_loads(load):
-    for data in (MODEL_A.rstrip().encode(), gzip.compress(MODEL_A.encode())):
+    for data in (MODEL_A.removesuffix("\n\\end\\\n").encode(), gzip.compress(MODEL_A.encode())):
         for size in range(len(data)):
             with pytest.raises(ValueError, match=r"model\.arpa"):
                 load(data[:size])
@@ -156,8 +211,10 @@ def test_damaged_file_loads_or_is_refused(load):
         (bytes(range(256)) * 9000, "is not a model"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (MODEL_A.encode("utf-16"), "encoding="),
+        (b"\x11\0\0\0Darpa Trigram LM\0", "is a Sphinx binary"),
+        (b"PK\x03\x04", "is a zip archive"),
     ],
-    ids=["empty", "text", "binary", "pointer", "utf-16"],
+    ids=["empty", "text", "binary", "pointer", "utf-16", "dmp", "zip"],
 )
 def test_other_files_are_called_no_model(data, message, load):
     with pytest.raises(ValueError, match=message):
@@ -206,6 +263,7 @@ def test_tokenizer_finds_words_that_are_not_in_nfc(load):
     assert len(set(both.vocab)) == 5
 
 
+@pytest.mark.filterwarnings("ignore:.*has no </s>")
 def test_numbers_are_the_nearest_floats(load):
     rng = random.Random(0)
     numbers = [f"{-(10 ** rng.uniform(-9, 2)):.{rng.randint(0, 20)}{rng.choice('fffeg')}}" for _ in range(5000)]
@@ -234,10 +292,22 @@ def test_many_small_pieces_give_the_same_model(load, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*states 3 2-grams")
-def test_last_of_repeated_entries_stands(load, monkeypatch):
+def test_first_of_repeated_entries_stands(load, monkeypatch):
     monkeypatch.setattr(loading, "_READ_SIZE", 67)
-    text = MODEL_A.replace("-0.3\ta b\n", "-2\ta b\n" * 200 + "-0.3\ta b\n")
+    text = MODEL_A.replace("-0.3\ta b\n", "-0.3\ta b\n" + "-2\ta b\n" * 200)
     assert load(text).score("a b") == pytest.approx(-0.75)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_repeated_entries_score_as_in_kenlm(seed, kenlm, load, path):
+    rng, sections = random.Random(seed), random_arpa(seed, 2 + seed % 3).split("\n\n")
+    for n in range(1, len(sections) - 1):
+        lines = [line for line in sections[n].split("\n")[1:] if n > 1 or "s>" not in line]
+        repeats = ["-0.123\t" + line.split("\t")[1] for line in rng.sample(lines, len(lines) // 2)]
+        stated = sections[n].count("\n")
+        sections[0] = sections[0].replace(f"ngram {n}={stated}", f"ngram {n}={stated + len(repeats)}")
+        sections[n] = "\n".join([sections[n], *repeats])
+    assert_scores_alike(load("\n\n".join(sections)), kenlm.Model(str(path)), QUERIES)
 
 
 def test_rows_are_freed_while_the_trie_is_built(path, monkeypatch):

@@ -67,7 +67,7 @@ def test_a_mistake_is_one_line_that_names_the_remedy(shell, command, stdin, expe
     ("early", "late"),
     [
         ("train --prune 0 1 corpus.txt", "train corpus.txt --prune 0 1"),
-        ("train --discount_fallback corpus.txt", "train corpus.txt"),
+        ("train --discount_fallback corpus.txt", "train corpus.txt --tokenizer ascii"),
         ("mix --weights .9 .1 c.ngc -q model.ngc", "mix c.ngc model.ngc --weights .9 .1"),
         ("compare -o 2 corpus.txt heldout.txt", "compare corpus.txt heldout.txt -o 2"),
         ("compare -o 1 2 --smoothing mle corpus.txt -", "compare corpus.txt - --smoothing mle -o 1 2"),

@@ -130,17 +130,6 @@ def test_native_file_keeps_its_tokenizer(tmp_path):
     assert ours.Model(tmp_path / "model.ngc").score("The Cat") == model.score("the cat")
 
 
-@pytest.mark.parametrize(
-    ("corpus", "options", "line"),
-    [(["A b"], {"lowercase": True}, "A b"), (["a b"], {"tokenizer": "chars"}, "a %20 b"), ([[1, 2]], {}, "1 2")],
-    ids=["lowercase", "chars", "ids"],
-)
-def test_settings_in_an_arpa_file_are_only_a_comment(corpus, options, line, kenlm, tmp_path):
-    path = str(tmp_path / "model.arpa")
-    ngramc.Model.train(corpus, **options).save(path)
-    assert ours.Model(path).score(line) == pytest.approx(kenlm.Model(path).score(line))
-
-
 def test_failures_have_kenlms_types(model_a, tmp_path):
     (tmp_path / "notes").write_text("no model")
     for name in ("notes", "absent", "."):

@@ -41,7 +41,7 @@ def build_closed(
             rows[:, depth + 1 :] = np.array([absent], np.uint64).view(np.uint32)
             tables += [np.ascontiguousarray(rows[:, start:]) for start in range(1, depth)]
         del suffixes
-        tables += _tables_of(built, workspace)  # last, since a later row overrides an equal n-gram
+        tables[:0] = _tables_of(built, workspace)  # of equal n-grams, the first stands
         del built
         built, suffixes, _ = attempt()
     return built, suffixes

@@ -176,7 +176,7 @@ def _width(table):
 cdef class RowSource(Source):
     """Tables of uint32 whose rows are an n-gram's words, then its payload.
 
-    Repeated rows add up if `summed`; otherwise the last wins. A prefix with no row gets the payload `absent`.
+    Repeated rows add up if `summed`; otherwise the first wins. A prefix with no row gets the payload `absent`.
     Tables are cut into pages, and a page is released once all its rows are in the trie.
     """
 
@@ -258,6 +258,8 @@ cdef class RowSource(Source):
                 if length != <size_t>depth + 1:
                     break
                 payload = load64(row + length) + (payload if self.summed else 0)
+                if not self.summed:
+                    break
             _set_payload(nodes + i, payload)
 
 

@@ -11,7 +11,7 @@ from .._runtime.workspace import Workspace
 from .._stores.trie import NO_SLOT
 from .._text.block import Block, TextRules
 from .._text.encoder import LITERAL, Encoder
-from .._text.vocabulary import MARKERS, IdVocabulary, TextVocabulary, Vocabulary, VocabularyBuilder
+from .._text.vocabulary import MARKERS, UPPER_UNK, IdVocabulary, TextVocabulary, Vocabulary, VocabularyBuilder
 from .options import VocabularyLimits
 from .sources import tally_first_words
 from .token_buffers import TokenBuffer
@@ -47,6 +47,8 @@ def limited_vocabulary(
     chosen = np.zeros(len(order), np.bool_)
     for words in allowed:
         chosen[words] = True
+    if pooled is not None and (upper_unk := pooled.find(UPPER_UNK)) is not None:
+        chosen[upper_unk], pooled.unk_spelling = False, UPPER_UNK
     if limits.needs_frequencies:
         totals = np.zeros(len(order), np.int64)
         for mapping, counts in zip(mappings, frequencies, strict=True):

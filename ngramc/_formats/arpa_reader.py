@@ -4,32 +4,68 @@ import json
 import re
 import reprlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .._counting.sources import PAYLOAD_CELLS
+from .._counting.vocabulary import predictable
 from .._runtime.base import ORDER_LIMIT
-from .._runtime.errors import Message, Option
+from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import TextRules
+from .._text.markers import OTHER_SPELLINGS
 from .._text.subwords.tokenizer import Subwords
-from .._text.vocabulary import LARGEST_ID, MARKERS, IdVocabulary, TextVocabulary, Vocabulary, VocabularyBuilder
+from .._text.vocabulary import (
+    LARGEST_ID,
+    MARKERS,
+    UPPER_UNK,
+    IdVocabulary,
+    TextVocabulary,
+    Vocabulary,
+    VocabularyBuilder,
+)
 from . import assembling, stored_rules
 from .arpa_entries import TEXT_PADDING, EntryError, count_lines, find_heading, parse_entries
 from .arpa_writer import HEADER_PREFIX, unescaped
 from .partitions import Partitions
 
+# How much of a file's "# ngramc" line to follow. With "text", ids and subwords are words between spaces, as callers
+# of KenLM pass them.
+SettingsUse = Literal["all", "text", "none"]
+
 _BOM = b"\xef\xbb\xbf"
 _DATA = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*\\data\\[ \t]*(?=[\r\n]|\Z)")
 _COUNT = re.compile(rb"ngram\s+(\d{1,9})\s*=\s*(\d{1,19})")
 _HEADING = re.compile(rb"\\(?:end\\|(\d{1,9})-grams:)[ \t]*(?=[\r\n])")
-_SETTING_TYPES = {"tokenizer": str, "lowercase": bool, "ids": bool, "escaped": bool, "subwords": dict}
+_OPENING = re.compile(rb"\\data\\[ \t]*[\r\n]\s*(ngram\s|\Z)")
+_NO_END = -1
+_SETTING_TYPES = {
+    "tokenizer": str,
+    "lowercase": bool,
+    "ids": bool,
+    "id_count": int,
+    "escaped": bool,
+    "unk": str,
+    "subwords": dict,
+}
+_NO_MARKERS = Message(
+    "has no </s>, so the end of each sentence scores as an unknown word; rename the file's markers to <s> and </s>",
+    Wording(", or score with bos=False and eos=False", ", or score with --no-bos and --no-eos"),
+)
+_CONVERSIONS = {
+    "iARPA": "convert it with `compile-lm --text=yes IN OUT`",
+    # IRSTLM's own tools only write qARPA again.
+    "qARPA": "load the ARPA file that quantize-lm was given, or put the numbers back with "
+    r"""`awk -F'\t' -v OFS='\t' '/^\\.*-grams:/ {print; getline n; for (i = 0; i < n; i++) """
+    r"""{getline; split($0, c, " "); p[i] = c[1]; b[i] = c[2]}; next} """
+    r"""NF > 1 {$1 = p[$1]} NF > 2 {$3 = b[$3]} NR > 1' IN > OUT`""",
+}
 
 
 @dataclass(frozen=True)
@@ -48,45 +84,96 @@ def recognises(head: bytes) -> bool:
     return _DATA.search(head) is not None
 
 
-def read(pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, *, use_settings: bool) -> Contents:
+def is_surely_arpa(head: bytes) -> bool:
+    """Stricter than `recognises`, which takes any text with a \\data\\ line, so as to say what is wrong with it."""
+    return _OPENING.search(head) is not None
+
+
+def read(pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, use: SettingsUse) -> Contents:
     """The model in pieces of UTF-8, the first of which `recognises` accepts."""
     head = next(pieces)
     data = _DATA.search(head)
     assert data is not None
     preamble = head[: data.end()].removeprefix(_BOM).splitlines()
     _refuse_variants(preamble, name)
-    settings = _settings(preamble, name) if use_settings else {}
-    if "subwords" in settings:
-        tokenizer = stored_rules.for_arpa_of_subwords(settings["subwords"], tokenizer, name)
-    default_tokenizer = "whitespace" if settings.get("ids") else "ascii"
-    rules = TextRules(settings.get("tokenizer", tokenizer or default_tokenizer), settings.get("lowercase", False))
+    settings = {} if use == "none" else _settings(preamble, name)
+    if use == "text" and (settings.get("ids") or "subwords" in settings):
+        settings = {key: settings[key] for key in settings.keys() & {"escaped", "unk"}}
+    rules = _rules(settings, tokenizer, name)
     second = list(islice(pieces, 1))
     sections = _sections(_whole_lines(chain([head[data.end() :]], second, pieces)), name, len(preamble))
     with Workspace(None if second else 1) as workspace:  # one piece is too little work to share
         stated, order, written, tables = _read_sections(sections, name, workspace)
+        problems = list(_problems(stated, _listed(tables, order), None if settings else written))
+        written, has_eos = _with_our_markers(written, tables, settings, workspace)
         vocabulary: Vocabulary = written
-        if settings or rules.name != "ascii":
+        if settings.get("ids") or settings.get("escaped") or _needs_normalising(settings, rules):
             vocabulary, numbers = _respelled(written, settings, rules, name)
+            vocabulary.unk_spelling = written.unk_spelling
             assembling.renumber_tables(tables, numbers, workspace)
-        listed = [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]
-        trie = assembling.assemble(tables, order, vocabulary, workspace)
-    for problem in _problems(stated, listed, written):
+        built = assembling.assemble(tables, order, vocabulary, workspace)
+    for problem in problems if has_eos else [*problems, _NO_MARKERS]:
         warnings.warn(Message(f"{name} ", problem), stacklevel=6)
-    return Contents(trie, vocabulary, rules, tuple(listed))
+    return Contents(built.trie, vocabulary, rules, (int(predictable(vocabulary).sum()) + 1, *built.ngram_counts[1:]))
+
+
+def _rules(settings: dict[str, Any], given: str | Subwords | None, name: str) -> TextRules:
+    if "subwords" in settings:
+        given = stored_rules.for_arpa_of_subwords(settings["subwords"], given, name)
+    stored = settings.get("tokenizer")
+    if given is not None and stored == "whitespace" and not settings.get("lowercase"):
+        stored = None  # the text may have been split beforehand, as the caller now says
+    default = "whitespace" if settings.get("ids") else "ascii"
+    return TextRules(stored or given or default, settings.get("lowercase", False))
+
+
+def _needs_normalising(settings: dict[str, Any], rules: TextRules) -> bool:
+    """The words that ngramc wrote are already as its tokenizer spells them."""
+    return rules.name != "ascii" and "tokenizer" not in settings and "subwords" not in settings
+
+
+def _with_our_markers(
+    written: TextVocabulary, tables: list[Indices], settings: dict[str, Any], workspace: Workspace
+) -> tuple[TextVocabulary, bool]:
+    """Take other toolkits' spellings for the markers that are not listed. Also says whether there is a </s>."""
+    unigrams = [table for table in tables if _length(table) == 1]
+    listed = np.concatenate([[], *(table[:, 0] for table in unigrams)])
+    markers: dict[str, str] = {}
+    for marker, spellings in OTHER_SPELLINGS.items():
+        if written.find(marker) not in listed:
+            spellings = (settings["unk"],) if marker == "<unk>" and "unk" in settings else spellings
+            found = [each for each in spellings if each not in MARKERS and written.find(each) is not None]
+            markers |= dict.fromkeys(found[:1], marker)
+    if written.find(UPPER_UNK) is not None:  # even beside <unk>, as in KenLM
+        markers[UPPER_UNK] = "<unk>"
+    has_eos = written.eos in listed or "</s>" in markers.values()
+    if markers:
+        written, numbers = assembling.in_standard_order(written, markers)
+        written.unk_spelling = next((each for each in markers if markers[each] == "<unk>"), "<unk>")
+        assembling.renumber_tables(tables, numbers, workspace)
+    # Of an n-gram's entries KenLM takes the first, but of this 1-gram's the last: lmplz lists <unk>, then <UNK>.
+    tables[:0] = [table[table[:, 0] == written.unk][-1:] for table in reversed(unigrams)]
+    return written, has_eos
 
 
 def _length(table: Indices) -> int:
     return int(table.shape[1]) - PAYLOAD_CELLS
 
 
-def _problems(stated: dict[int, int], listed: list[int], vocabulary: TextVocabulary) -> Iterator[str]:
+def _listed(tables: list[Indices], order: int) -> list[int]:
+    return [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]
+
+
+def _problems(stated: dict[int, int], listed: list[int], words: TextVocabulary | None) -> Iterator[str]:
     for n, count in enumerate(listed, 1):
         if count != stated.get(n, 0):
             yield f"states {stated.get(n, 0)} {n}-grams but lists {count}; those listed are loaded"
+    if words is None:
+        return
     try:
-        vocabulary.text.tobytes().decode()
+        words.text.tobytes().decode()
     except UnicodeDecodeError as error:
-        word = vocabulary.token(int(np.searchsorted(vocabulary.offsets, error.start, "right")) - 1)
+        word = words.token(int(np.searchsorted(words.offsets, error.start, "right")) - 1)
         yield Message(
             f"has words that do not decode, such as {reprlib.repr(word)}, and match only the same bytes; "
             "if the file is in another encoding, pass it, such as ",
@@ -95,14 +182,14 @@ def _problems(stated: dict[int, int], listed: list[int], vocabulary: TextVocabul
 
 
 def _fault(name: str, line: int, cause: str, remedy: str = "mend the line or write the file again") -> ValueError:
-    return ValueError(f"{name}, line {line}: {cause}; {remedy}")
+    return ValueError(Message(f"{name}, line {line}: {cause}; ", remedy))
 
 
 def _refuse_variants(preamble: list[bytes], name: str) -> None:
     for number, line in enumerate(preamble, 1):
         if variant := re.match(rb"\s*([iq]ARPA)[\s\d]*$", line):
             cause = f"this is IRSTLM's {variant[1].decode()} format, whose numbers are not ARPA's"
-            raise _fault(name, number, cause, "convert it with compile-lm --text=yes")
+            raise _fault(name, number, cause, _CONVERSIONS[variant[1].decode()])
 
 
 def _settings(preamble: list[bytes], name: str) -> dict[str, Any]:
@@ -113,14 +200,16 @@ def _settings(preamble: list[bytes], name: str) -> dict[str, Any]:
                 settings = json.loads(line[len(HEADER_PREFIX) :])
                 if any(type(value) is not _SETTING_TYPES[key] for key, value in settings.items()):
                     raise ValueError(settings)
+                if not 0 <= settings.get("id_count", 0) <= LARGEST_ID + 1:
+                    raise ValueError(settings)
                 TextRules(settings.get("tokenizer", "ascii"))
             except (ValueError, KeyError, RecursionError):
                 raise _fault(name, number, "these settings are not known", "mend them or upgrade ngramc") from None
     return settings
 
 
-def _whole_lines(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
-    """Padded texts, and where the whole lines of each stop."""
+def _whole_lines(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, int, bool]]:
+    """Padded texts, where the whole lines of each stop, and whether the file itself ended the last of them."""
     padding = bytes(TEXT_PADDING)
     unfinished: list[bytes] = []
     for piece in pieces:
@@ -128,17 +217,18 @@ def _whole_lines(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
         cut = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
         if cut:
             text = b"".join([*unfinished, memoryview(piece)[:cut], padding])
-            yield text, len(text) - TEXT_PADDING
+            yield text, len(text) - TEXT_PADDING, True
             unfinished = []
         unfinished.append(piece[cut:])
     if any(unfinished):
         text = b"".join([*unfinished, b"\n", padding])
-        yield text, len(text) - TEXT_PADDING
+        yield text, len(text) - TEXT_PADDING, b"".join(unfinished).endswith(b"\r")
 
 
-def _sections(texts: Iterator[tuple[bytes, int]], name: str, line: int) -> Iterator[_Lines]:
-    length = 0
-    for text, end in texts:
+def _sections(texts: Iterator[tuple[bytes, int, bool]], name: str, line: int) -> Iterator[_Lines]:
+    """The lines of the header and of each section. If there is no \\end\\, an empty range with `_NO_END` follows."""
+    length, ends_whole = 0, False
+    for text, end, ends_whole in texts:  # noqa: B007
         start = 0
         while True:
             stop = find_heading(text, start, end)
@@ -149,15 +239,32 @@ def _sections(texts: Iterator[tuple[bytes, int]], name: str, line: int) -> Itera
                 break
             heading = _HEADING.match(text, stop)
             if heading is None:
+                _refuse_second_model([(text[stop:], end - stop, True)], name, line)
                 raise _fault(name, line, "this is neither an entry nor a heading such as \\2-grams: or \\end\\")
             if heading[1] is None:
-                for _ in texts:  # a compressed file's checksum is at its end
-                    pass
+                _refuse_second_model(chain([(text[stop:], end - stop, True)], texts), name, line)
                 return
             if not length < int(heading[1]) <= (ORDER_LIMIT if length else 1):
                 raise _fault(name, line, f"sections must rise from 1-grams to at most {ORDER_LIMIT}-grams")
             length, start = int(heading[1]), heading.end()
-    raise _fault(name, line - 1, "the file is cut off before \\end\\", "copy or write it again")
+    if not ends_whole:
+        raise _cut_off(name, line - 1)
+    yield _Lines(_NO_END, b"", 0, 0, line - 1, 0)
+
+
+def _cut_off(name: str, line: int) -> ValueError:
+    return _fault(name, line, "the file is cut off before \\end\\", "copy or write it again")
+
+
+def _refuse_second_model(texts: Iterable[tuple[bytes, int, bool]], name: str, line: int) -> None:
+    """This reads to the end, where a compressed file has its checksum."""
+    for text, end, _ in texts:
+        if (start := text.find(b"\\data\\", 0, end)) >= 0 and _OPENING.search(text, start, end):
+            remedy = Message(
+                "load each from a file of its own, and join them with ", Wording("Model.mix", "`ngramc mix`")
+            )
+            raise _fault(name, line + count_lines(text, 0, start), "a second model starts here", remedy)
+        line += count_lines(text, 0, end)
 
 
 def _read_sections(
@@ -180,20 +287,24 @@ def _read_sections(
     tables: list[Indices] = []
     vocabulary: TextVocabulary = VocabularyBuilder()
     order = 0
-    for order, group in groupby(sections, lambda lines: lines.length):
-        if order == 0:
+    for length, group in groupby(sections, lambda lines: lines.length):
+        order = max([order, length, *stated])
+        if length == _NO_END:
+            if not stated or _listed(tables, order) != [stated.get(n, 0) for n in range(1, order + 1)]:
+                raise _cut_off(name, next(group).first_line)
+        elif length == 0:
             for lines in group:
                 stated |= _stated_counts(lines, name)
-        elif order == 1:
+        elif length == 1:
             tables += map(parse, group)
-            vocabulary, numbers = assembling.in_standard_order(vocabulary, without=vocabulary.find("<UNK>"))
+            vocabulary, numbers = assembling.in_standard_order(vocabulary)
             assembling.renumber_tables(tables, numbers, workspace)
             partitions = Partitions(tables, vocabulary.size, workspace)
         else:
-            tables += partitions.distribute(workspace.stream(parse, group), order + PAYLOAD_CELLS)
+            tables += partitions.distribute(workspace.stream(parse, group), length + PAYLOAD_CELLS)
     if not any(len(table) for table in tables):
         raise ValueError(f"{name} lists no n-grams; write it again")
-    return stated, max([*stated, order]), vocabulary, tables
+    return stated, order, vocabulary, tables
 
 
 def _stated_counts(lines: _Lines, name: str) -> Iterator[tuple[int, int]]:
@@ -212,20 +323,21 @@ def _respelled(
     """The tokens that the written words stand for, and each word's number among them."""
     tokens = list(map(str, written.tokens(0, written.size)))
     if settings.get("ids"):
-        return _ids(tokens[: -len(MARKERS)], name)
+        return _ids(tokens[: -len(MARKERS)], settings.get("id_count", 0), name)
     if settings.get("escaped"):
         tokens = list(map(unescaped, tokens))
         if len(set(tokens)) < len(tokens):
             raise ValueError(f"{name} spells one token in two ways; write it again")
+    rules = rules if _needs_normalising(settings, rules) else TextRules("ascii")
     return assembling.in_standard_order(assembling.normalised_vocabulary(tokens, rules))
 
 
-def _ids(tokens: list[str], name: str) -> tuple[Vocabulary, Indices]:
+def _ids(tokens: list[str], count: int, name: str) -> tuple[Vocabulary, Indices]:
     for token in tokens:
         if not re.fullmatch("0|[1-9][0-9]{0,8}", token) or int(token) > LARGEST_ID:
             raise ValueError(f"{name} says that it holds ids, but {token!r} is none; write it again")
     ids = list(map(int, tokens))
-    known = np.zeros(max(ids, default=-1) + 1, np.uint8)
+    known = np.zeros(max(max(ids, default=-1) + 1, count), np.uint8)
     known[ids] = 1
     vocabulary = IdVocabulary(known)
     return vocabulary, np.array([*ids, vocabulary.unk, vocabulary.bos, vocabulary.eos], np.uint32)

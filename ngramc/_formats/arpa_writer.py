@@ -7,21 +7,21 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .._runtime.errors import SMOOTH_AGAIN, Message
+from .._runtime.errors import SMOOTH_AGAIN, Message, Option
 from .._runtime.types import Indices
 from .._runtime.workers import Workers
 from .._stores.contents import Contents
 from .._stores.store import Fallback
 from .._stores.trie import NO_SLOT
 from .._text.subwords.tokenizer import Subwords
-from .._text.vocabulary import join_spellings
+from .._text.vocabulary import UPPER_UNK, IdVocabulary, join_spellings
 from ..smoothing import MLE
 from .arpa_entries import LineWriter
 
 HEADER_PREFIX = "# ngramc "
 
 _TASK_NODES = 1 << 15
-# What would split a token, end it early, or be read as <unk> by other tools.
+# What would split a token or end it early; and <UNK>, which older models may hold as an ordinary word.
 _UNSAFE = re.compile(r"[\0\t-\r ]|^<(?=UNK>\Z)")
 # A percent sign is escaped only where it would read as an escape, so other tools still know "%".
 _CODES = "0[09A-D]|2[05]|3C"
@@ -41,10 +41,10 @@ def require_expressible(contents: Contents, purpose: str) -> None:
         raise ValueError(Message(cause, "; keep it in the native format, or use ", SMOOTH_AGAIN, " first"))
 
 
-def write(file: BinaryIO, contents: Contents) -> None:
+def write(file: BinaryIO, contents: Contents, unk: str | None = None) -> None:
     require_expressible(contents, "an ARPA file")
     trie = contents.trie()
-    settings, spellings = _spellings(contents)
+    settings, spellings = _spellings(contents, unk)
     text, offsets = join_spellings(spelling.encode("utf-8", "surrogateescape") for spelling in spellings)
     tasks = [(depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)]
     idle: deque[LineWriter] = deque()
@@ -78,18 +78,32 @@ def write(file: BinaryIO, contents: Contents) -> None:
     file.write(b"\n\\end\\\n")
 
 
-def _spellings(contents: Contents) -> tuple[dict[str, object], list[str]]:
+def _spellings(contents: Contents, unk: str | None) -> tuple[dict[str, object], list[str]]:
     """What a reader must be told, beyond plain ARPA, and each token as it is written."""
     vocabulary, rules = contents.vocabulary, contents.rules
     spellings = list(map(str, vocabulary.tokens(0, vocabulary.size)))
     settings: dict[str, object] = {}
-    if vocabulary.holds_ids:
+    if isinstance(vocabulary, IdVocabulary):
         settings["ids"] = True
+        if not vocabulary.known[-1:].all():  # ids that the model lacks are not listed
+            settings["id_count"] = len(vocabulary.known)
     if isinstance(rules.tokenizer, Subwords):
         settings |= {"subwords": rules.tokenizer._description(), "lowercase": rules.lowercase}
     elif rules.tokenizer not in ("whitespace", "ascii") or rules.lowercase:
         settings |= {"tokenizer": rules.tokenizer, "lowercase": rules.lowercase}
-    if "<UNK>" in spellings or _UNSAFE.search("|".join(spellings)):
+    elif rules.tokenizer == "whitespace" and not vocabulary.holds_ids:
+        settings["tokenizer"] = rules.tokenizer
+    if UPPER_UNK in spellings or _UNSAFE.search("|".join(spellings)):
         settings["escaped"] = True
         spellings = [_ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", each) for each in spellings]
+    unk = vocabulary.unk_spelling if unk is None else unk
+    if not isinstance(unk, str) or not re.fullmatch(r"[^\0\t-\r ]+", unk):
+        raise ValueError(Message(Option("unk"), f' is one word, such as "<UNK>", not {unk!r}'))
+    if unk != "<unk>" and unk in spellings:
+        raise ValueError(
+            Message(f"the model has a word {unk!r}, so it cannot be the unknown word; pass another ", Option("unk="))
+        )
+    spellings[vocabulary.unk] = unk
+    if unk not in ("<unk>", UPPER_UNK):
+        settings["unk"] = unk
     return settings, spellings

@@ -1,9 +1,10 @@
 """Make a trie of the n-grams that another tool's file lists, and fit its words to a tokenizer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from .._counting.building import Built
 from .._counting.closing import build_closed
 from .._counting.sources import PAYLOAD_CELLS, renumber
 from .._runtime.types import Indices, Token
@@ -12,16 +13,16 @@ from .._stores.contents import Contents, silence_bos
 from .._stores.trie import Trie
 from .._text.block import TextRules
 from .._text.characters import normalise
-from .._text.vocabulary import TextVocabulary, Vocabulary
+from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary
 
 _UNLISTED_UNK = -100  # as in KenLM
 _UNLISTED = int(np.array([np.nan, 0], np.float32).view(np.uint64)[0])
 
 
-def assemble(tables: list[Indices], order: int, vocabulary: Vocabulary, workspace: Workspace) -> Trie:
+def assemble(tables: list[Indices], order: int, vocabulary: Vocabulary, workspace: Workspace) -> Built:
     """The trie of tables whose rows are an n-gram's words, logprob and backoff.
 
-    The last of equal rows stands. `tables` is emptied.
+    The first of equal rows stands. `tables` is emptied.
     """
     _add_markers(tables, vocabulary)
     built, suffixes = build_closed(tables, order, vocabulary.size, workspace, counted=False, absent=_UNLISTED)
@@ -36,7 +37,7 @@ def assemble(tables: list[Indices], order: int, vocabulary: Vocabulary, workspac
             parents = np.searchsorted(trie.first_children(depth - 1), nodes.astype(np.uint32), "right") - 1
             shorter = trie.logprobs(depth - 1)[suffixes[depth][nodes]]
             trie.logprobs(depth)[nodes] = shorter + trie.backoffs(depth - 1)[parents]
-    return trie
+    return built
 
 
 def _add_markers(tables: list[Indices], vocabulary: Vocabulary) -> None:
@@ -50,7 +51,7 @@ def _add_markers(tables: list[Indices], vocabulary: Vocabulary) -> None:
             copies = [table[table[:, column] == vocabulary.unk] for table in tables]
             for copy in copies:
                 copy[:, column] = marker
-            tables[:0] = copies
+            tables += copies
 
 
 def with_bos_silenced(contents: Contents) -> Contents:
@@ -73,13 +74,18 @@ def normalised_vocabulary(tokens: Sequence[Token], rules: TextRules) -> TextVoca
     return TextVocabulary.from_spellings(each.encode("utf-8", "surrogateescape") for each in spellings)
 
 
-def in_standard_order(vocabulary: TextVocabulary, without: int | None = None) -> tuple[TextVocabulary, Indices]:
-    """The sorted vocabulary, and each word's number in it. The word `without` becomes <unk>."""
+def in_standard_order(
+    vocabulary: TextVocabulary, markers: Mapping[str, str] | None = None
+) -> tuple[TextVocabulary, Indices]:
+    """The sorted vocabulary, and each word's number in it. Each key of `markers` becomes that marker."""
+    others = {vocabulary.find(spelling): marker for spelling, marker in (markers or {}).items()}
     words = vocabulary.standard_order()
-    words = words[words != without]
+    words = words[~np.isin(words, np.array(list(others), np.uint32))]
     standard = vocabulary.select(words)
-    numbers = np.full(vocabulary.size, standard.unk, np.uint32)
+    numbers = np.empty(vocabulary.size, np.uint32)
     numbers[words] = np.arange(len(words))
+    for word, marker in others.items():
+        numbers[word] = len(words) - len(MARKERS) + MARKERS.index(marker)
     return standard, numbers
 
 

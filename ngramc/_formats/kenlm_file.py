@@ -14,7 +14,9 @@ MAGIC = b"mmap lm http://kheafield.com/code "
 
 _VERSION_LINE = MAGIC + b"format version 5\n"
 _TEST_VALUES = struct.pack("<fffIIIQ", 0, 1, -0.5, 1, 2**32 - 1, 0, 1)
-_HEADER = struct.Struct("<56s32sB3xfI?3xI")
+_HEADER = struct.Struct("<56s32sB3xfI?3sI")
+# In three bytes of padding, which KenLM ignores: the model splits text as the "whitespace" tokenizer does.
+_WHITESPACE_TAG = b"ngw"
 _PROBING, _PROBING_WITH_REST, _TRIE, _QUANTISED, _SHORT_POINTERS, _QUANTISED_SHORT_POINTERS = range(6)
 
 MOST_INDEX_BITS = 25  # of a quantised value
@@ -32,11 +34,12 @@ class KenlmOptions:
     most_cut: int | None = None  # bits that a trie may take off its pointers
 
 
-def header(options: KenlmOptions, counts: Sequence[int]) -> bytes:
+def header(options: KenlmOptions, counts: Sequence[int], tokenizer: str = "ascii") -> bytes:
     kind = (
         _TRIE + (options.index_bits is not None) + 2 * (options.most_cut is not None) if options.is_trie else _PROBING
     )
-    fields = len(counts), options.multiplier, kind, options.has_words, options.is_trie
+    tag = _WHITESPACE_TAG if tokenizer == "whitespace" else b""
+    fields = len(counts), options.multiplier, kind, options.has_words, tag, options.is_trie
     data = _HEADER.pack(_VERSION_LINE, _TEST_VALUES, *fields) + np.array(counts, "<u8").tobytes()
     return data + bytes(-len(data) % 8)
 
@@ -65,7 +68,7 @@ class KenlmFile:
     def __init__(self, image: Array) -> None:
         self.image = image
         self.position = 0
-        line, test_values, order, self.multiplier, kind, self._has_words, version = _HEADER.unpack(
+        line, test_values, order, self.multiplier, kind, self._has_words, tag, version = _HEADER.unpack(
             self.take(_HEADER.size).tobytes()
         )
         if line.startswith(MAGIC + b"incomplete"):
@@ -74,6 +77,7 @@ class KenlmFile:
             raise ValueError("it is not in version 5 of KenLM's format")
         if test_values != _TEST_VALUES:
             raise ValueError("it was built on a machine with another byte order or word size")
+        self.tokenizer = "whitespace" if tag == _WHITESPACE_TAG else "ascii"
         self.is_trie = kind >= _TRIE
         self.has_rest_costs = kind == _PROBING_WITH_REST
         self.is_quantised = kind in (_QUANTISED, _QUANTISED_SHORT_POINTERS)
@@ -100,4 +104,4 @@ class KenlmFile:
         text = self.take(len(self.image) - self.position)
         if len(text) - np.count_nonzero(text) < count or text[:6].tobytes() != b"<unk>\0":
             raise ValueError("its list of words is cut short or out of place")
-        return text
+        return text.copy()  # the words are listed later, when a mapped file might have changed

@@ -30,7 +30,7 @@ def read(file: KenlmFile, rules: TextRules) -> Contents:
     text = file.take_words(stored)
 
     vocabulary: Vocabulary = HashedVocabulary(word_table, stored, text)
-    if text is not None and rules.name != "ascii":
+    if text is not None and rules.name not in ("ascii", file.tokenizer):
         # The tokenizer normalises text, and the file's hashes are of words that may not be normal.
         vocabulary = assembling.normalised_vocabulary(vocabulary.tokens(0, vocabulary.size), rules)
     contents = Contents(Probing(unigrams[:stored], tables), vocabulary, rules, file.counts)

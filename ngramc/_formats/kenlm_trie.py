@@ -72,7 +72,7 @@ def read(file: KenlmFile, rules: TextRules) -> Contents:
             )
             assembling.renumber_tables(tables, numbers, workspace)
         contents = Contents(
-            assembling.assemble(tables, len(tables), vocabulary, workspace), vocabulary, rules, file.counts
+            assembling.assemble(tables, len(tables), vocabulary, workspace).trie, vocabulary, rules, file.counts
         )
     if text is None:  # the native format needs words, so such a model is pickled as its file's bytes
         contents.cache["image"] = file.image[: file.position].copy()

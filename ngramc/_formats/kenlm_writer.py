@@ -21,7 +21,7 @@ def write(file: BinaryIO, contents: Contents, options: KenlmOptions) -> None:
     _check_fits(contents)
     with Workspace() as workspace:
         source = Source(contents, workspace)
-        file.write(header(options, source.counts))
+        file.write(header(options, source.counts, contents.rules.name))
         body = kenlm_trie_writer if options.is_trie else kenlm_probing_writer
         spellings = body.write(file, source, options, workspace)
     if options.has_words:

@@ -3,31 +3,37 @@
 import codecs
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO
 
 import numpy as np
-from xopen import xopen
 
 from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Array, FilePath
 from .._runtime.workspace import Workspace, zeros
 from .._stores.contents import Contents
 from .._text.block import TextRules
+from .._text.decompressing import decompressed
+from .._text.file_kinds import described
 from .._text.files import reading, text_codec
 from .._text.subwords.tokenizer import Subwords
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
+from .arpa_reader import SettingsUse
 from .mapping import Origin, copy_file, image_of, is_worth_copying, map_file
 
 _READ_SIZE = 1 << 20  # an ARPA file's \data\ line must come within this
 _BINARY_MAGICS = (container.MAGIC, kenlm_file.MAGIC)
 _CONVERT = "convert it to ARPA with the toolkit that wrote it"
+_SPHINX = f"is a Sphinx binary, not a model that ngramc reads; {_CONVERT}"
 _OTHER_FILES = {
     b"version https://git-lfs": "is a Git LFS pointer, not a model; fetch the file itself with git lfs pull",
     b"blmt": f"is an IRSTLM binary, not a model that ngramc reads; {_CONVERT}",
     b"Qblmt": f"is an IRSTLM binary, not a model that ngramc reads; {_CONVERT}",
     b"SRILM_BINARY": f"is an SRILM binary, not a model that ngramc reads; {_CONVERT}",
-    b"Trie Language Model": f"is a Sphinx binary, not a model that ngramc reads; {_CONVERT}",
+    b"Trie Language Model": _SPHINX,
+    b"\x11\0\0\0Darpa Trigram LM": _SPHINX,  # .dmp, in each byte order
+    b"\0\0\0\x11Darpa Trigram LM": _SPHINX,
 }
 
 
@@ -47,9 +53,9 @@ def load(
     return contents, origin
 
 
-def load_literally(path: FilePath, mmap: bool) -> tuple[Contents, Origin | None]:
-    """The model as KenLM sees it: <s> keeps its probability, and an ARPA file's settings are only a comment."""
-    return _load(path, True, None, "utf-8", mmap, literal=True)
+def load_literally(path: FilePath, mmap: bool, use: SettingsUse = "none") -> tuple[Contents, Origin | None]:
+    """The model as KenLM sees it: <s> keeps its probability, and by default ARPA's settings are only a comment."""
+    return _load(path, True, None, "utf-8", mmap, literal=True, use=use)
 
 
 def map_again(origin: Origin, tokenizer: str | Subwords) -> tuple[Contents, Origin | None]:
@@ -84,7 +90,13 @@ def from_bytes(data: bytes, name: str, tokenizer: str | Subwords | None = None) 
 
 
 def _load(
-    path: FilePath, verify: bool, tokenizer: str | Subwords | None, encoding: str, mmap: bool, literal: bool
+    path: FilePath,
+    verify: bool,
+    tokenizer: str | Subwords | None,
+    encoding: str,
+    mmap: bool,
+    literal: bool,
+    use: SettingsUse = "all",
 ) -> tuple[Contents, Origin | None]:
     name = os.fsdecode(path)
     if is_mappable(name):
@@ -95,12 +107,12 @@ def _load(
             if origin.watch is not None:
                 origin.watch.check()
         return contents, origin if is_in_place else None
-    with xopen(name, "rb", threads=0) as file:
+    with decompressed(name) as file:
         pieces = _pieces(file, name)
         head = next(pieces, b"")
         if head.startswith(_BINARY_MAGICS):
             return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal)[0], None
-        contents = _read_text(chain([head], pieces), name, tokenizer, encoding, literal)
+        contents = _read_text(chain([head], pieces), name, tokenizer, encoding, use)
     return contents if literal else assembling.with_bos_silenced(contents), None
 
 
@@ -112,15 +124,24 @@ def is_mappable(path: FilePath) -> bool:
         return file.read(64).startswith(_BINARY_MAGICS)
 
 
+def is_model(path: FilePath) -> bool:
+    """Whether a file starts as a model does, compressed or not. It need not be whole."""
+    with suppress(ValueError), decompressed(path) as file:
+        head = next(_pieces(file, os.fsdecode(path)), b"")
+        return head.startswith(_BINARY_MAGICS) or arpa_reader.is_surely_arpa(head)
+    return False
+
+
 def _read_image(
     image: Array, name: str, verify: bool, tokenizer: str | Subwords | None, literal: bool
 ) -> tuple[Contents, bool]:
     """The model, and whether it goes on using the image."""
     if image[: len(kenlm_file.MAGIC)].tobytes() != kenlm_file.MAGIC:
         return native.read(image, name, verify), True
-    rules = TextRules(tokenizer or "ascii")
+    given = None if tokenizer is None else TextRules(tokenizer)
     try:
         file = kenlm_file.KenlmFile(image)
+        rules = given or TextRules(file.tokenizer)
         if not file.is_trie:
             return kenlm_probing.read(file, rules), True
         contents = kenlm_trie.read(file, rules)
@@ -130,20 +151,22 @@ def _read_image(
 
 
 def _read_text(
-    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, encoding: str, literal: bool
+    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, encoding: str, use: SettingsUse
 ) -> Contents:
     if (codec := text_codec(encoding)) != "utf-8":
         pieces = _as_utf8(pieces, codec, name)
     head = next(pieces, b"")
     if not arpa_reader.recognises(head):
         raise ValueError(Message(f"{name} ", _what_else(head)))
-    return arpa_reader.read(chain([head], pieces), name, tokenizer, use_settings=not literal)
+    return arpa_reader.read(chain([head], pieces), name, tokenizer, use)
 
 
 def _what_else(head: bytes) -> str:
     for start, description in _OTHER_FILES.items():
         if head.startswith(start):
             return description
+    if what := described(head):
+        return what
     if not head:
         return "is empty, not a model; save or copy the file again"
     if b"\\data\\" in head.replace(b"\0", b"") and b"\\\0" in head:

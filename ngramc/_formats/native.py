@@ -78,6 +78,7 @@ def _description(contents: Contents) -> dict[str, Any]:
         "ngram_counts": contents.ngram_counts,
         **stored_rules.description(contents.rules),
         "vocabulary_kind": contents.vocabulary_kind,
+        **({"unk": spelling} if (spelling := contents.vocabulary.unk_spelling) != "<unk>" else {}),
         "smoothing": _smoothing_fields(contents.smoothing),
         "requested_smoothing": _smoothing_fields(contents.requested_smoothing),
         "fallback": Fallback(contents.store.fallback).name.lower(),
@@ -139,6 +140,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     ngram_counts = tuple(map(int, description["ngram_counts"]))
     orders = range(1, len(ngram_counts) + 1)
     store, vocabulary = _store(description, arrays), read_vocabulary(arrays)
+    vocabulary.unk_spelling = description.get("unk", "<unk>")
     counts = None
     if isinstance(store, Trie) and "counts.1.small" in arrays:
         counts = tuple(

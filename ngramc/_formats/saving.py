@@ -27,15 +27,19 @@ FORMATS = tuple(_ENDINGS)
 _COMPACT_TRIE = KenlmOptions(is_trie=True, index_bits=(8, 8), most_cut=255)
 
 
-def save(contents: Contents, path: FilePath, compact: bool = False, format: str | None = None) -> None:
+def save(
+    contents: Contents, path: FilePath, compact: bool = False, format: str | None = None, unk: str | None = None
+) -> None:
     format = chosen_format(path, compact, format)
+    if unk is not None and format != "arpa":
+        raise ValueError(Message(Option("unk"), " is a spelling for ARPA files; leave it out, or name one"))
     with creating(path) as file:
-        write(file, contents, compact, format)
+        write(file, contents, compact, format, unk)
 
 
-def write(file: BinaryIO, contents: Contents, compact: bool, format: str) -> None:
+def write(file: BinaryIO, contents: Contents, compact: bool, format: str, unk: str | None = None) -> None:
     if format == "arpa":
-        arpa_writer.write(file, contents)
+        arpa_writer.write(file, contents, unk)
     elif format == "native":
         (native.write_compact if compact else native.write)(file, contents)
     else:

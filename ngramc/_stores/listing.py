@@ -8,7 +8,7 @@ import numpy as np
 from .._runtime.checks import whole_number
 from .._runtime.types import Indices, Token
 from .._runtime.watching import Watch
-from .._text.vocabulary import Vocabulary
+from .._text.vocabulary import UPPER_UNK, Vocabulary
 from .contents import Contents
 from .counts import LARGE
 from .trie import NO_SLOT
@@ -71,7 +71,7 @@ def count(contents: Contents, words: list[int], tokens: list[Token]) -> int:
     if not 1 <= len(words) <= len(counts):
         raise ValueError(f"this model counts n-grams of 1 to {len(counts)} tokens, not {len(words)}")
     if vocabulary.unk in words and any(
-        word == vocabulary.unk and token != "<unk>" for word, token in zip(words, tokens, strict=True)
+        word == vocabulary.unk and token not in ("<unk>", UPPER_UNK) for word, token in zip(words, tokens, strict=True)
     ):
         return 0
     return counts[len(words) - 1].at(contents.trie().node_of(words))

@@ -235,14 +235,14 @@ cdef inline uint8_t _ascii(Transcoder self, uint32_t character) noexcept nogil:
 cdef inline Py_ssize_t _marker_length(
     Transcoder self, const character_t* text, Py_ssize_t length
 ) noexcept nogil:
-    """The length of the <s>, </s> or <unk> that the text starts with, or 0."""
+    """The length of the <s>, </s>, <unk> or <UNK> that the text starts with, or 0."""
     cdef uint64_t spelling = 0
     cdef Py_ssize_t i
     for i in range(min(length, 5)):
         if text[i] > 127:
             break
         spelling = spelling << 8 | _ascii(self, text[i])
-        if spelling == 0x3C733EULL or spelling == 0x3C2F733EULL or spelling == 0x3C756E6B3EULL:
+        if spelling in (0x3C733EULL, 0x3C2F733EULL, 0x3C756E6B3EULL, 0x3C554E4B3EULL):
             return i + 1
     return 0
 

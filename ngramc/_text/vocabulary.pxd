@@ -20,6 +20,7 @@ cdef struct Span:
 cdef class Vocabulary:
     cdef readonly word_t size, unk, bos, eos
     cdef readonly bint holds_ids
+    cdef public str unk_spelling  # in the corpus or file that the words came from, and so in ARPA
 
     # `text` must be readable for 16 bytes past each span.
     cdef int look_up(

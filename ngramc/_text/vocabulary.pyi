@@ -6,12 +6,14 @@ from typing_extensions import disjoint_base
 from .._runtime.types import Array, Indices, Token
 
 MARKERS: tuple[str, str, str]
+UPPER_UNK: str
 LARGEST_ID: int
 
 def is_id(token: object) -> bool: ...
 
 @disjoint_base
 class Vocabulary:
+    unk_spelling: str
     @property
     def size(self) -> int: ...
     @property

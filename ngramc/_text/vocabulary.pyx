@@ -17,6 +17,7 @@ from xxhash import xxh3_64_intdigest
 from .._runtime.errors import COPY_AGAIN, Message, Option
 
 MARKERS = ("<unk>", "<s>", "</s>")
+UPPER_UNK = "<UNK>"  # the unknown word too, as Kaldi, Sphinx and nltk spell it
 LARGEST_ID = ID_LIMIT - 1
 
 
@@ -26,6 +27,9 @@ cpdef bint is_id(object token) except -1:
 
 cdef class Vocabulary:
     """Gives tokens word indices from 0 to `size - 1`. Those it lacks become `unk`."""
+
+    def __cinit__(self):
+        self.unk_spelling = "<unk>"
 
     cdef int look_up(
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, word_t* words
@@ -365,7 +369,9 @@ cdef class TextVocabulary(Vocabulary):
         with nogil:
             for i in range(count):
                 memcpy(target + starts[i], self.bytes + self.starts[chosen[i]], starts[i + 1] - starts[i])
-        return TextVocabulary(text, offsets, None, self.allocate)
+        selected = TextVocabulary(text, offsets, None, self.allocate)
+        selected.unk_spelling = self.unk_spelling
+        return selected
 
     def standard_order(self):
         """The word indices sorted by their tokens' bytes, markers last, so that no model depends on input order."""
@@ -464,6 +470,8 @@ cdef class VocabularyBuilder(TextVocabulary):
         """Add another vocabulary's tokens, and return their word indices here."""
         cdef Span span_group[GROUP]
         cdef word_t first = 0, word, stop
+        if other.unk_spelling != "<unk>":
+            self.unk_spelling = other.unk_spelling
         numbers = np.empty(other.size, np.uint32)
         cdef word_t* words = <word_t*>writable_address(numbers, 0)
         with nogil:

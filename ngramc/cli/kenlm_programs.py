@@ -41,7 +41,7 @@ def build_binary(arguments: argparse.Namespace) -> None:
     options = _options(arguments)
     if outputs.is_terminal(arguments.output):
         raise ValueError("name a file for the binary")
-    outputs.check_output(arguments.output, [arguments.model])
+    outputs.check_replaces_a_model(arguments.output, [arguments.model])
     contents = loading.load_literally(arguments.model, mmap=False)[0]
     if arguments.unk is not None and contents.smoothing is None and isinstance(contents.store, Trie):
         logprobs, unk = contents.store.logprobs(0), contents.vocabulary.unk
@@ -90,7 +90,7 @@ def filter_parser() -> Parser:
 def filter_model(arguments: argparse.Namespace) -> None:
     """Keep the n-grams whose words are all on standard input or in angle brackets, and write ARPA."""
     path = arguments.model.removeprefix(_MODEL_PREFIX)
-    outputs.check_output(arguments.output, [path, STANDARD_STREAM])
+    outputs.check_replaces_a_model(arguments.output, [path, STANDARD_STREAM])
     contents = loading.load_literally(path, mmap=False)[0]
     tokens = map(str, contents.vocabulary.tokens(0, contents.vocabulary.size))
     words = [token for token in tokens if token.startswith("<") and token.endswith(">")]

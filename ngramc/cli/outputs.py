@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from .. import Model
-from .._formats import arpa_writer, saving
+from .._formats import arpa_writer, loading, saving
 from .._formats import output as checks
 from .arguments import STANDARD_STREAM, Parser
 from .terminal import note, shows_progress
@@ -62,6 +62,7 @@ def add_model_output(parser: Parser) -> None:
         "(default: ARPA on standard output)",
     )
     parser.add_argument("--format", choices=saving.FORMATS, help="whatever the name")
+    parser.add_argument("--unk", metavar="WORD", help="the unknown word's spelling in ARPA (default: the input's)")
     parser.add_argument("--compact", action="store_true", help="quantise and pack a native file or a KenLM trie")
 
 
@@ -71,7 +72,15 @@ def check_model_output(output: str, inputs: Iterable[str | None], compact: bool,
     if compact and _format_of(output, False, format) == "arpa":
         raise ValueError("--compact is for native files, not ARPA; name one, such as --output model.ngc")
     _format_of(output, compact, format)
+    check_replaces_a_model(output, inputs)
+
+
+def check_replaces_a_model(output: str, inputs: Iterable[str | None]) -> None:
+    """As `check_output`, and refuse to put a model in the place of anything else."""
     check_output(output, inputs)
+    # With `--output *.txt`, the model's name forgotten, the shell makes the first text file the output.
+    if is_file(output) and os.path.isfile(output) and os.path.getsize(output) and not loading.is_model(output):
+        raise ValueError(f"the output, {output}, exists and is not a model; name another file, or delete it first")
 
 
 def _format_of(output: str, compact: bool, format: str | None) -> str:
@@ -85,16 +94,16 @@ def is_file(output: str | None) -> bool:
 def save_arpa(model: Model, output: str) -> None:
     """ARPA, whatever the name."""
     with writing(output) as file:
-        arpa_writer.write(file, model._contents)
+        arpa_writer.write(file, model._owned())
 
 
 def save_model(model: Model, output: str, arguments: argparse.Namespace) -> None:
     format = _format_of(output, arguments.compact, arguments.format)
     if is_file(output):
-        saving.save(model._contents, output, arguments.compact, format)
+        model.save(output, format=format, unk=arguments.unk, compact=arguments.compact)
     else:
         with writing(output) as file:
-            saving.write(file, model._contents, arguments.compact, format)
+            saving.write(file, model._owned(), arguments.compact, format, arguments.unk)
     report_saved(model, output, arguments.quiet)
 
 
