@@ -17,7 +17,8 @@ from commands import HELDOUT, LINES, shell_fixture  # noqa: F401
 from conftest import CORPUS_C, write_lines
 
 from ngramc import Model
-from ngramc.cli.demo_text import guess_layout, python_reference
+from ngramc._text.layouts import guess_layout
+from ngramc.cli.demo_text import python_reference
 from ngramc.cli.lines import format_totals
 
 ODD_LINES = ["w0 w1", "", "  ", "<s> w2 zz </s>", "é\x0c\u2028\x85w3", "w0 <unk>", ""]

@@ -10,7 +10,7 @@ _LANDMARK = re.compile(
     re.IGNORECASE,
 )
 _LICENCE_END = re.compile(r"hear about new eBooks|END: FULL LICENSE|GUTINDEX\.ALL")
-_MOST_LINES = 600  # of a header or a licence
+_MOST_LINES = 1000  # of a header or a licence
 
 
 def without_wrappers(lines: Iterable[str]) -> Iterator[str]:

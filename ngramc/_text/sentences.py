@@ -40,7 +40,7 @@ _ENGLISH_OPENING = re.compile(
 _ATTRIBUTION = re.compile(
     r" (?:[A-Z][\w'’-]{0,20}\.? ){1,3}(?:\w{1,15}ly )?(?:said|says|asked|asks|cried|exclaimed|replied|answered|shouted|"
     r"whispered|muttered|called|added|thought|inquired|demanded|repeated|continued|yelled|screamed)\b"
-    r"|と|って|\w{1,8}[说說问問道喊叫][。，]"
+    r"|と|って|\w{1,8}[说說问問道喊叫]。"
 )
 
 

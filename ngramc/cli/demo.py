@@ -8,10 +8,11 @@ import sys
 import textwrap
 import time
 from collections import Counter
-from typing import cast
 
 from .. import Model
+from .._text.abbreviations import abbreviations_of
 from .._text.characters import is_unspaced
+from .._text.layouts import LAYOUTS, guess_layout, sentences_of
 from . import demo_text
 from .arguments import STANDARD_STREAM, Commands, add_command, add_encoding
 from .inputs import input_names, shown_name
@@ -26,7 +27,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "demo", demo)
     add = parser.add_argument
     add("file", nargs="?", metavar="FILE", help="a book, or a sentence a line (default: Python's own reference)")
-    add("--layout", choices=demo_text.LAYOUTS, help="what the file holds (default: judged from its lines)")
+    add("--layout", choices=LAYOUTS, help="what the file holds (default: judged from its lines)")
     add("--seed", type=int, default=1, metavar="N", help="for other examples and samples (default: 1)")
     add_encoding(parser)
 
@@ -56,7 +57,7 @@ def demo(arguments: argparse.Namespace) -> None:
     _show_perplexity(model, training, heldout)
     _show_scores(model, heldout, random.Random(arguments.seed))
     _show_predictions(model, training)
-    _show_samples(model, training, arguments.seed)
+    _show_samples(training, arguments.seed % 2**64)
     _show_next_steps(arguments, layout)
 
 
@@ -65,9 +66,9 @@ def _text(arguments: argparse.Namespace) -> tuple[str, str, list[str]]:
         return "the Python language reference (pydoc_data.topics)", "prose", demo_text.python_reference()
     [name] = input_names([arguments.file])
     text, has_more = demo_text.read_start(name, arguments.encoding)
-    layout = arguments.layout or demo_text.guess_layout(text)
-    source = f"{'the start of ' * has_more}{shown_name(name)} (read as {demo_text.LAYOUTS[layout]})"
-    return source, layout, list(demo_text.sentences_of(text, layout))
+    layout = arguments.layout or guess_layout(text)
+    source = f"{'the start of ' * has_more}{shown_name(name)} (read as {LAYOUTS[layout]})"
+    return source, layout, list(sentences_of([text], layout, abbreviations_of("en")))
 
 
 def _show_perplexity(model: Model, training: list[str], heldout: list[str]) -> None:
@@ -131,28 +132,28 @@ def _quoted(token: object) -> str:
     return "(end)" if token == "</s>" else f'"{token}"'
 
 
-def _show_samples(model: Model, training: list[str], seed: int) -> None:
-    _heading("Samples", "drawn from the model, preferring new ones that fit a line or two")
-    drawn = cast(list[str], model.sample_batch(100, max_tokens=60, seen_only=True, seed=seed))
-    known = "\n".join(training).replace(" ", "")
+def _show_samples(training: list[str], seed: int) -> None:
+    from ..tasks import Writer  # other commands start sooner without it
 
-    def faults(text: str) -> tuple[bool, ...]:
-        # So short a memory seldom closes a bracket or a quotation.
-        has_pairs = any(mark in text for mark in '"“”«»()[]（）_')
-        return text.replace(" ", "") in known, not 10 <= len(model.token_scores(text)) <= 24, has_pairs
-
-    for text in sorted(dict.fromkeys(filter(None, drawn)), key=faults)[:4]:
-        _say(text, label="- ")
+    _heading("Samples", "new sentences in the manner of the text")
+    try:
+        sentences = Writer.train(iter(training)).sentences(4, max_chars=160, seed=seed)
+    except ValueError:
+        _say("The text is too small to give new sentences.")
+    else:
+        for text in sentences:
+            _say(text, label="- ")
 
 
 def _show_next_steps(arguments: argparse.Namespace, layout: str) -> None:
     _heading("Next", "keep a model of your own text")
     is_named = arguments.file not in (None, STANDARD_STREAM)
     options = [arguments.file if is_named else "book.txt", "--tokenizer", "words"]
-    options += ["--prose"] * (layout != "lines") + ["--encoding", arguments.encoding] * (arguments.encoding != "utf-8")
+    encoding = ["--encoding", arguments.encoding] * (arguments.encoding != "utf-8")
+    options += ["--prose"] * (layout != "lines") + encoding
     commands = [
         f"ngramc train -o {_ORDER} {shlex.join(options)} --output model.ngc",
-        "ngramc sample model.ngc -n 5 --seen-only",
+        f"ngramc sample {shlex.join([options[0], *encoding])} --writer -n 5",
         'echo "Is this likely?" | ngramc score model.ngc',
         "ngramc --help",
     ]

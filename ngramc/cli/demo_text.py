@@ -1,20 +1,13 @@
-"""Find the demo's sentences, in Python's own documentation or in a file of any layout."""
+"""Find the demo's text, in Python's own documentation or at the start of a file."""
 
 import io
 import re
-from collections.abc import Iterable
 from contextlib import closing
-from itertools import pairwise
 
 from .. import prose
 from .inputs import read_chunks
 
-LAYOUTS = {"lines": "a sentence a line", "prose": "running text", "paragraphs": "a paragraph a line"}
-
 MOST_CHARACTERS = 10_000_000
-
-_SENTENCE_END = re.compile(r"""[.!?…。！？।؟]["'”’»)\]_* ]*$""")
-_INNER_SENTENCE_END = re.compile(r"""\w{3}[.!?]["'”’»)]* +\w|[。！？]\w""")
 
 
 def python_reference() -> list[str]:
@@ -38,26 +31,3 @@ def read_start(name: str, encoding: str) -> tuple[str, bool]:
             pieces.append(chunk.text)
             size += len(chunk.text)
     return "".join(pieces), False
-
-
-def guess_layout(text: str) -> str:
-    lines = [line.strip() for line in text.split("\n")]
-    filled = [line for line in lines if line]
-    continued = [line for line, following in pairwise(lines) if line and following]
-    if len(continued) >= 5:
-        # Wrapping leaves lines of about one length, which stop in mid-sentence.
-        width = sorted(map(len, continued))[len(continued) * 9 // 10]
-        wrapped = sum(len(line) > 0.75 * width and not _SENTENCE_END.search(line) for line in continued)
-        if 25 <= width <= 130 and wrapped > len(continued) / 2 and _share(filled, _INNER_SENTENCE_END) > 0.1:
-            return "prose"
-    return "paragraphs" if filled and _share(filled, _INNER_SENTENCE_END) > 0.3 else "lines"
-
-
-def _share(lines: list[str], pattern: re.Pattern[str]) -> float:
-    return sum(bool(pattern.search(line)) for line in lines) / len(lines)
-
-
-def sentences_of(text: str, layout: str) -> Iterable[str]:
-    if layout == "lines":
-        return (" ".join(words) for line in text.split("\n") if (words := line.split()))
-    return prose(io.StringIO(text if layout == "prose" else text.replace("\n", "\n\n")))

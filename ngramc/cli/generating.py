@@ -3,6 +3,7 @@
 import argparse
 import random
 import sys
+from collections.abc import Iterable
 
 from .arguments import (
     STANDARD_STREAM,
@@ -44,6 +45,16 @@ def add_commands(commands: Commands) -> None:
     add("--seen-only", action="store_true", help="draw from the tokens that followed the longest known context")
     add("--min-tokens", type=int, metavar="N", help="do not end sooner")
     add("--max-tokens", type=int, metavar="N", help="stop here at the latest")
+    group = sampling.add_argument_group("whole new sentences")
+    add = group.add_argument
+    add(
+        "--writer",
+        action="store_true",
+        help="MODEL is a text, or a saved Writer; write sentences that it does not hold",
+    )
+    add("--max-chars", type=positive, metavar="N", help="the longest such sentence, prompt included")
+    add("-o", "--order", type=positive, metavar="N", help="2 is wilder, 4 closer to the text (default: 3)")
+    add_encoding(sampling)
 
 
 def predict(arguments: argparse.Namespace) -> None:
@@ -74,12 +85,39 @@ def predict(arguments: argparse.Namespace) -> None:
 def sample(arguments: argparse.Namespace) -> None:
     """Generate sentences.
 
-    Each is printed on a line of its own, without the prompt that it continues.
+    Each is printed on a line of its own, without the prompt that it continues. With --writer,
+    each is whole, prompt included: it ends properly, pairs its quotes and does not copy the text.
     """
-    model = load_text_model(arguments.model, arguments)
     options = {name: value for name in _SAMPLING if (value := getattr(arguments, name)) is not None}
+    if arguments.writer:
+        if options != {"seen_only": arguments.seen_only, "bos": True}:
+            raise ValueError(
+                "--writer chooses how to draw; of the sampling options it takes -n, --seed and --max-chars"
+            )
+        _print_samples(_write(arguments), arguments)
+        return
+    if arguments.max_chars or arguments.order:
+        raise ValueError("--max-chars and --order are for --writer; --max-tokens limits a model's samples")
+    model = load_text_model(arguments.model, arguments)
     seed, later_seeds = arguments.seed, random.Random(arguments.seed)
     for done in range(0, arguments.n, _BATCH):
         texts = model.sample_batch(min(_BATCH, arguments.n - done), " ".join(arguments.prompt), seed=seed, **options)
-        print("\n".join(to_json({"text": text}) if arguments.json else field(str(text)) for text in texts))
+        _print_samples(texts, arguments)
         seed = later_seeds.getrandbits(63)
+
+
+def _write(arguments: argparse.Namespace) -> list[str]:
+    from ..tasks._writing import Writer, is_saved_writer  # other commands start sooner without it
+
+    [name] = input_names([arguments.model])
+    if not is_saved_writer(name):
+        writer = Writer.train(name, arguments.order or 3, encoding=arguments.encoding)
+    elif arguments.order:
+        raise ValueError(f"{name} is a saved writer, which has its order; leave --order out")
+    else:
+        writer = Writer.load(name)
+    return writer.sentences(arguments.n, " ".join(arguments.prompt), max_chars=arguments.max_chars, seed=arguments.seed)
+
+
+def _print_samples(texts: Iterable[object], arguments: argparse.Namespace) -> None:
+    print("\n".join(to_json({"text": text}) if arguments.json else field(str(text)) for text in texts))

@@ -5,5 +5,14 @@ from ._correcting import Corrector
 from ._filtering import cross_entropy_differences, document_perplexities
 from ._ranking import rank
 from ._similarity import similarity
+from ._writing import Writer
 
-__all__ = ["Classifier", "Corrector", "cross_entropy_differences", "document_perplexities", "rank", "similarity"]
+__all__ = [
+    "Classifier",
+    "Corrector",
+    "Writer",
+    "cross_entropy_differences",
+    "document_perplexities",
+    "rank",
+    "similarity",
+]

@@ -1,0 +1,6 @@
+from typing import final
+
+@final
+class CopyFinder:
+    def __new__(cls, text: str) -> CopyFinder: ...
+    def is_copy(self, sentence: str, given: int = 0) -> bool: ...
