@@ -174,7 +174,7 @@ def search(
     cdef Context context
     cdef size_t i
     cdef uint32_t length = 0
-    scorer.read_context(prompt, framing_for(bos, False), &context)
+    scorer.read_context(predictor.successors.store, prompt, framing_for(bos, False), &context)
     beam.begin(&context)
     while length < max_tokens and beam.can_improve(max_tokens):
         with nogil:

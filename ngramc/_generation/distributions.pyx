@@ -89,8 +89,10 @@ cdef class Distributions:
         for i in range(count):
             given = contexts[i]
             if not isinstance(given, State):
-                scorer.read_context(given, LITERAL, &context)
-            elif (<State>given).fingerprint != scorer.fingerprint or not scorer.find_context(given, &context):
+                scorer.read_context(self.successors.store, given, LITERAL, &context)
+            elif (<State>given).fingerprint != scorer.fingerprint or not scorer.find_context(
+                self.successors.store, given, &context
+            ):
                 raise ValueError("this state belongs to another model; begin again with this model's start()")
             self.successors.find_levels(&context, context.length, False, levels + i)
         with nogil:

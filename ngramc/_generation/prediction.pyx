@@ -223,7 +223,7 @@ cdef class Predictor:
     def distribution(self, Scorer scorer not None, sentence):
         cdef Context context
         cdef BackoffLevels levels
-        scorer.read_context(sentence, LITERAL, &context)
+        scorer.read_context(self.successors.store, sentence, LITERAL, &context)
         self.successors.find_levels(&context, context.length, False, &levels)
         cdef int i, above_unigrams = levels.count
         cdef const double* unigrams = NULL
@@ -254,7 +254,7 @@ cdef class Predictor:
         cdef Candidate candidate
         if <size_t>first + count > self.successors.size:
             raise IndexError("the words are outside the vocabulary")
-        scorer.read_context(prompt, framing_for(bos, False), &context)
+        scorer.read_context(self.successors.store, prompt, framing_for(bos, False), &context)
         self.successors.find_levels(&context, context.length, False, &levels)
         self.ranker.start(&ranking, &levels, WordFilter(first, count, eos))
         cdef double probability, total = self.total(&levels)

@@ -258,7 +258,7 @@ cdef class Sampler:
     ):
         """`count` samples, numbered from `first`. Seed and number fix each. Stops early if `stop_flag[0]` is set."""
         cdef Job job
-        scorer.read_context(prompt, framing_for(bos, False), &job.prompt)
+        scorer.read_context(self.successors.store, prompt, framing_for(bos, False), &job.prompt)
         job.seed, job.first, job.count = seed, first, count
         job.stop_flag = NULL if stop_flag is None else <uint8_t*>address(stop_flag, 1)
         job.states, job.ends, job.drawn, job.listed = NULL, NULL, NULL, NULL

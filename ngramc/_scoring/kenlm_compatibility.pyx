@@ -163,7 +163,7 @@ cdef inline float _step(Scorer scorer, State before, word_t word, State after, i
     cdef Context found
     cdef const Context* context = before.context
     if before is after or (context.length and before.scorer_serial != scorer.serial):
-        if not scorer.find_context(before, &found):
+        if not scorer.find_context(scorer._store, before, &found):
             raise ValueError("this state belongs to another model; begin again with BeginSentenceWrite")
         context = &found
     cdef float logprob = step(scorer._store, context, word, writable_context(after, scorer), length)

@@ -54,9 +54,10 @@ cdef class Scorer:
     cdef ScratchBuffers score_one(self, object sentence, int framing)
     cdef double total_of(self, object sentence, int framing) except? -1
     cdef word_t index_of(self, object token) except? 0
-    cdef int read_context(self, object sentence, int framing, Context* context) except -1
+    # A context's matches are in `store`: the scorer's own, or another layout of the same model.
+    cdef int read_context(self, Store store, object sentence, int framing, Context* context) except -1
     cdef State new_state(self)
-    cdef int find_context(self, BaseState state, Context* context) except -1
+    cdef int find_context(self, Store store, BaseState state, Context* context) except -1
 
 
 cdef inline int check_file(Scorer scorer, size_t tokens) except -1:

@@ -195,11 +195,11 @@ cdef class Scorer:
         self.return_buffers(buffers)
         return word
 
-    cdef int read_context(self, object sentence, int framing, Context* context) except -1:
+    cdef int read_context(self, Store store, object sentence, int framing, Context* context) except -1:
         cdef ScratchBuffers buffers = self.take_buffers()
         buffers.block.add(sentence)
         buffers.encoder.run(buffers.block, framing)
-        context_after(self._store, buffers.encoder.words, buffers.encoder.word_count, context)
+        context_after(store, buffers.encoder.words, buffers.encoder.word_count, context)
         return self.return_buffers(buffers)
 
     def score(self, sentence, bint bos=True, bint eos=True):
@@ -236,7 +236,7 @@ cdef class Scorer:
         cdef Context before, after
         cdef int length
         cdef word_t word = self.index_of(token)
-        self.read_context(context, LITERAL, &before)
+        self.read_context(self._store, context, LITERAL, &before)
         cdef float logprob = step(self._store, &before, word, &after, &length)
         check_file(self, 1)
         return -INFINITY if word == self._vocabulary.bos else logprob
@@ -271,7 +271,7 @@ cdef class Scorer:
         cdef Context found
         cdef int length
         if state.scorer_serial != self.serial:
-            if state.fingerprint != self.fingerprint or not self.find_context(state, &found):
+            if state.fingerprint != self.fingerprint or not self.find_context(self._store, state, &found):
                 raise ValueError("this state belongs to another model; begin again with this model's start()")
             context = &found
         cdef float logprob = step(self._store, context, word, following.context, &length)
@@ -287,13 +287,13 @@ cdef class Scorer:
         state.fingerprint = self.fingerprint
         return state
 
-    cdef int find_context(self, BaseState state, Context* context) except -1:
+    cdef int find_context(self, Store store, BaseState state, Context* context) except -1:
         """Look up again the words of a state from another scorer. False if one is outside the vocabulary."""
         cdef int i
         for i in range(state.context.length):
             if state.context.words[i] >= self._vocabulary.size:
                 return False
-        context_after(self._store, state.context.words, state.context.length, context)
+        context_after(store, state.context.words, state.context.length, context)
         context.history = min(state.context.history, self._store.order - 1)
         return True
 
