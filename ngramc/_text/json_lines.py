@@ -15,15 +15,17 @@ def is_json_object(line: str) -> bool:
         return False
 
 
-def text_in_line(line: str, field: str) -> str:
+def text_in_line(line: str, field: str) -> str | None:
     try:
         record = json.loads(line.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
+        if "\0" in line:  # which also marks bytes that do not decode
+            raise ValueError(Message("bytes that are not text", Remedy("; check ", Option("encoding=")))) from None
         raise ValueError(Message(f"not JSON ({error.msg} at column {error.colno})", _ONE_A_LINE)) from None
     if not isinstance(record, dict):
         raise ValueError(Message("not a JSON object", _ONE_A_LINE))
     value = value_of(record, field)
-    if not isinstance(value, str):
+    if not isinstance(value, str | None):
         raise ValueError(f"the field {field!r} holds {json.dumps(value)[:40]}, not text")
     return value
 
@@ -34,6 +36,8 @@ def value_of(record: object, field: str) -> object:
         raise ValueError(f"not a record with the field {field!r}")
     value: object = record
     for key in [field] if field in record else field.split("."):
+        if value is None:
+            return None
         if not isinstance(value, Mapping) or key not in value:
             keys = list(map(str, value))[:10] if isinstance(value, Mapping) else []
             raise ValueError(f"no field {field!r}" + (f"; there are {', '.join(keys)}" if keys else ""))

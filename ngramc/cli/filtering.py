@@ -2,114 +2,191 @@
 
 import argparse
 import math
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from functools import partial
-from typing import NamedTuple
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .._text.files import opened
+from .totals import Totals
+from .._runtime.types import Floats
 from .._runtime.workers import streamed
-from .arguments import Commands, add_command, add_files, add_json, add_model, add_quiet, add_threads, number
-from .inputs import Chunk, input_names, read_chunks
-from .measures import Measure
-from .outputs import check_output, is_terminal, send, writing
-from .records import Spelling
-from .terminal import note, shows_progress, to_json, visible_lines
+from .arguments import (
+    STANDARD_STREAM,
+    Commands,
+    add_command,
+    add_field,
+    add_files,
+    add_json,
+    add_model,
+    add_quiet,
+    add_threads,
+    number,
+)
+from .documents import read_records
+from .inputs import input_names, shown_name
+from .kept import common_schema, part_name, record_writer
+from .measures import Measure, Measured
+from .outputs import check_output, is_file, is_terminal, send, writing
+from .shares import Shares
+from .terminal import note, shows_progress, to_json
+
+_PARTS = ["head", "middle", "tail"]
 
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "filter", filter_records)
     add_model(parser)
     add_files(parser)
+    add_field(parser)
+    parser.add_argument("--skip-bad", action="store_true", help="with --field: skip and count unreadable records")
     add = parser.add_argument_group("what to keep").add_argument
     add("--max-perplexity", type=number, metavar="P", help="keep records whose perplexity is at most P")
     add("--min-perplexity", type=number, metavar="P", help="and at least P, which drops boilerplate")
+    add("--keep", type=_share, metavar="SHARE", help="keep this share of the records, such as 30%%: the likeliest")
     add("--against", metavar="MODEL", help="judge by bits a token under the first model, less those under this one")
     add("--max-difference", type=number, metavar="BITS", help="with --against: keep up to this (default: 0)")
     add("--invert", action="store_true", help="keep the other records instead")
+    add = parser.add_argument_group("what to write").add_argument
+    add("--output", default="-", metavar="FILE", help="compressed if the name says so")
+    add(
+        "--split",
+        nargs="*",
+        type=_share,
+        metavar="SHARE",
+        help="write a head, a middle and a tail, named after --output: thirds, or cut at two shares such as 30%% 60%%",
+    )
+    add("--score-field", metavar="NAME", help="with --field: write each record's figure into it, under this name")
     add("--scores", action="store_true", help="print each record's figure instead, to choose a threshold")
-    kind = parser.add_mutually_exclusive_group().add_argument
-    kind("--field", metavar="NAME", help="read JSON Lines, and judge each object by this text; a.b is nested")
-    kind("--lines", action="store_true", help="judge lines as text, even if they look like JSON")
-    parser.add_argument("--output", default="-", metavar="FILE", help="compressed if the name says so")
     add_json(parser)
     add_threads(parser)
     add_quiet(parser)
 
 
-class _Kept(NamedTuple):
-    data: bytes
-    spelling: Spelling
-    records: int
-    judged: int
+def _share(text: str) -> float:
+    try:
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        share = math.nan
+    if not 0 < share <= 1:
+        raise argparse.ArgumentTypeError(f"expected a share above 0, such as 30% or 0.3, not {text!r}")
+    return share
 
 
 def filter_records(arguments: argparse.Namespace) -> None:
-    """Keep the lines or JSON documents that a model finds likely.
+    """Keep the lines or documents that a model finds likely.
 
-    Kept records pass through byte for byte.
+    Kept lines pass through byte for byte. A line of totals goes to standard error.
     """
-    least, most = _bounds(arguments)
+    _check_flags(arguments)
+    bounds, shares = _bounds(arguments), _shares(arguments)
     names = input_names(arguments.files, arguments.model, arguments.against)
-    check_output(arguments.output, [*names, arguments.model, arguments.against])
+    outputs = [arguments.output] if arguments.split is None else [part_name(arguments.output, each) for each in _PARTS]
+    for output in outputs:
+        check_output(output, [*names, arguments.model, arguments.against, arguments.tokenizer_file])
+    schema = None if arguments.scores or arguments.field is None else common_schema(names, arguments.output)
     measure = Measure(arguments)
-    on_terminal = is_terminal(arguments.output)
-    progress = shows_progress(arguments.quiet) and not on_terminal
-    chunks = read_chunks(names, arguments.encoding, progress=progress, keep_raw=not arguments.scores)
+    totals = Totals(measure.name, [] if arguments.scores else [""] if arguments.split is None else _PARTS)
+    progress = shows_progress(arguments.quiet) and not is_terminal(arguments.output)
 
-    def listed(chunk: Chunk) -> bytes:
-        name = "difference" if arguments.against else "perplexity"
-        values = measure(chunk).tolist()
-        return "".join([f"{to_json({name: each})}\n" if arguments.json else f"{each!r}\n" for each in values]).encode()
+    def measured(whole: bool) -> Iterator[Measured]:
+        records = read_records(names, arguments, progress, whole=whole, skips_bad=arguments.skip_bad)
+        for part in streamed(measure, records, arguments.threads):
+            totals.count(part)
+            yield part
+        totals.check()
 
-    def kept(chunk: Chunk) -> _Kept:
-        assert chunk.raw is not None
-        values = measure(chunk)
-        keep = ((least <= values) & (values <= most)) != arguments.invert
-        return _Kept(chunk.raw.select(keep), chunk.raw.spelling, int(np.count_nonzero(keep)), len(keep))
+    def is_within(figures: Floats) -> NDArray[np.bool_]:
+        return np.ones(len(figures), np.bool_) if bounds is None else (bounds[0] <= figures) & (figures <= bounds[1])
 
-    with closing(measure.unknowns), writing(arguments.output) as output:
+    with closing(measure.unknowns), ExitStack() as stack:
         if arguments.scores:
-            for text in streamed(listed, chunks, arguments.threads):
-                send(output, text)
-            return
-        write = partial(_show, arguments.encoding) if on_terminal else partial(send, output)
-        records, judged = _pass_through(streamed(kept, chunks, arguments.threads), write)
-    if shows_progress(arguments.quiet):
-        note(f"Kept {records:,} of {judged:,} records")
+            file = stack.enter_context(writing(arguments.output))
+            for part in measured(whole=False):
+                send(file, _listed(part.figures, measure.name if arguments.json else None))
+        else:
+            parts, ranks = measured(whole=True), None
+            if shares:
+                import tempfile  # slow to import
+
+                names = [_readable_again(name, stack) for name in names]
+                ranks = Shares(stack.enter_context(tempfile.TemporaryFile()), is_within)
+                for part in measured(whole=False):
+                    ranks.note(part)
+                ranks.cut(shares)
+                parts = ranks.recalled(read_records(names, arguments, progress, whole=True, skips_bad=arguments.skip_bad))
+            writers = [stack.enter_context(record_writer(output, schema, arguments)) for output in outputs]
+            for part in parts:
+                places = np.where(is_within(part.figures), ranks.place(part.figures) if ranks else 0, -1)
+                for place, write in enumerate(writers):
+                    keep = ((places == place) != arguments.invert) & ~part.is_bad
+                    write(part, keep)
+                    totals.count_kept(place, part.figures[keep])
+    if not arguments.quiet:
+        note(totals.line())
 
 
-def _bounds(arguments: argparse.Namespace) -> tuple[float, float]:
-    least, most, difference = arguments.min_perplexity, arguments.max_perplexity, arguments.max_difference
-    has_perplexity = least is not None or most is not None
+def _listed(figures: Floats, json_key: str | None) -> bytes:
+    lines = (f"{to_json({json_key: each})}\n" if json_key else f"{each!r}\n" for each in figures.tolist())
+    return "".join(lines).encode()
+
+
+def _readable_again(name: str, stack: ExitStack) -> str:
+    """The name of a file, or of a copy of what comes from a pipe."""
+    if name != STANDARD_STREAM and os.path.isfile(name) and not name.startswith("/dev/"):
+        return name
+    import shutil
+    import tempfile
+
+    copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), os.path.basename(shown_name(name)))
+    with opened(name) as source, open(copy, "wb") as target:
+        shutil.copyfileobj(source, target)
+    return copy
+
+
+def _check_flags(arguments: argparse.Namespace) -> None:
     if arguments.json and not arguments.scores:
         raise ValueError("--json goes with --scores; to filter JSON Lines, name the text's field with --field")
-    if arguments.against:
-        if has_perplexity:
-            raise ValueError("--against takes its threshold from --max-difference, not from a perplexity")
-        return -math.inf, difference or 0.0
-    if difference is not None:
+    if arguments.field is None and (arguments.skip_bad or arguments.score_field is not None):
+        raise ValueError("--skip-bad and --score-field are for JSON Lines and Parquet; name the text with --field")
+    if arguments.score_field is not None and arguments.score_field in (arguments.field, arguments.field.split(".")[0]):
+        raise ValueError("--score-field would replace the text; choose another name, such as perplexity")
+    if arguments.scores and (arguments.keep or arguments.split is not None or arguments.score_field is not None):
+        raise ValueError("--scores prints figures instead of records; leave out --keep, --split and --score-field")
+    if arguments.split is not None and (arguments.keep or arguments.invert):
+        raise ValueError("--split writes every part; leave out --keep and --invert")
+    if arguments.split is not None and not is_file(arguments.output):
+        raise ValueError("--split names its files after --output: kept.jsonl gives kept.head.jsonl and so on")
+
+
+def _shares(arguments: argparse.Namespace) -> list[float]:
+    if arguments.split is None:
+        return [arguments.keep] if arguments.keep else []
+    shares: list[float] = arguments.split or [1 / 3, 2 / 3]
+    if len(shares) != 2 or shares[0] >= shares[1]:
+        raise ValueError("--split takes the shares at which the head and the middle end, such as 30% 60%, or none")
+    return shares
+
+
+def _bounds(arguments: argparse.Namespace) -> tuple[float, float] | None:
+    """None lets through even the records that have no figure."""
+    least, most, difference = arguments.min_perplexity, arguments.max_perplexity, arguments.max_difference
+    has_perplexity = least is not None or most is not None
+    if arguments.against and has_perplexity:
+        raise ValueError("--against takes its threshold from --max-difference, not from a perplexity")
+    if difference is not None and not arguments.against:
         raise ValueError("--max-difference needs a second model; name it with --against")
-    if not has_perplexity and not arguments.scores:
-        raise ValueError("give --max-perplexity or --against; --scores prints figures to choose a threshold from")
-    least, most = -math.inf if least is None else least, math.inf if most is None else most
-    if most < max(least, 1):
-        raise ValueError("nothing would be kept: --max-perplexity must be at least 1, and at least --min-perplexity")
-    return least, most
-
-
-def _pass_through(parts: Iterable[_Kept], write: Callable[[bytes], object]) -> tuple[int, int]:
-    """Write the kept records as one file. Returns how many they are, and of how many."""
-    records = judged = 0
-    missing_end = b""  # of a file's last line, which the next file's first must not join
-    for part in parts:
-        if part.data:
-            write((missing_end if records else part.spelling.bom) + part.data)
-            missing_end = part.spelling.missing_end(part.data)
-        records, judged = records + part.records, judged + part.judged
-    return records, judged
-
-
-def _show(encoding: str, data: bytes) -> None:
-    print(visible_lines(data.decode(encoding, "replace")), end="", flush=True)
+    if difference is not None:
+        return -math.inf, difference
+    if has_perplexity or _shares(arguments):
+        least, most = -math.inf if least is None else least, math.inf if most is None else most
+        if most < max(least, 1):
+            raise ValueError("nothing would be kept: --max-perplexity must be at least 1, and at least --min-perplexity")
+        return least, most
+    if arguments.scores or (arguments.score_field is not None and not arguments.invert):
+        return None
+    if not arguments.against:
+        raise ValueError("give --max-perplexity, --keep or --against; --scores prints figures to choose a threshold from")
+    return -math.inf, 0.0

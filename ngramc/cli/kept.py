@@ -1,0 +1,133 @@
+"""Write the records that `filter` keeps, in the form that they came in."""
+
+import argparse
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import compress
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._formats.saving import COMPRESSIONS
+from .._runtime.extras import import_extra
+from .._text import parquet
+from .inputs import Chunk
+from .measures import Measured
+from .outputs import is_terminal, send, writing
+from .terminal import visible_lines
+
+Writer = Callable[[Measured, NDArray[np.bool_]], None]  # is told which of the records to write
+
+_PARQUET_SUFFIXES = (".parquet", ".pq")
+_ROW_GROUP_BYTES = 32 << 20
+
+
+def part_name(output: str, part: str) -> str:
+    """kept.jsonl.gz gives kept.head.jsonl.gz."""
+    stem, suffixes = os.path.splitext(output)
+    if suffixes.lower() in COMPRESSIONS:
+        stem, inner = os.path.splitext(stem)
+        suffixes = inner + suffixes
+    return f"{stem}.{part}{suffixes}"
+
+
+def common_schema(names: Sequence[str], output: str) -> Any:
+    """The columns of Parquet files, or None for text. Refuses inputs that cannot go into this one output."""
+    tables = list(filter(parquet.is_parquet, names))
+    if not tables:
+        if output.lower().endswith(_PARQUET_SUFFIXES):
+            raise ValueError(f"lines are written as lines, but {output} names Parquet; give --output another name")
+        return None
+    if len(tables) < len(names):
+        raise ValueError(f"{tables[0]} is Parquet, and other inputs are not; filter them apart")
+    if not output.lower().endswith(_PARQUET_SUFFIXES):
+        raise ValueError("rows of Parquet are written as Parquet; name a file, such as --output kept.parquet")
+    schema = parquet.schema_of(tables[0])
+    for name in tables[1:]:
+        if parquet.schema_of(name) != schema:
+            raise ValueError(f"{name} has other columns than {tables[0]}; filter them apart")
+    return schema
+
+
+@contextmanager
+def record_writer(output: str, schema: Any, arguments: argparse.Namespace) -> Iterator[Writer]:
+    with writing(output) as file:
+        if schema is not None:
+            with _row_writer(file, schema, arguments.score_field) as writer:
+                yield writer
+            return
+        encoding = arguments.encoding if arguments.score_field is None else "utf-8"
+        write = partial(_show, encoding) if is_terminal(output) else partial(send, file)
+        if arguments.score_field is None:
+            yield _PassingThrough(write)
+        else:
+            yield partial(_write_scored, write, arguments.score_field)
+
+
+class _PassingThrough:
+    """Writes the lines of several files as one file."""
+
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._write = write
+        self._missing_end: bytes | None = None  # of a file's last line, which the next file's first must not join
+
+    def __call__(self, measured: Measured, keep: NDArray[np.bool_]) -> None:
+        assert isinstance(measured.records, Chunk)
+        raw = measured.records.raw
+        assert raw is not None
+        if data := raw.select(keep):
+            self._write((raw.spelling.bom if self._missing_end is None else self._missing_end) + data)
+            self._missing_end = raw.spelling.missing_end(data)
+
+
+def _write_scored(write: Callable[[bytes], object], field: str, measured: Measured, keep: NDArray[np.bool_]) -> None:
+    def scored(line: str, figure: float) -> str:
+        line, score = line.strip().removeprefix("\ufeff"), figure if math.isfinite(figure) else None
+        if any(spelling in line for spelling in spellings) and field in (record := json.loads(line)):
+            return json.dumps(record | {field: score}, ensure_ascii=False) + "\n"
+        return f"{line[:-1]}, {spellings[0]}: {'null' if score is None else score}}}\n" if line else ""
+
+    assert isinstance(measured.records, Chunk)
+    spellings = list(dict.fromkeys([json.dumps(field, ensure_ascii=False), json.dumps(field)]))
+    lines = map(scored, compress(measured.records.lines(), keep), measured.figures[keep].tolist())
+    write("".join(lines).encode("utf-8", "backslashreplace"))  # which is also JSON's escape for a lone surrogate
+
+
+@contextmanager
+def _row_writer(file: BinaryIO, schema: Any, score_field: str | None) -> Iterator[Writer]:
+    arrow = import_extra("pyarrow", "Parquet")
+    if score_field is not None:
+        schema = arrow.schema([*(each for each in schema if each.name != score_field), (score_field, arrow.float64())])
+    pending: list[Any] = []
+    size = 0
+
+    def add(measured: Measured, keep: NDArray[np.bool_]) -> None:
+        nonlocal size
+        assert isinstance(measured.records, parquet.Rows)
+        batch = measured.records.batch
+        scores = arrow.array(measured.figures, mask=np.isnan(measured.figures))
+        columns = [scores if name == score_field else batch[name] for name in schema.names]
+        pending.append(arrow.Table.from_arrays(columns, schema=schema).filter(keep))
+        size += pending[-1].nbytes + 1024  # an empty table takes room too
+        if size > _ROW_GROUP_BYTES:
+            flush()
+
+    def flush() -> None:
+        nonlocal size
+        if pending:
+            writer.write_table(arrow.concat_tables(pending))
+        pending.clear()
+        size = 0
+
+    with parquet.library().ParquetWriter(file, schema) as writer:
+        yield add
+        flush()
+
+
+def _show(encoding: str, data: bytes) -> None:
+    print(visible_lines(data.decode(encoding, "replace")), end="", flush=True)
