@@ -16,6 +16,7 @@ from ._stores import listing
 from ._stores.contents import Contents
 from ._stores.listing import NGram, VocabularyView
 from ._text.block import TextRules
+from ._text.records import with_field
 from ._text.subwords.tokenizer import Subwords
 from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
@@ -51,6 +52,7 @@ class Model(Generating):
         min_count: int = 1,
         max_vocab: int | None = None,
         prune: int | Iterable[int] | None = None,
+        field: str | None = None,
         encoding: str = "utf-8",
         threads: int | None = None,
         memory: int | str | None = None,
@@ -58,17 +60,19 @@ class Model(Generating):
         output: FilePath | None = None,
         progress: bool = False,
     ) -> "Model":
-        """Train on a path, an open file, an iterable of sentences, or an iterable of Paths.
+        """Train on a path, an open file, an iterable of sentences, a column of a table, or an iterable of Paths.
 
+        With `field`, files are JSON Lines or Parquet, and that field of each record is a document.
         Words outside `vocab`, seen fewer than `min_count` times, or past the `max_vocab` commonest are
         counted as <unk>. `prune` drops the n-grams whose count is at most their order's threshold.
         Past `memory`, such as "2G", the work moves to files in `temp_dir`. `output` saves the model there.
         """
+        rules = TextRules(tokenizer, lowercase)
         contents, origin = training.train(
-            corpus,
+            with_field(corpus, field, rules, encoding),
             order,
             resolve(smoothing),
-            TextRules(tokenizer, lowercase),
+            rules,
             VocabularyLimits.checked(vocab, min_count, max_vocab),
             prune=prune,
             encoding=encoding,
@@ -277,7 +281,13 @@ class Model(Generating):
         return batches.token_scores(self, sentences, batches.framing(bos, eos), threads)
 
     def evaluate(
-        self, corpus: Corpus, *, top_k: int | None = None, encoding: str = "utf-8", threads: int | None = None
+        self,
+        corpus: Corpus,
+        *,
+        top_k: int | None = None,
+        field: str | None = None,
+        encoding: str = "utf-8",
+        threads: int | None = None,
     ) -> Evaluation:
         """Perplexity and its companions over a corpus, which is streamed in constant memory.
 
@@ -285,6 +295,7 @@ class Model(Generating):
         """
         if top_k is None:
             self._require_probabilities()
+        corpus = with_field(corpus, field, self._rules, encoding)
         return batches.evaluate(self, corpus, None if top_k is None else self._hit_counter(top_k), encoding, threads)
 
 

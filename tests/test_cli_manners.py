@@ -51,7 +51,7 @@ from ngramc import Model
         ("filter model.ngc --max-perplexity 9", b'{"text": "a"}', "--field"),
         ("filter model.ngc --scores --field text", b'{"text": "a"}\n{"text', "line 2: not JSON"),
         ("filter model.ngc --scores --field text", b'{"body": "a"}', "no field 'text'; there are body"),
-        ("filter model.ngc --scores --field text", b'{"text": null}', "holds null"),
+        ("filter model.ngc --scores --field text", b'{"text": true}', "holds true"),
         ("prune model.ngc --max-ngrams 2 --output out.ngc", b"", "--max-ngrams is 2"),
         ("prune model.ngc --max-ngrams 2 --output out.ngc", b"", "train with --max-vocab"),
         ("mix model.ngc c.ngc --weights 1 --output out.ngc", b"", "--weights must be 2 numbers"),

@@ -17,6 +17,7 @@ from .._runtime.types import Corpus, Floats, Sentence, Token
 from .._scoring.batches import check_batch, framing
 from .._stores.listing import VocabularyView
 from .._text.block import Block, TextRules, tokens_of
+from .._text.columns import Column
 from .._text.corpus import sentence_blocks
 from .._text.encoder import LITERAL, tokenize
 from .._text.subwords.tokenizer import Subwords
@@ -86,7 +87,9 @@ class DenseModel(ABC):
 
     def score_batch(self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True) -> Floats:
         """The log10 probability of each sentence, blank ones too."""
-        return _totals(self.token_scores_batch(sentences, bos, eos))
+        column = Column.of(sentences)
+        totals = _totals(self.token_scores_batch(iter(column) if column else sentences, bos, eos))
+        return column.spread(totals, np.nan) if column else totals
 
     def perplexity_batch(self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True) -> Floats:
         """The perplexity of each sentence, blank ones too."""
@@ -96,14 +99,14 @@ class DenseModel(ABC):
     def token_scores_batch(self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True) -> TokenScores:
         """The token scores of all the sentences, as flat arrays with sentence offsets."""
         check_batch(sentences)
-        blocks = list(sentence_blocks(sentences, self._rules, self._vocabulary)) or [
+        column = Column.of(sentences)
+        blocks = list(sentence_blocks(column or sentences, self._rules, self._vocabulary)) or [
             Block(self._rules, self._vocabulary)
         ]
         parts = [Sentences.from_block(block, self._vocabulary, framing(bos, eos)) for block in blocks]
         logprobs, whole = np.concatenate([self._logprobs(part) for part in parts]), Sentences.joined(parts)
-        return TokenScores(
-            logprobs, np.zeros(len(logprobs), np.uint8), whole.words == self._vocabulary.unk, whole.offsets
-        )
+        offsets = np.append(0, column.spread(np.diff(whole.offsets), 0).cumsum()) if column else whole.offsets
+        return TokenScores(logprobs, np.zeros(len(logprobs), np.uint8), whole.words == self._vocabulary.unk, offsets)
 
     def evaluate(self, corpus: Corpus, *, top_k: int | None = None, encoding: str = "utf-8") -> Evaluation:
         """Perplexity and its companions over a corpus, which is streamed.

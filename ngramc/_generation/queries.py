@@ -17,6 +17,7 @@ from .._stores.contents import Contents
 from ..results import Continuation
 from . import beams
 from .indexes import indexes_of
+from .joining import trimmed
 from .options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
 from .prefixes import words_starting_with
 from .sampler import Sampler
@@ -87,7 +88,8 @@ class Generating(Scorer):
         """
         sampler = self._sampler(max_tokens, min_tokens, temperature, top_k, top_p, seen_only)
         try:
-            return sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1)[0]
+            sample = sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1)[0]
+            return trimmed(sample, prompt, self._rules.tokenizer)
         except TypeError as error:
             _advise_one_prompt(error)
             raise
@@ -116,7 +118,9 @@ class Generating(Scorer):
 
             def draw(first: int) -> list[Continuation]:
                 count = min(n - first, _SAMPLES_A_TASK)
-                return sampler.sample(self, prompt, bos, entropy, first, count, workers.stop_flag)
+                samples = sampler.sample(self, prompt, bos, entropy, first, count, workers.stop_flag)
+                tokenizer = self._rules.tokenizer
+                return samples if isinstance(tokenizer, str) else [trimmed(each, prompt, tokenizer) for each in samples]
 
             try:
                 return [each for part in workers.stream(draw, range(0, max(n, 1), _SAMPLES_A_TASK)) for each in part]
@@ -140,7 +144,7 @@ class Generating(Scorer):
         """
         indexes = indexes_of(self._contents)
         try:
-            return beams.search(
+            found = beams.search(
                 indexes.predictor,
                 indexes.detokenizer,
                 self,
@@ -150,6 +154,7 @@ class Generating(Scorer):
                 whole_number("max_tokens", max_tokens, 0, LARGEST_COUNT),
                 finite_number("length_penalty", length_penalty),
             )
+            return [(trimmed(text, prompt, self._rules.tokenizer), logprob) for text, logprob in found]
         except TypeError as error:
             _advise_one_prompt(error)
             raise

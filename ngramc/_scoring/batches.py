@@ -12,6 +12,7 @@ from .._runtime.types import Array, Corpus, Sentence
 from .._runtime.workers import Workers
 from .._stores.store import Fallback
 from .._text.block import Block
+from .._text.columns import Column
 from .._text.corpus import EmptyCorpusError, corpus_parts, refuse_table, sentence_blocks
 from .._text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from .._text.long_lines import Window
@@ -29,13 +30,17 @@ def framing(bos: bool, eos: bool) -> int:
 
 
 def sentence_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> list[Array]:
-    """Each sentence's log10 probability, and its number of scored tokens."""
-    return _columns(block_totals, (np.float64, np.int64), scorer, sentences, framing, threads)
+    """Each sentence's log10 probability, and its number of scored tokens. A null has NaN and 0."""
+    column = Column.of(sentences)
+    logprobs, tokens = _columns(block_totals, (np.float64, np.int64), scorer, column or sentences, framing, threads)
+    return [column.spread(logprobs, math.nan), column.spread(tokens, 0)] if column else [logprobs, tokens]
 
 
 def token_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> TokenScores:
     dtypes = (np.float64, np.uint8, np.bool_, np.int64)
-    logprob, length, oov, counts = _columns(block_token_scores, dtypes, scorer, sentences, framing, threads)
+    column = Column.of(sentences)
+    logprob, length, oov, counts = _columns(block_token_scores, dtypes, scorer, column or sentences, framing, threads)
+    counts = column.spread(counts, 0) if column else counts
     return TokenScores(logprob, length, oov, np.concatenate([[0], np.cumsum(counts)]))
 
 

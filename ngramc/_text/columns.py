@@ -24,6 +24,8 @@ class Column:
 
     @classmethod
     def of(cls, sentences: object, notes_nulls: bool = True) -> "Column | None":
+        if isinstance(sentences, Column):
+            return sentences
         is_column = _library(sentences) in ("pyarrow", "polars", "pandas", "datasets") and not is_table(sentences)
         return cls(sentences, notes_nulls) if is_column else None
 

@@ -3,16 +3,19 @@
 import os
 import string
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, cast
 
 from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Corpus, FilePath, Sentence
 from .block import Block, TextRules, tokens_of
+from .columns import is_table, without_nulls
 from .encoder import AS_CORPUS
 from .files import LONG_LINE, Reader, TextSource, bounded_chunks, name_of, piece_sizes
 from .long_lines import Window, windows
 from .mistakes import check_format, checked_sentences
+from .records import FieldCorpus
 from .vocabulary import Vocabulary, is_id
 
 
@@ -42,7 +45,7 @@ def corpus_parts(
             f"not {type(corpus).__name__}; for n-gram counts, use Model.from_counts"
         )
     refuse_table(corpus)
-    items = checked_sentences(iter(corpus), rules)
+    items = iter(corpus) if isinstance(corpus, FieldCorpus) else checked_sentences(iter(without_nulls(corpus)), rules)
     for row, first in enumerate(items):
         if isinstance(first, os.PathLike | Reader):
             return _file_parts(chain([first], items), rules, vocabulary, encoding, cut)
@@ -59,7 +62,10 @@ def with_its_files(corpus: Corpus) -> tuple[Corpus, list[FilePath]]:
     """The corpus, to be read in place of the one given, and the names of its files."""
     if is_file(corpus):
         return corpus, [name_of(cast(Any, corpus))]
-    if not isinstance(corpus, Iterator | Collection) or hasattr(corpus, "columns"):
+    if isinstance(corpus, FieldCorpus):
+        files, names = with_its_files(corpus.files)
+        return replace(corpus, files=cast(Any, files)), names
+    if not isinstance(corpus, Iterator | Collection) or is_table(corpus):
         return corpus, []
     items: Iterator[Any] = iter(corpus)
     first = list(islice(items, 1))
@@ -70,7 +76,7 @@ def with_its_files(corpus: Corpus) -> tuple[Corpus, list[FilePath]]:
 
 
 def refuse_table(sentences: object) -> None:
-    if hasattr(sentences, "columns"):
+    if is_table(sentences):
         raise TypeError('a table is not a list of sentences; pass its column of text, such as table["text"]')
 
 

@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import FilePath
@@ -41,6 +41,24 @@ def piece_sizes() -> Iterator[int]:
 def name_of(source: TextSource) -> str:
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "the input"
+
+
+def can_be_read_again(source: object) -> bool:
+    """False for a pipe, and for /dev/stdin or /dev/fd/N, whose start a look would use up on some systems."""
+    is_path = isinstance(source, str | os.PathLike) and source != "-"
+    return (
+        is_path
+        and os.path.isfile(name := name_of(cast(FilePath, source)))
+        and not name.startswith(("/dev/std", "/dev/fd/"))
+    )
+
+
+def first_bytes(source: Any, count: int) -> bytes:
+    """The start of a file, or nothing if looking would use it up."""
+    if not can_be_read_again(source):
+        return b""
+    with open(source, "rb") as file:
+        return file.read(count)
 
 
 def text_codec(encoding: str) -> str:
@@ -84,15 +102,25 @@ def reading(name: str) -> Iterator[None]:
         raise ValueError(Message(f"cannot read {name}: ", error, "; ", remedy or "is the file whole?")) from error
 
 
-def line_chunks(source: TextSource, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
-    """Pieces of a file, each of whole lines that end in LF (but for the last), and its first line's number."""
-    for line, text in bounded_chunks(source, encoding):
+def line_chunks(source: TextSource, encoding: str = "utf-8", lenient: bool = False) -> Iterator[tuple[int, str]]:
+    """Pieces of a file, each of whole lines that end in LF (but for the last), and its first line's number.
+
+    With `lenient`, a line that is not text is no error, and holds a NUL.
+    """
+    for line, text in bounded_chunks(source, encoding, lenient):
         yield line, text if isinstance(text, str) else "".join(text)
 
 
-def bounded_chunks(source: TextSource, encoding: str) -> Iterator[tuple[int, str | Iterator[str]]]:
+def split_lines(chunk: str) -> list[str]:
+    lines = chunk.split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def bounded_chunks(
+    source: TextSource, encoding: str, lenient: bool = False
+) -> Iterator[tuple[int, str | Iterator[str]]]:
     """As `line_chunks`, but a long line comes as an iterator of its parts, to be used up before going on."""
-    pieces = _checked(source, encoding)
+    pieces = _checked(source, encoding, lenient)
     line, unfinished = 1, ""
     after_long_line: list[tuple[str, int]] = []
 
@@ -121,12 +149,12 @@ def bounded_chunks(source: TextSource, encoding: str) -> Iterator[tuple[int, str
         yield line, unfinished
 
 
-def _checked(source: TextSource, encoding: str) -> Iterator[tuple[str, int]]:
+def _checked(source: TextSource, encoding: str, lenient: bool) -> Iterator[tuple[str, int]]:
     """Pieces of text, each with its number of line ends."""
     name, line = name_of(source), 1
     for text in _decoded(source, encoding, name):
         line_ends, has_nul = scan_lines(text)
-        if has_nul:
+        if has_nul and not lenient:
             raise _not_text(text, name, line, encoding)
         yield text, line_ends
         line += line_ends
@@ -153,7 +181,7 @@ def _decoded(source: TextSource, encoding: str, name: str) -> Iterator[str]:
 
 def _refuse_binary(head: bytes, name: str) -> None:
     if description := described(head):
-        column = Message(", not text; name its column of text with ", Option("field="))
+        column = Message(", not text; pass its path, and name its column of text with ", Option("field="))
         raise ValueError(Message(f"{name} {description}", column if kind_of(head) == "parquet" else ""))
 
 

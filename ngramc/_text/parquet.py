@@ -1,12 +1,11 @@
 """Read Parquet files a few rows at a time."""
 
-import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._runtime.extras import import_extra
 from .file_kinds import kind_of
-from .files import name_of, reading
+from .files import first_bytes, reading
 
 _BATCH_BYTES = 1 << 18
 _MOST_ROWS = 4096
@@ -23,10 +22,7 @@ def library() -> Any:
 
 
 def is_parquet(source: object) -> bool:
-    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source) or name_of(source).startswith("/dev/"):
-        return False
-    with open(source, "rb") as file:
-        return kind_of(file.read(8)) == "parquet"
+    return kind_of(first_bytes(source, 8)) == "parquet"
 
 
 def schema_of(name: str) -> Any:

@@ -91,7 +91,9 @@ def with_field(corpus: Corpus, field: str | None, rules: TextRules, encoding: st
     if field is None:
         return corpus
     is_one = isinstance(corpus, str) or _is_file(corpus) or is_table(corpus) or not isinstance(corpus, Iterable)
-    return FieldCorpus([Path(corpus) if isinstance(corpus, str) else corpus] if is_one else corpus, field, rules, encoding)
+    return FieldCorpus(
+        [Path(corpus) if isinstance(corpus, str) else corpus] if is_one else corpus, field, rules, encoding
+    )
 
 
 def _is_file(source: object) -> bool:

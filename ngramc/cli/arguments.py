@@ -12,6 +12,7 @@ from typing import Any, NoReturn, Protocol
 
 from .. import smoothing
 from .._text.characters import TOKENIZERS
+from .._text.subwords.tokenizer import NORMALISERS, Subwords
 from .terminal import note
 
 STANDARD_STREAM = "-"
@@ -80,9 +81,34 @@ def add_model(parser: Parser, several: bool = False) -> None:
     kinds = "a native file, an ARPA file or a KenLM binary"
     parser.add_argument("models" if several else "model", nargs="+" if several else None, metavar="MODEL", help=kinds)
     group = parser.add_argument_group("opening a model")
-    group.add_argument("--tokenizer", choices=TOKENIZERS, help="for a file that stores none (default: ascii)")
+    add_tokenizer(group.add_argument, None, "for a file that stores none")
     group.add_argument("--model-encoding", default="utf-8", metavar="NAME", help="of such a file (default: utf-8)")
     group.add_argument("--no-verify", dest="verify", action="store_false", help="skip a native file's checksum")
+
+
+def add_tokenizer(add: Callable[..., object], default: str | None, purpose: str) -> None:
+    kinds = f"{', '.join(TOKENIZERS)}, or the path of a SentencePiece model or a tokenizer.json"
+    text = f"{purpose}: {kinds} (default: {default or 'ascii'})"
+    add("--tokenizer", type=_tokenizer, default=default, metavar="NAME", help=text)
+    add(
+        "--normalize", choices=NORMALISERS, help="with a tokenizer's file: first rewrite the text as this pipeline does"
+    )
+
+
+def _tokenizer(text: str) -> str:
+    if text not in TOKENIZERS and not os.path.exists(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no file, nor one of {', '.join(TOKENIZERS)}")
+    return text
+
+
+def open_tokenizer(arguments: argparse.Namespace) -> None:
+    """Replace the name of a tokenizer's file by its `Subwords`."""
+    name, normalize = getattr(arguments, "tokenizer", None), getattr(arguments, "normalize", None)
+    arguments.tokenizer_file = None if name is None or name in TOKENIZERS else name
+    if arguments.tokenizer_file is not None:
+        arguments.tokenizer = Subwords(arguments.tokenizer_file, normalize=normalize)
+    elif normalize is not None:
+        raise ValueError("--normalize goes with --tokenizer FILE; a native model stores both")
 
 
 def add_files(parser: Parser) -> None:

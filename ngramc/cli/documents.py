@@ -19,7 +19,9 @@ def read_records(
         if are_tables:
             yield from (rows for name in group for rows in read_rows(name, arguments.field, whole))
         else:
-            yield from read_chunks(list(group), arguments.encoding, progress=progress, keep_raw=whole, lenient=skips_bad)
+            yield from read_chunks(
+                list(group), arguments.encoding, progress=progress, keep_raw=whole, lenient=skips_bad
+            )
 
 
 def record_count(records: Records) -> int:

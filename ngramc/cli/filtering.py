@@ -9,15 +9,12 @@ from contextlib import ExitStack, closing
 import numpy as np
 from numpy.typing import NDArray
 
-from .._text.files import opened
-from .totals import Totals
 from .._runtime.types import Floats
 from .._runtime.workers import streamed
+from .._text.files import can_be_read_again, opened
 from .arguments import (
-    STANDARD_STREAM,
     Commands,
     add_command,
-    add_field,
     add_files,
     add_json,
     add_model,
@@ -26,12 +23,13 @@ from .arguments import (
     number,
 )
 from .documents import read_records
-from .inputs import input_names, shown_name
+from .inputs import add_record_flags, input_names, shown_name
 from .kept import common_schema, part_name, record_writer
 from .measures import Measure, Measured
 from .outputs import check_output, is_file, is_terminal, send, writing
 from .shares import Shares
 from .terminal import note, shows_progress, to_json
+from .totals import Totals
 
 _PARTS = ["head", "middle", "tail"]
 
@@ -40,7 +38,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "filter", filter_records)
     add_model(parser)
     add_files(parser)
-    add_field(parser)
+    add_record_flags(parser)
     parser.add_argument("--skip-bad", action="store_true", help="with --field: skip and count unreadable records")
     add = parser.add_argument_group("what to keep").add_argument
     add("--max-perplexity", type=number, metavar="P", help="keep records whose perplexity is at most P")
@@ -116,7 +114,9 @@ def filter_records(arguments: argparse.Namespace) -> None:
                 for part in measured(whole=False):
                     ranks.note(part)
                 ranks.cut(shares)
-                parts = ranks.recalled(read_records(names, arguments, progress, whole=True, skips_bad=arguments.skip_bad))
+                parts = ranks.recalled(
+                    read_records(names, arguments, progress, whole=True, skips_bad=arguments.skip_bad)
+                )
             writers = [stack.enter_context(record_writer(output, schema, arguments)) for output in outputs]
             for part in parts:
                 places = np.where(is_within(part.figures), ranks.place(part.figures) if ranks else 0, -1)
@@ -135,7 +135,7 @@ def _listed(figures: Floats, json_key: str | None) -> bytes:
 
 def _readable_again(name: str, stack: ExitStack) -> str:
     """The name of a file, or of a copy of what comes from a pipe."""
-    if name != STANDARD_STREAM and os.path.isfile(name) and not name.startswith("/dev/"):
+    if can_be_read_again(name):
         return name
     import shutil
     import tempfile
@@ -183,10 +183,14 @@ def _bounds(arguments: argparse.Namespace) -> tuple[float, float] | None:
     if has_perplexity or _shares(arguments):
         least, most = -math.inf if least is None else least, math.inf if most is None else most
         if most < max(least, 1):
-            raise ValueError("nothing would be kept: --max-perplexity must be at least 1, and at least --min-perplexity")
+            raise ValueError(
+                "nothing would be kept: --max-perplexity must be at least 1, and at least --min-perplexity"
+            )
         return least, most
     if arguments.scores or (arguments.score_field is not None and not arguments.invert):
         return None
     if not arguments.against:
-        raise ValueError("give --max-perplexity, --keep or --against; --scores prints figures to choose a threshold from")
+        raise ValueError(
+            "give --max-perplexity, --keep or --against; --scores prints figures to choose a threshold from"
+        )
     return -math.inf, 0.0

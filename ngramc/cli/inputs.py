@@ -12,7 +12,8 @@ from .. import Model
 from .._formats.container import MAGIC
 from .._formats.saving import COMPRESSIONS
 from .._runtime.types import Corpus
-from .._text.files import Reader, line_chunks, opened
+from .._text.files import Reader, first_bytes, line_chunks, opened, split_lines
+from .._text.parquet import is_parquet
 from .arguments import STANDARD_STREAM, Parser
 from .records import RawLines, Recorder
 
@@ -36,12 +37,13 @@ def input_names(names: Sequence[str], *other_inputs: str | None) -> list[str]:
     """The text files to read. A wrong one is an error now, not after hours of work on the others."""
     texts = list(names) or [STANDARD_STREAM]
     check_inputs([*other_inputs, *texts])
-    # Peeking at /dev/stdin or /dev/fd/N would use up its start on some systems.
-    for name in (name for name in texts if os.path.isfile(name) and not name.startswith("/dev/")):
-        with open(name, "rb") as file:
-            if file.read(len(MAGIC)) == MAGIC:
-                raise ValueError(f"{name} is a model, not text; see --help for where a model's name goes")
+    for name in filter(is_native_model, texts):
+        raise ValueError(f"{name} is a model, not text; see --help for where a model's name goes")
     return texts
+
+
+def is_native_model(name: str) -> bool:
+    return first_bytes(name, len(MAGIC)) == MAGIC
 
 
 def check_inputs(names: Sequence[str | None]) -> None:
@@ -65,12 +67,11 @@ class Chunk(NamedTuple):
     raw: RawLines | None
 
     def lines(self) -> list[str]:
-        lines = self.text.split("\n")
-        return lines if lines[-1] else lines[:-1]
+        return split_lines(self.text)
 
 
 def read_chunks(
-    names: Sequence[str], encoding: str, *, progress: bool = False, keep_raw: bool = False
+    names: Sequence[str], encoding: str, *, progress: bool = False, keep_raw: bool = False, lenient: bool = False
 ) -> Generator[Chunk, None, None]:
     """The files' lines, as soon as they arrive. `keep_raw` adds the bytes that they were decoded from."""
     with closing(readers(names, progress)) as sources:
@@ -78,7 +79,7 @@ def read_chunks(
             recorder = Recorder(encoding) if keep_raw else None
             if recorder:
                 source = source._replace(read=partial(_read_recording, source, recorder))
-            for first_line, text in line_chunks(source, encoding):
+            for first_line, text in line_chunks(source, encoding, lenient):
                 yield Chunk(source.name, first_line, text, recorder.take(text) if recorder else None)
 
 
@@ -116,13 +117,15 @@ def _progress_bar(names: Sequence[str], wanted: bool) -> Iterator[Callable[[int]
         yield bar.update
 
 
-def add_lines_flag(parser: Parser) -> None:
-    parser.add_argument("--lines", action="store_true", help="take lines as text, even if they look like JSON")
+def add_record_flags(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--field", metavar="NAME", help="read JSON Lines or Parquet, whose text has this name; a.b is nested")
+    add("--lines", action="store_true", help="take lines as text, even if they look like JSON")
 
 
 def as_corpus(names: Sequence[str], encoding: str, progress: bool = False, is_text: bool = False) -> Corpus:
     """The files as one corpus for the library. `is_text` vouches for lines that look like JSON."""
-    if STANDARD_STREAM not in names and not progress and not is_text:
+    if STANDARD_STREAM not in names and ((not progress and not is_text) or any(map(is_parquet, names))):
         return Path(names[0]) if len(names) == 1 else list(map(Path, names))
     return cast(Corpus, readers(names, progress, is_text))
 

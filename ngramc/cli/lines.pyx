@@ -16,10 +16,14 @@ cdef enum:
     PLACES = 6
 
 
-def line_totals(Scorer model not None, str text not None, int framing):
-    """Each line's log10 probability, scored tokens and unknown tokens. Lines end in LF."""
+def line_totals(Scorer model not None, text, int framing):
+    """Each line's log10 probability, scored tokens and unknown tokens. `text` is lines that end in LF, or a list."""
     cdef Block block = Block(model._rules, model._vocabulary)
-    block.add_lines(text)
+    if isinstance(text, str):
+        block.add_lines(text)
+    else:
+        for sentence in text:
+            block.add(sentence)
     cdef ScratchBuffers buffers = model.take_buffers()
     with nogil:
         buffers.score(model._store, block, framing)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from . import comparing, demo, filtering, generating, kenlm_programs, models, scoring, training
-from .arguments import Parser
+from .arguments import Parser, open_tokenizer
 from .errors import explain
 from .terminal import note, prepare_streams
 
@@ -24,6 +24,7 @@ def run(argv: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda warning, *_, **__: note(f"{parser.prog}: warning: {explain(warning, parser)}")
+            open_tokenizer(arguments)
             arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

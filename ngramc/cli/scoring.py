@@ -1,9 +1,11 @@
 """`score` and `evaluate`."""
 
 import argparse
-from collections.abc import Generator, Iterator
+import math
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from .._runtime.types import Array
 from .._runtime.workers import streamed
 from .._scoring.batches import framing, window_summary
 from .._text.corpus import sentence_chunks
+from .._text.documents import sentences_in
+from .._text.files import split_lines
 from .._text.long_lines import windows
 from ..smoothing import StupidBackoff
 from .arguments import (
@@ -26,7 +30,8 @@ from .arguments import (
     add_threads,
     positive,
 )
-from .inputs import add_lines_flag, as_corpus, input_names, load_text_model, readers
+from .documents import Records, documents_in, read_records
+from .inputs import add_record_flags, as_corpus, input_names, load_text_model, readers
 from .lines import format_totals, line_totals
 from .outputs import check_output, is_terminal, send, writing
 from .terminal import field, shows_progress, table, to_json
@@ -40,7 +45,7 @@ def add_commands(commands: Commands) -> None:
     for parser in (scoring, evaluating):
         add_model(parser)
         add_files(parser)
-        add_lines_flag(parser)
+        add_record_flags(parser)
         add_json(parser)
         add_threads(parser)
         add_quiet(parser)
@@ -53,9 +58,9 @@ def add_commands(commands: Commands) -> None:
 
 
 def score(arguments: argparse.Namespace) -> None:
-    """Score each line of text.
+    """Score each line of text, or each document.
 
-    One line is printed for each line read: its log10 probability, perplexity, tokens and unknown tokens.
+    One line is printed for each record read: its log10 probability, perplexity, tokens and unknown tokens.
     """
     names = input_names(arguments.files, arguments.model)
     check_output(STANDARD_STREAM, [*names, arguments.model])
@@ -80,11 +85,30 @@ def score(arguments: argparse.Namespace) -> None:
         unknowns.add(text)
         totals = format_totals(line_totals(model, text, markers), has_perplexity, arguments.json)
         if arguments.tokens:
-            return _with_tokens(totals, text.removesuffix("\n").split("\n"), model, arguments)
+            return _with_tokens(totals, ([line] for line in split_lines(text)), model, arguments)
         return totals
 
+    def scored_documents(records: Records) -> bytes:
+        documents = documents_in(records, arguments.field)
+        if unknowns.is_open:
+            unknowns.add("\n".join(documents.texts))
+        sentences, firsts = sentences_in(documents.texts, model._rules)
+        totals = np.full(documents.records, math.nan), *np.zeros((2, documents.records), np.int64)
+        for column, values in zip(totals, line_totals(model, sentences, markers), strict=True):
+            column[documents.indices] = np.add.reduceat(values, firsts)
+        lines = format_totals(cast(Totals, totals), has_perplexity, arguments.json)
+        if not arguments.tokens:
+            return lines
+        texts = dict(zip(documents.indices, documents.texts, strict=True))
+        groups = (sentences_in([texts[i]], model._rules)[0] if i in texts else [] for i in range(documents.records))
+        return _with_tokens(lines, groups, model, arguments)
+
+    if arguments.field is None:
+        results = streamed(scored, tasks(), arguments.threads)
+    else:
+        results = streamed(scored_documents, read_records(names, arguments, progress), arguments.threads)
     with closing(unknowns), writing(STANDARD_STREAM) as output:
-        for text in streamed(scored, tasks(), arguments.threads):
+        for text in results:
             send(output, text)
 
 
@@ -100,14 +124,18 @@ def _long_line_totals(model: Model, pieces: Iterator[str], markers: int, unknown
     return np.array([logprob]), np.array([tokens], np.int64), np.array([oov], np.int64)
 
 
-def _with_tokens(totals: bytes, lines: list[str], model: Model, arguments: argparse.Namespace) -> bytes:
+def _with_tokens(totals: bytes, records: Iterable[list[str]], model: Model, arguments: argparse.Namespace) -> bytes:
+    """Each record is given as its sentences."""
+
     def described(total: str, scores: list[TokenScore]) -> str:
         if arguments.json:
             return f'{total[:-1]}, "token_scores": {to_json([each._asdict() for each in scores])}}}\n'
         cells = (f"\t{field(str(each.token))}\t{each.logprob:.6f}\t{each.length}" for each in scores)
         return f"{total}{''.join(cells)}\n"
 
-    scores = (model.token_scores(line, arguments.bos, arguments.eos) for line in lines)
+    scores = (
+        [each for line in lines for each in model.token_scores(line, arguments.bos, arguments.eos)] for lines in records
+    )
     return "".join(map(described, totals.decode().splitlines(), scores)).encode("utf-8", "surrogateescape")
 
 
@@ -119,7 +147,9 @@ def evaluate(arguments: argparse.Namespace) -> None:
     names = input_names(arguments.files, arguments.model)
     model = load_text_model(arguments.model, arguments)
     corpus = as_corpus(names, arguments.encoding, shows_progress(arguments.quiet), arguments.lines)
-    result = model.evaluate(corpus, top_k=arguments.top_k, encoding=arguments.encoding, threads=arguments.threads)
+    result = model.evaluate(
+        corpus, top_k=arguments.top_k, field=arguments.field, encoding=arguments.encoding, threads=arguments.threads
+    )
     print(to_json(asdict(result)) if arguments.json else table(_rows(result, arguments.top_k), "<<"))
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from .. import Model, prose, smoothing
 from .._runtime.types import Corpus
-from .._text.characters import TOKENIZERS
 from . import lmplz, outputs
 from .arguments import (
     STANDARD_STREAM,
@@ -16,11 +15,12 @@ from .arguments import (
     add_files,
     add_quiet,
     add_threads,
+    add_tokenizer,
     estimator,
     listed_number,
     positive,
 )
-from .inputs import add_lines_flag, as_corpus, input_names, joined, read_chunks
+from .inputs import add_record_flags, as_corpus, input_names, joined, read_chunks
 from .terminal import shows_progress
 from .word_lists import listed_tokens
 
@@ -39,7 +39,7 @@ def add_commands(commands: Commands) -> None:
         help=f"{', '.join(smoothing.NAMES)}; with a parameter, as in add-k:k=0.5 (default: %(default)s)",
     )
     add("--prose", action="store_true", help="find the sentences of running text, instead of taking one a line")
-    add_lines_flag(parser)
+    add_record_flags(parser)
     add_text_options(parser)
     add_threads(parser)
     add_quiet(parser)
@@ -78,9 +78,9 @@ def _order(text: str) -> int:
 
 def add_text_options(parser: Parser) -> None:
     add = parser.add_argument_group("tokens and vocabulary").add_argument
-    add("--tokenizer", choices=TOKENIZERS, default="whitespace", help="how to split a line (default: whitespace)")
+    add_tokenizer(add, "whitespace", "how to split a line")
     add("--lowercase", action="store_true", help="fold case, in training and in every later query")
-    add("--vocab", metavar="FILE", help="the words to know (under chars, its characters); the rest count as <unk>")
+    add("--vocab", metavar="FILE", help="a list of the words to know, or a native model; the rest count as <unk>")
     add("--min-count", type=positive, default=1, metavar="N", help="count rarer words as <unk>")
     add("--max-vocab", type=positive, metavar="N", help="count all but the N commonest words as <unk>")
 
@@ -110,6 +110,7 @@ def train(arguments: argparse.Namespace) -> None:
     """
     names = input_names([*arguments.files, *(arguments.text or ())], arguments.vocab, arguments.limit_vocab_file)
     inputs = [*names, arguments.vocab, arguments.limit_vocab_file, getattr(arguments.smoothing, "heldout", None)]
+    inputs.append(arguments.tokenizer_file)
     output = STANDARD_STREAM if arguments.output is None and arguments.arpa is None else arguments.output
     if output is not None:
         outputs.check_model_output(output, inputs, arguments.compact, arguments.format)
@@ -127,6 +128,7 @@ def train(arguments: argparse.Namespace) -> None:
         arguments.order,
         smoothing=lmplz.estimator(arguments),
         prune=arguments.prune,
+        field=arguments.field,
         memory=arguments.memory,
         temp_dir=arguments.temp_dir,
         output=output if builds_in_output else None,
@@ -143,6 +145,10 @@ def train(arguments: argparse.Namespace) -> None:
 
 
 def _corpus(names: list[str], arguments: argparse.Namespace) -> Corpus:
+    if arguments.field is not None:
+        if arguments.prose or arguments.skip_symbols:
+            raise ValueError("--prose and --skip_symbols are for plain text; leave out either them or --field")
+        return as_corpus(names, arguments.encoding)
     if arguments.prose and arguments.skip_symbols:
         raise ValueError("--skip_symbols is for text of one sentence a line; leave out either it or --prose")
     if arguments.prose:

@@ -2,8 +2,9 @@
 
 import re
 
+from .. import Model
 from .._text.characters import normalise
-from .inputs import input_names, read_chunks, shown_name
+from .inputs import input_names, is_native_model, read_chunks, shown_name
 
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 # A word with its id, count or score, as Kaldi, fairseq and SentencePiece list them; and as `uniq -c` does.
@@ -12,6 +13,8 @@ _NOT_A_WORD = re.compile(r"<eps>|<epsilon>|#[0-9]+")  # OpenFst's empty label, a
 
 
 def listed_tokens(name: str, encoding: str, tokenizer: object, lowercase: bool) -> list[str]:
+    if is_native_model(name):
+        return list(map(str, Model.load(name).vocab))
     text = "".join(chunk.text for chunk in read_chunks(input_names([name]), encoding))
     if tokenizer == "chars":
         text = normalise(text, "chars", lowercase)

@@ -17,6 +17,7 @@ import dask.bag
 
 from .._formats.mapping import SMALL_FILE
 from .._runtime.types import Array, FilePath, Floats
+from .._text.columns import Column
 from .._text.json_lines import text_in_line, value_of
 from ..model import Model
 from ..tasks import document_perplexities
@@ -122,8 +123,8 @@ def _passes(model: Model, items: Iterable[Any], bounds: tuple[float, float], fie
 
 def _texts(items: Any, field: str | None) -> Iterable[Any]:
     if hasattr(items, "columns"):
-        return list(items[field])
-    return list(items) if field is None else [_field_of(item, field) for item in items]
+        items, field = items[field], None
+    return items if field is None else Column([_field_of(item, field) for item in items])
 
 
 def _field_of(item: Any, field: str) -> Any:

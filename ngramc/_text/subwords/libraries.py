@@ -3,16 +3,25 @@
 import codecs
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
+from itertools import compress
+from operator import not_
 from typing import Any, Protocol
 
+import numpy as np
+
 from ..._runtime.extras import import_extra
+from ..._runtime.lazy import cached_property
 from .margins import Margins
+from .word_cache import CUT, IRREGULAR, JOINED
 
 _WORD_START = "\u2581"  # SentencePiece's spelling of a space
 _LARGEST_CACHED_MODEL = 12 << 20  # bytes; Margins has room for the pieces of this
 # SentencePiece's own sets of normalising rules, none of which looks across a space. A spec opens with its name.
 _BUILT_IN_RULES = re.compile(rb"\n.(?:identity|(?:nmt_)?nfk?[cd](?:_cf)?)\x12", re.DOTALL)
+# Protocol buffers merge when joined, so this after a model sets its normalizer_spec.add_dummy_prefix to false.
+_WITHOUT_DUMMY_PREFIX = b"\x1a\x02\x18\x00"
 
 # The steps of a tokenizer.json that are known to treat each word alone.
 _KEEP_SPACES = {"NFC", "NFD", "Lowercase"}
@@ -25,6 +34,9 @@ class Library(Protocol):
     def segment(self, texts: list[bytes]) -> list[bytes]:
         """Each text's pieces, with spaces between them."""
 
+    def segment_words(self, words: list[bytes]) -> list[bytes]:
+        """The same for the words of a `WordCache`."""
+
     def join(self, pieces: Sequence[str]) -> str: ...
 
     def pieces(self) -> list[str | None]:
@@ -35,6 +47,9 @@ class Library(Protocol):
 
     def margins(self) -> Margins | None:
         """What finds the words whose pieces depend on rounding, if any can."""
+
+    def cuts(self) -> bytes | None:
+        """For each pair of bytes, whether a word may be cut between them. None if no word may be."""
 
 
 def open_library(data: bytes, name: str) -> Library:
@@ -59,7 +74,19 @@ class _SentencePiece:
             raise _not_a_tokenizer(name) from error
 
     def segment(self, texts: list[bytes]) -> list[bytes]:
-        return list(map(b" ".join, self._processor.Encode(texts, out_type=bytes, num_threads=1)))
+        return _encode(self._processor, texts)
+
+    def segment_words(self, words: list[bytes]) -> list[bytes]:
+        opens = [word.startswith(b" ") or not self._has_built_in_rules for word in words]
+        opening, inner = _encode(self._processor, list(compress(words, opens))), []
+        if not all(opens):
+            inner = _encode(self._within_words, list(compress(words, map(not_, opens))))
+        sources = iter(inner), iter(opening)
+        return [next(sources[each]) for each in opens]
+
+    @cached_property
+    def _within_words(self) -> Any:
+        return self._module.SentencePieceProcessor(model_proto=self._data + _WITHOUT_DUMMY_PREFIX)
 
     def join(self, pieces: Sequence[str]) -> str:
         return str(self._processor.DecodePieces(list(pieces))) if pieces else ""
@@ -78,14 +105,39 @@ class _SentencePiece:
             and not self._has_rules_across_spaces()
         )
 
+    @cached_property
+    def _normaliser(self) -> Any:
+        return self._module.SentencePieceNormalizer(model_proto=self._data)
+
+    @cached_property
+    def _has_built_in_rules(self) -> bool:
+        return _BUILT_IN_RULES.match(self._normaliser.serialized_normalizer_spec()) is not None
+
     def _has_rules_across_spaces(self) -> bool:
-        normaliser = self._module.SentencePieceNormalizer(model_proto=self._data)
-        if _BUILT_IN_RULES.match(normaliser.serialized_normalizer_spec()):
-            return False
         try:
-            return any(" " in source for source, _ in normaliser.Decompile())
+            return not self._has_built_in_rules and any(" " in source for source, _ in self._normaliser.Decompile())
         except (RuntimeError, ValueError):
             return True
+
+    def cuts(self) -> bytes | None:
+        """Covers the characters of one or two bytes, in which most scripts with spaces are written."""
+        if not self._has_built_in_rules:
+            return None
+        text = np.frombuffer("\0".join(self._pieces).encode(), np.uint8)
+        within_pieces = np.full((256, 256), CUT, np.uint8)
+        within_pieces[text[:-1], text[1:]] = within_pieces[ord(" ")] = JOINED
+        table = np.full((256, 256), IRREGULAR, np.uint8)
+        table[ord(" "), ord(" ")] = JOINED
+        for each in self._pieces:
+            is_plain = len(each) == 1 and " " < each < "\u0800" and unicodedata.category(each)[0] not in "MC"
+            if is_plain and self._processor.Encode(each, out_type=str, emit_unk_piece=True) in (
+                [_WORD_START, each],
+                [_WORD_START + each],
+            ):
+                first, *second = each.encode()
+                table[:, first] = within_pieces[:, first]
+                table[first, second] = JOINED
+        return table.tobytes()
 
     def margins(self) -> Margins | None:
         processor, ids = self._processor, list(range(len(self._pieces)))
@@ -95,6 +147,10 @@ class _SentencePiece:
             return None
         scores, unused = processor.GetScore(ids), processor.IsUnused(ids)
         return Margins([(self._pieces[i].encode(), scores[i]) for i in ids if not unused[i]])
+
+
+def _encode(processor: Any, texts: list[bytes]) -> list[bytes]:
+    return list(map(b" ".join, processor.Encode(texts, out_type=bytes, num_threads=1)))
 
 
 class _HuggingFace:
@@ -118,6 +174,9 @@ class _HuggingFace:
             raise ValueError(f"the tokenizer.json cannot segment this text: {error}") from error
         return [" ".join(encoding.tokens).encode() for encoding in encodings]
 
+    def segment_words(self, words: list[bytes]) -> list[bytes]:
+        return self.segment(words)
+
     def join(self, pieces: Sequence[str]) -> str:
         decoder = self._tokenizer.decoder
         return " ".join(pieces) if decoder is None or not pieces else str(decoder.decode(list(pieces)))
@@ -139,6 +198,9 @@ class _HuggingFace:
             and all(step["type"] in harmless for step in _steps(self._tokenizer.normalizer, "normalizers"))
             and not any(token.rstrip or " " in token.content for token in added)
         )
+
+    def cuts(self) -> None:
+        return None
 
     def margins(self) -> None:
         return None  # each word's scores are added up from zero

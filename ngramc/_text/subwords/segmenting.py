@@ -20,8 +20,8 @@ class Segmenter:
         return self.library.segments_words_alone()
 
     @cached_property
-    def _margins(self) -> Margins | None:
-        return self.library.margins()
+    def _tables(self) -> tuple[Margins | None, bytes | None]:
+        return self.library.margins(), self.library.cuts()
 
     def segment(self, sentences: list[str], lowercase: bool = False) -> list[bytes]:
         """Each sentence's pieces, in UTF-8 with spaces between them."""
@@ -31,8 +31,8 @@ class Segmenter:
         try:
             cache = self._idle_caches.pop()
         except IndexError:
-            cache = WordCache(self._margins)
-        pieces = cache.segment(texts, self.library.segment)
+            cache = WordCache(*self._tables)
+        pieces = cache.segment(texts, self.library)
         if not cache.is_full():
             self._idle_caches.append(cache)
         return pieces

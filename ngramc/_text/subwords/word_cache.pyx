@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
-from ..._runtime.base cimport Scratch, lowest_bit, prefetch, reserve, space_mask, word_t
+from ..._runtime.base cimport Scratch, address, lowest_bit, prefetch, reserve, space_mask, word_t
 from ..vocabulary cimport Span, VocabularyBuilder
 from .margins cimport Margin, Margins
 
@@ -23,6 +23,13 @@ cdef enum:
     AHEAD = 16
 
 
+cpdef enum:
+    # What a table of pairs of bytes says of the place between them.
+    JOINED = 0
+    CUT = 1        # no piece spans it
+    IRREGULAR = 2  # the second byte's character may be rewritten or unknown, so its word stays whole
+
+
 cdef struct Entry:
     size_t start  # of the word's pieces, each with a space after it
     Margin margin
@@ -37,14 +44,21 @@ cdef struct Sentence:
 
 @cython.final
 cdef class WordCache:
-    """For one thread at a time. A word is a run of non-spaces, with the spaces before it."""
+    """For one thread at a time. A word is a run of non-spaces, with the spaces before it.
+
+    With a table of `cuts`, words are cut further, so that " end.The" is " end", "." and "The", which are all common.
+    """
 
     cdef Margins margins
+    cdef bytes cuts
+    cdef const uint8_t* cut_table
     cdef VocabularyBuilder words
     cdef word_t known  # the words that have entries; one more entry ends the last
     cdef Scratch entries, pieces, sentences, spans, indices, output, paths
 
-    def __cinit__(self, Margins margins):
+    def __cinit__(self, Margins margins, bytes cuts):
+        if cuts is not None:
+            self.cuts, self.cut_table = cuts, <const uint8_t*>address(cuts, 1 << 16)
         self.margins, self.words = margins, VocabularyBuilder()
         self.entries, self.pieces, self.sentences = Scratch(), Scratch(), Scratch()
         self.spans, self.indices, self.output, self.paths = Scratch(), Scratch(), Scratch(), Scratch()
@@ -55,9 +69,10 @@ cdef class WordCache:
         return self.known > MOST_WORDS or size + self.spans.capacity > MOST_BYTES
 
     def segment(self, list texts not None, library):
-        """What `library` gives for a list of UTF-8 texts: each one's pieces, with spaces between them."""
+        """What `library.segment` gives for a list of UTF-8 texts: each one's pieces, with spaces between them."""
         cdef Py_ssize_t i, count = len(texts)
-        cdef bytes joined = b"".join([*texts, bytes(PADDING)])
+        cdef bytes opening = b" " if self.cut_table else b""  # tells a first word from the rest of one
+        cdef bytes joined = opening.join([b"", *texts, bytes(PADDING)])
         cdef const uint8_t* text = joined
         # The first is empty, so that each has one before it.
         cdef Sentence* sentences = <Sentence*>reserve(self.sentences, (count + 1) * sizeof(Sentence))
@@ -65,7 +80,7 @@ cdef class WordCache:
         sentences += 1
         for i in range(count):
             sentences[i].start = sentences[i].uncached_end = sentences[i - 1].end
-            sentences[i].end = sentences[i].start + len(<bytes?>texts[i])
+            sentences[i].end = sentences[i].start + len(opening) + len(<bytes?>texts[i])
         with nogil:
             for i in range(count):
                 self._look_up(text, sentences + i)
@@ -79,7 +94,7 @@ cdef class WordCache:
         results = [output[sentences[i - 1].output_end:sentences[i].output_end] for i in range(count)]
         uncached = [i for i in range(count) if sentences[i].uncached_end > sentences[i].start]
         if uncached:
-            heads = library([joined[sentences[i].start:sentences[i].uncached_end] for i in uncached])
+            heads = library.segment([joined[sentences[i].start:sentences[i].uncached_end] for i in uncached])
             for i, head in zip(uncached, heads):
                 results[i] = b"%b %b" % (head, results[i])
         return results
@@ -89,8 +104,8 @@ cdef class WordCache:
         cdef size_t count = 0, longest = 0, in_long_words = 0
         cdef Span* spans = NULL
         if size <= LONGEST_TEXT:
-            spans = <Span*>reserve(self.spans, (first + size // 2 + 2) * sizeof(Span)) + first
-            count = _split(text, sentence.start, sentence.end, spans)
+            spans = <Span*>reserve(self.spans, (first + size + 2) * sizeof(Span)) + first
+            count = _split(text, sentence.start, sentence.end, self.cut_table, spans)
         for i in range(count):
             length = spans[i].end - spans[i].start
             longest = max(longest, length)
@@ -106,7 +121,8 @@ cdef class WordCache:
         cdef const uint32_t* starts = self.words.starts
         cdef const uint8_t* spellings = self.words.bytes
         cdef word_t word, first = self.known, stop = self.words.size
-        cdef list found = library([spellings[starts[word]:starts[word + 1]] for word in range(first, stop)])
+        new_words = [spellings[starts[word]:starts[word + 1]] for word in range(first, stop)]
+        cdef list found = library.segment_words(new_words)
         cdef Entry* entries = <Entry*>reserve(self.entries, (stop + 1) * sizeof(Entry))
         cdef bytes pieces
         cdef uint8_t* target
@@ -157,7 +173,7 @@ cdef class WordCache:
         return 0
 
 
-cdef size_t _split(const uint8_t* text, size_t start, size_t end, Span* spans) noexcept nogil:
+cdef size_t _split(const uint8_t* text, size_t start, size_t end, const uint8_t* cuts, Span* spans) noexcept nogil:
     """Cut before each space that does not follow whitespace."""
     cdef size_t cut, base, count = 0, last = start
     cdef uint64_t spaces
@@ -169,10 +185,26 @@ cdef size_t _split(const uint8_t* text, size_t start, size_t end, Span* spans) n
             cut = base + lowest_bit(spaces)
             spaces &= spaces - 1
             if text[cut] == c" " and not _follows_whitespace(text + cut):
-                spans[count] = Span(last, cut)
-                count, last = count + 1, cut
-    spans[count] = Span(last, end)
-    return count + (last < end)
+                count += _split_word(text, last, cut, cuts, spans + count)
+                last = cut
+    return count + _split_word(text, last, end, cuts, spans + count) if last < end else count
+
+
+cdef inline size_t _split_word(
+    const uint8_t* text, size_t start, size_t end, const uint8_t* cuts, Span* spans
+) noexcept nogil:
+    cdef size_t i, count = 0
+    cdef uint8_t place
+    spans[0].start = start
+    for i in range(start + 1, end if cuts else 0):
+        place = cuts[text[i - 1] << 8 | text[i]]
+        if place == IRREGULAR:
+            count = 0
+            break
+        spans[count].end = spans[count + 1].start = i
+        count += place
+    spans[count].end = end
+    return count + 1
 
 
 cdef inline bint _follows_whitespace(const uint8_t* text) noexcept nogil:
