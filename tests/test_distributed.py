@@ -1,11 +1,15 @@
 """ngramc.distributed, on a real cluster of processes on loopback."""
 
 import gzip
+import itertools
 import json
 import os
 import pickle
 import random
+import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
 from conftest import as_lines, linux_only, posix_only, random_corpus, write_lines
@@ -70,13 +74,15 @@ def test_shards_hold_each_line_once(seed, tmp_path):
         {"order": 5},
         {"order": 1, "smoothing": "witten-bell", "tokenizer": "chars", "lowercase": True},
         {"min_count": 3, "memory": "1M"},
+        {"smoothing": "jelinek-mercer", "prune": 1},
         {"max_vocab": 100, "prune": (0, 1)},
         {"vocab": ["w1", "w2", "w500", "never"]},
         {"vocab": ["w1", "w2", "w500", "never"], "min_count": 50},
     ],
     ids=str,
 )
-def test_cluster_trains_the_model_of_one_machine(options, client, files, tmp_path):
+def test_cluster_trains_the_model_of_one_machine(options, client, files, tmp_path, monkeypatch):
+    monkeypatch.setattr("ngramc._runtime.executors._FEWEST_ROWS", 4000)
     trained = on_cluster.train(files, client=client, output=tmp_path / "cluster.ngc", **options)
     expected = Model.train(LINES, output=tmp_path / "local.ngc", **options)
     assert (tmp_path / "cluster.ngc").read_bytes() == (tmp_path / "local.ngc").read_bytes()
@@ -93,9 +99,33 @@ def test_one_file_is_shared_among_the_workers(client, files, tmp_path):
 
 
 def test_workers_with_no_memory_limit_share_their_machine(client, files, monkeypatch):
-    monkeypatch.setattr(on_cluster._training, "_rooms", lambda client: [])
-    assert on_cluster._training._task_budget(client) == "12.500000%"
+    monkeypatch.setattr(client, "run", lambda function: dict.fromkeys(client.nthreads(), (None, 800 << 20)))
+    assert on_cluster._executor._room_on_workers(client) == 100 << 20
     assert pickle.dumps(on_cluster.train(files, client=client)) == pickle.dumps(Model.train(LINES))
+
+
+@pytest.mark.parametrize("form", ["{}/*", "file://{}/*", "zip://*::{}.zip"])
+def test_corpus_may_be_a_pattern_or_a_url(form, client, files, model):
+    shutil.make_archive(files[0].parent, "zip", files[0].parent)
+    corpus = form.format(files[0].parent.as_posix())
+    assert pickle.dumps(on_cluster.train(corpus, client=client)) == pickle.dumps(Model.train(LINES))
+    assert on_cluster.score(model, corpus).compute() == model.score_batch(LINES).tolist()
+    with pytest.raises(FileNotFoundError, match=r"\*\.absent"):
+        on_cluster.train(corpus.replace("*", "*.absent"), client=client)
+
+
+@posix_only
+def test_killed_caller_leaves_no_files(client, files, tmp_path):
+    program = """if True:
+    import os, sys, distributed
+    from ngramc.distributed import _training, train
+    _training.delivered = lambda *_: os.kill(os.getpid(), 9)
+    train(sys.argv[1], client=distributed.Client(sys.argv[2]), output=sys.argv[3])
+    """
+    command = [sys.executable, "-c", program, files[0], client.scheduler.address, tmp_path / "model.ngc"]
+    # The output ends only when the process that removes the files does.
+    assert subprocess.run(command, capture_output=True, check=False).returncode == -9
+    assert os.listdir(tmp_path) == ["text"]
 
 
 def test_bad_input_is_named_and_leaves_nothing(client, files, tmp_path):
@@ -180,22 +210,22 @@ def test_each_worker_maps_the_model_once(as_path, client, model, tmp_path, monke
 
 
 @posix_only
-def test_worker_killed_midway_changes_nothing(client, files, tmp_path):
-    def die_while_saving_once(marker):
-        from ngramc._formats import container
+@pytest.mark.parametrize("writes", [0, 40])
+def test_worker_killed_midway_changes_nothing(writes, client, files, tmp_path):
+    def die_while_writing_once(marker):
+        from ngramc._runtime.spilling import Stored
 
-        def write(file, *rest):
-            if not marker.exists():
+        def write(stored, array):
+            if next(done) == writes and not marker.exists():
                 marker.touch()
-                file.write(b"half a file")
-                file.flush()
+                original(stored, array[: len(array) // 2])
                 os.kill(os.getpid(), signal.SIGKILL)
-            original(file, *rest)
+            original(stored, array)
 
-        original, container.write = container.write, write
+        done, original, Stored.write = itertools.count(), Stored.write, write
 
     victim = min(client.nthreads())
-    client.run(die_while_saving_once, tmp_path / "killed", workers=[victim])
+    client.run(die_while_writing_once, tmp_path / "killed", workers=[victim])
     on_cluster.train(files, 4, client=client, output=tmp_path / "cluster.ngc")
     assert victim not in client.nthreads()
     assert (tmp_path / "cluster.ngc").read_bytes() == Model.train(LINES, 4).__reduce__()[1][0]

@@ -4,14 +4,16 @@ import errno
 import gc
 import os
 import pickle
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random_corpus, run_python
+from conftest import CORPUS_C, assert_same_model, linux_only, random_corpus, run_python
 
 from ngramc import Model
-from ngramc._counting import from_text
+from ngramc._estimating import training
 from ngramc._runtime import memory as budgets
 from ngramc._runtime import spilling
 
@@ -24,15 +26,10 @@ unsanitized_only = pytest.mark.skipif(
 
 @pytest.fixture
 def spilled(monkeypatch):
-    """The sizes of the arrays that go to files, small ones too."""
-    sizes = []
-
-    def file_backed(size, folder):
-        sizes.append(size)
-        return spilling.file_backed(size, folder)
-
-    monkeypatch.setattr("ngramc._runtime.workspace._SMALLEST_MAPPING", 1 << 16)
-    monkeypatch.setattr("ngramc._runtime.workspace.file_backed", file_backed)
+    """The sizes of the arrays that go to files. Even a small job then needs a budget."""
+    sizes, write = [], spilling.Stored.write
+    monkeypatch.setattr("ngramc._runtime.workspace._ALWAYS_FITS", 0)
+    monkeypatch.setattr(spilling.Stored, "write", lambda self, array: sizes.append(array.nbytes) or write(self, array))
     return sizes
 
 
@@ -45,41 +42,17 @@ def text(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"order": 5},
-        {"order": 1},
-        {"smoothing": "good-turing", "threads": 1},
-        {"smoothing": "jelinek-mercer", "min_count": 3},
-        {"order": 4, "prune": (0, 1), "max_vocab": 500},
-        {"order": 6, "tokenizer": "chars", "smoothing": "add-k"},
-    ],
-    ids=str,
-)
-@pytest.mark.parametrize("segment", [None, 20_000])
-def test_model_on_disk_is_the_model_in_memory(segment, options, spilled, monkeypatch, tmp_path):
-    lines = [" ".join(tokens) for tokens in CORPUS]
-    expected = pickle.dumps(Model.train(lines, **options))
-    assert not spilled
-    if segment:
-        monkeypatch.setattr(from_text, "_SHORTEST_SEGMENT", segment)
-    model = Model.train(lines, memory="1K", temp_dir=tmp_path, **options)
-    assert spilled
-    assert pickle.dumps(model) == expected
-    assert not os.listdir(tmp_path)
+@pytest.mark.parametrize(("memory", "attempts", "partitioned"), [("50M", 0, 1), ("140M", 1, 1), ("400M", 1, 0)])
+def test_job_is_tried_in_memory_if_it_might_fit(memory, attempts, partitioned, text, monkeypatch):
+    expected, calls = Model.train(text, 5).score("1 2 3"), []
 
+    def counted(name, original):
+        monkeypatch.setattr(training, name, lambda *given, **options: calls.append(name) or original(*given, **options))
 
-def test_long_corpus_is_counted_in_segments_whatever_the_memory(monkeypatch):
-    ids = np.random.default_rng(0).integers(0, 50, (40_000, 8))
-    expected, lengths, original = pickle.dumps(Model.train(ids, 4)), [], from_text.TextSource
-    monkeypatch.setattr(from_text, "_SHORTEST_SEGMENT", 1)
-    monkeypatch.setattr(from_text, "_LONGEST_SEGMENT", 150_000)
-    monkeypatch.setattr(
-        from_text, "TextSource", lambda words, order: lengths.append(len(words)) or original(words, order)
-    )
-    assert pickle.dumps(Model.train(ids, 4)) == expected
-    assert len(lengths) == 3
+    counted("_in_memory", training._in_memory)
+    counted("estimate_in_partitions", training.estimate_in_partitions)
+    assert Model.train(text, 5, memory=memory, threads=2).score("1 2 3") == expected
+    assert (calls.count("_in_memory"), calls.count("estimate_in_partitions")) == (attempts, partitioned)
 
 
 def test_merge_obeys_the_budget_too(spilled):
@@ -122,7 +95,7 @@ def test_anonymous_memory_stays_within_the_budget(text):
 def test_with_no_budget_it_goes_to_disk_before_a_limit_and_needs_few_descriptors(text):
     program = f"""{WATCH_MEMORY}
     resource.setrlimit(resource.RLIMIT_DATA, ((status("VmData") + 110) << 20, resource.RLIM_INFINITY))
-    resource.setrlimit(resource.RLIMIT_NOFILE, (10, 10))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (25, 25))
     print(Model.train(sys.argv[1], 5, threads=2).ngram_counts)
     """
     assert run_python(program, text) == str(Model.train(text, 5).ngram_counts)
@@ -208,21 +181,48 @@ def mapped_files(folder):
         return [line for line in maps if str(folder) in line]
 
 
+def old_model(folder):
+    Model.train(["old"], output=folder / "model.ngc")
+    return (folder / "model.ngc").read_bytes()
+
+
+def open_files(folder):
+    return [each for each in Path("/proc/self/fd").iterdir() if str(folder) in os.path.realpath(each)]
+
+
 @linux_only
-@pytest.mark.parametrize("allowed", [0, 3, 9, 14])
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.99])
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()], ids=repr)
-def test_full_disk_or_ctrl_c_leaves_the_old_model_and_nothing_else(error, allowed, spilled, monkeypatch, tmp_path):
-    def fallocate(*arguments, original=os.posix_fallocate):
+def test_full_disk_or_ctrl_c_leaves_the_old_model_and_nothing_else(error, share, spilled, monkeypatch, tmp_path):
+    Model.train(CORPUS, memory=1)
+    allowed = share * len(spilled)
+    spilled.clear()
+
+    def pwrite(*arguments, original=os.pwrite):
         if len(spilled) > allowed:
             raise type(error)(*error.args)
-        original(*arguments)
+        return original(*arguments)
 
-    monkeypatch.setattr(os, "posix_fallocate", fallocate)
-    (tmp_path / "model.ngc").write_text("old")
+    monkeypatch.setattr(os, "pwrite", pwrite)
+    old = old_model(tmp_path)
     with pytest.raises(type(error), match=r"No space left.*temp_dir" if error.args else None):
-        Model.train(CORPUS, 5, memory=1, temp_dir=tmp_path, output=tmp_path / "model.ngc")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-    assert not mapped_files(tmp_path)
+        Model.train(CORPUS, memory=1, temp_dir=tmp_path, output=tmp_path / "model.ngc")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
+    assert not open_files(tmp_path)
+
+
+@linux_only
+@pytest.mark.parametrize("stage", ["partitioning", "estimating 2-grams", "writing 3-grams"])
+def test_kill_leaves_the_old_model_and_nothing_else(stage, text, tmp_path):
+    old = old_model(tmp_path)
+    program = f"""if True:
+    import os, sys, tqdm
+    from ngramc import Model
+    tqdm.tqdm = lambda items, stage, *_, **__: os.kill(os.getpid(), 9) if stage == {stage!r} else items
+    Model.train(sys.argv[1], memory="1M", temp_dir=sys.argv[2], output=sys.argv[2] + "/model.ngc", progress=True)
+    """
+    assert subprocess.run([sys.executable, "-c", program, text, tmp_path], check=False).returncode == -9
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
 
 
 @linux_only
@@ -244,12 +244,6 @@ def test_temporary_model_gives_its_disk_back(spilled, tmp_path):
     assert mapped_files(tmp_path)
     del model
     assert not mapped_files(tmp_path)
-
-
-@posix_only
-def test_file_system_that_cannot_preallocate_works(spilled, monkeypatch):
-    monkeypatch.delattr(os, "posix_fallocate", raising=False)
-    assert pickle.dumps(Model.train(CORPUS, memory=1)) == pickle.dumps(Model.train(CORPUS))
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not os.path.isdir("/dev/shm"), reason="needs a tmpfs")

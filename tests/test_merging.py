@@ -74,9 +74,10 @@ def test_ids_and_text_do_not_merge():
 
 
 def test_too_many_ngrams_are_refused(monkeypatch):
-    monkeypatch.setattr("ngramc._counting.merging.NODE_LIMIT", 1000)
-    with pytest.raises(ValueError, match=r"-grams to add up.*lower the order"):
-        Model.merge(map(Model.train, PARTS))
+    parts = [Model.train(random_corpus(seed, sentences=500, words=300)) for seed in (0, 1)]
+    monkeypatch.setattr("ngramc._counting.building.NODE_LIMIT", 1000)
+    with pytest.raises(ValueError, match=r"too many 2-grams.*4 billion.*prune"):
+        Model.merge(parts)
 
 
 def test_counts_do_not_wrap_around():

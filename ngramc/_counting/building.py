@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._runtime.errors import Message, Option, Remedy
 from .._runtime.progress import tracked
 from .._runtime.types import Array, Indices
 from .._runtime.workers import PerThread
@@ -92,6 +93,17 @@ def _word_ranges(work: Array) -> list[tuple[int, int]]:
     return list(pairwise(sorted({*range(0, words, _PART_WORK), *cuts.tolist(), words})))
 
 
+def too_many_ngrams(depth: int) -> ValueError:
+    cause = f"there are too many {depth + 1}-grams: a model holds about 4 billion an order"
+    return ValueError(Message(cause, Remedy("; lower the order, or raise ", Option("prune"))))
+
+
+def end_nodes(child_slots: int, is_top: bool) -> Indices:
+    """The holes that follow a level's last slot."""
+    shape = level_shape(0, is_top)
+    return np.full(shape, [NO_SLOT, 0, 0, child_slots][: shape[1]], np.uint32)
+
+
 def _join(parts: list[list[Indices]], workspace: Workspace, counted: bool) -> tuple[Trie, tuple[Counts, ...]]:
     """Copy the parts into whole levels, dropping each as it is done."""
     order = len(parts[0])
@@ -100,9 +112,9 @@ def _join(parts: list[list[Indices]], workspace: Workspace, counted: bool) -> tu
     arrays = []
     for depth in range(order):
         if sizes[depth] > NODE_LIMIT:
-            raise ValueError(f"there are too many {depth + 1}-grams: the limit is about 4 billion an order")
+            raise too_many_ngrams(depth)
         array = workspace.allocate(level_shape(sizes[depth], depth == order - 1), np.uint32)
-        array[sizes[depth] :] = [NO_SLOT, 0, 0, sizes[depth + 1]][: array.shape[1]]
+        array[sizes[depth] :] = end_nodes(sizes[depth + 1], depth == order - 1)
         arrays.append(array)
     trie = Trie(arrays)
     small = [workspace.allocate(size, np.uint8) for size in sizes[:order]] if counted else []

@@ -1,17 +1,16 @@
-"""Add up the counts of several tries."""
+"""Check that some models' counts can be added up, and unite their vocabularies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .._runtime.errors import Message, Remedy, Wording
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
-from .._stores.trie import NODE_LIMIT, Trie
 from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
-from .building import build
 from .options import COUNT_LIMIT, VocabularyLimits
-from .sources import TrieSource
+from .row_inputs import ModelInput
 from .vocabulary import limited_vocabulary
 
 _MIX = Wording("Model.mix", "`ngramc mix`")
@@ -40,28 +39,17 @@ def check_mergeable(parts: Sequence[Contents]) -> None:
         raise ValueError("the counts add up to 2**63 or more; scale them down")
 
 
-def check_addable(tries: Sequence[Trie]) -> None:
-    for depth in range(tries[0].order):
-        if sum(trie.size(depth) for trie in tries) > NODE_LIMIT:
-            remedy = Remedy("; lower the order, or train on parts of the text with prune and join them with ", _MIX)
-            cause = f"there are over 4 billion {depth + 1}-grams to add up, which is the limit"
-            raise ValueError(Message(cause, remedy))
-
-
-def add_counts(
-    parts: Sequence[Contents], limits: VocabularyLimits, workspace: Workspace, progress: bool = False
-) -> Contents:
-    """A model with the sum of the counts, and no probabilities yet. Words outside `limits` become <unk>."""
-    tries, counts = [part.trie() for part in parts], [part.require_counts("merge") for part in parts]
-    check_addable(tries)
-    rules, unigrams = parts[0].rules, (levels[0].to_array() for levels in counts)
-    vocabulary, mappings = limited_vocabulary([part.vocabulary for part in parts], unigrams, limits, rules, workspace)
-    built = build(TrieSource(tries, mappings, counts), vocabulary.size, workspace, counted=True, progress=progress)
-    kind = parts[0].vocabulary_kind if limits.kind == "open" else limits.kind
-    has_cutoff = any(part.has_cutoff for part in parts)
-    return Contents(
-        built.trie, vocabulary, rules, built.ngram_counts, built.counts, vocabulary_kind=kind, has_cutoff=has_cutoff
-    )
+def merged_input(parts: Sequence[Contents], workspace: Workspace) -> ModelInput:
+    """The parts, with the vocabulary of them all."""
+    first, unigrams = parts[0], [part.require_counts("merge")[0].to_array() for part in parts]
+    vocabularies = [part.vocabulary for part in parts]
+    vocabulary, mappings = limited_vocabulary(vocabularies, unigrams, VocabularyLimits(), first.rules, workspace)
+    frequencies = np.zeros(vocabulary.size, np.uint64)
+    for mapping, counts in zip(mappings, unigrams, strict=True):
+        np.add.at(frequencies, mapping, counts)
+    contents = Contents.without_ngrams(first.store.order, vocabulary, first.rules, first.vocabulary_kind)
+    contents = replace(contents, has_cutoff=any(part.has_cutoff for part in parts))
+    return ModelInput(contents, frequencies, list(zip(parts, mappings, strict=True)))
 
 
 def _settings(part: Contents) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """Turn blocks into streams of words. Each thread has its own vocabulary; they are merged later."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,19 +18,20 @@ from .sources import STREAM_PADDING, renumber
 _LONGEST_PAGE = 1 << 23  # words
 
 
-@dataclass(eq=False)
 class TokenBuffer:
     """The tokens that one thread has read, as indices into its own vocabulary."""
 
-    vocabulary: VocabularyBuilder | IdCollector
-    streams: list[Indices] = field(default_factory=list)
-    _page: Indices = field(default_factory=lambda: np.empty(0, np.uint32))
-    _used: int = 0  # of the page
-    _total: int = 0
+    def __init__(self, holds_ids: bool, allocate: Callable[..., Array] = np.empty) -> None:
+        self._holds_ids, self._allocate = holds_ids, allocate
+        self.clear()
 
-    @classmethod
-    def begin(cls, holds_ids: bool, allocate: Callable[..., Array] = np.empty) -> "TokenBuffer":
-        return cls(IdCollector() if holds_ids else VocabularyBuilder(allocate))
+    def clear(self) -> None:
+        self.vocabulary = IdCollector() if self._holds_ids else VocabularyBuilder(self._allocate)
+        self.encoder = Encoder(self.vocabulary)
+        self.streams: list[Indices] = []
+        self.tokens = 0
+        self._page: Indices = np.empty(0, np.uint32)
+        self._used = 0  # of the page
 
     def extend(self, count: int, workspace: Workspace) -> Indices:
         """Room for more words, if possible at the end of the last stream.
@@ -40,22 +40,26 @@ class TokenBuffer:
         """
         if not self.streams or self._used + count > len(self._page):
             self._page, self._used = (
-                workspace.allocate_pooled(max(count, min(self._total // 8, _LONGEST_PAGE)), np.uint32),
+                workspace.allocate_pooled(max(count, min(self.tokens // 8, _LONGEST_PAGE)), np.uint32),
                 0,
             )
             self.streams.append(self._page)
-        self._used, self._total = self._used + count, self._total + count
+        self._used, self.tokens = self._used + count, self.tokens + count
         self.streams[-1] = self._page[: self._used]
         return self._page[self._used - count : self._used]
 
 
-def read(blocks: Iterable[Block | Window], framing: int, workspace: Workspace) -> Iterator[tuple[TokenBuffer, Indices]]:
-    """Each block's stream, in order, and the buffer whose numbers it uses and to which it was added."""
-    holds_ids = False
+def read(
+    blocks: Iterable[Block | Window],
+    framing: int,
+    workspace: Workspace,
+    after_block: Callable[[TokenBuffer], None] = lambda _: None,
+) -> Iterator[tuple[TokenBuffer, Indices]]:
+    """Each block's stream, in order, and the buffer whose numbers it uses and to which it was added.
 
-    def begin() -> tuple[TokenBuffer, Encoder]:
-        buffer = TokenBuffer.begin(holds_ids, workspace.allocate)
-        return buffer, Encoder(buffer.vocabulary)
+    `after_block` is called by the buffer's own thread, and may clear it.
+    """
+    holds_ids = False
 
     def tasks() -> Iterator[Block | tuple[TokenBuffer, Indices]]:
         """A sentence's windows are read here, by one thread, since a stream holds whole sentences."""
@@ -64,9 +68,9 @@ def read(blocks: Iterable[Block | Window], framing: int, workspace: Workspace) -
             if isinstance(block, Block):
                 yield block
                 continue
-            buffer, encoder = encoders.get()
+            buffer = buffers.get()
             try:
-                stream = encoder.encode(block.block, framing, workspace.allocate_pooled)
+                stream = buffer.encoder.encode(block.block, framing, workspace.allocate_pooled)
             except ValueError as error:
                 raise ValueError(Message(block.place, ": ", error)) from None
             workspace.expect_words(buffer.vocabulary.size)
@@ -74,6 +78,7 @@ def read(blocks: Iterable[Block | Window], framing: int, workspace: Workspace) -
             if not block.trim:
                 stream = np.concatenate(parts, out=buffer.extend(sum(map(len, parts)), workspace))
                 parts.clear()
+                after_block(buffer)
                 yield buffer, stream
 
     def encode(block: Block | tuple[TokenBuffer, Indices]) -> tuple[TokenBuffer, Indices]:
@@ -81,12 +86,13 @@ def read(blocks: Iterable[Block | Window], framing: int, workspace: Workspace) -
         if not isinstance(block, Block):
             return block
         holds_ids = block.holds_ids
-        buffer, encoder = encoders.get()
-        stream = encoder.encode(block, framing, lambda count, _: buffer.extend(count, workspace))
+        buffer = buffers.get()
+        stream = buffer.encoder.encode(block, framing, lambda count, _: buffer.extend(count, workspace))
         workspace.expect_words(buffer.vocabulary.size)
+        after_block(buffer)
         return buffer, stream
 
-    encoders = PerThread(begin)
+    buffers = PerThread(lambda: TokenBuffer(holds_ids, workspace.allocate))
     return workspace.stream(encode, tasks())
 
 

@@ -22,7 +22,7 @@ def choose_vocabulary(
 ) -> tuple[Vocabulary, list[Indices]]:
     """The vocabulary, and for each buffer the mapping from its numbers."""
     vocabularies = [buffer.vocabulary for buffer in buffers]
-    return limited_vocabulary(vocabularies, map(_frequencies, buffers), limits, rules, workspace)
+    return limited_vocabulary(vocabularies, map(frequencies_in, buffers), limits, rules, workspace)
 
 
 def limited_vocabulary(
@@ -66,6 +66,8 @@ def pool(
     if vocabularies[0].holds_ids:
         size = max(vocabulary.size for vocabulary in vocabularies)
         return None, np.arange(size, dtype=np.uint32), [_id_mapping(vocabulary, size) for vocabulary in vocabularies]
+    if len(vocabularies) == 1 and isinstance(only := vocabularies[0], VocabularyBuilder):
+        return only, only.standard_order(), [np.arange(only.size, dtype=np.uint32)]
     pooled = VocabularyBuilder(allocate)
     mappings = [pooled.add(vocabulary) for vocabulary in vocabularies]
     return pooled, pooled.standard_order(), mappings
@@ -101,12 +103,12 @@ def _id_mapping(vocabulary: Vocabulary, size: int) -> Indices:
 
 
 def _read_listed(tokens: Sequence[Token], rules: TextRules, holds_ids: bool) -> tuple[Vocabulary, Indices]:
-    block, vocabulary = Block(rules, None, holds_ids), TokenBuffer.begin(holds_ids).vocabulary
+    block, vocabulary = Block(rules, None, holds_ids), TokenBuffer(holds_ids).vocabulary
     block.fill(iter([tokens]), 0)
     return vocabulary, Encoder(vocabulary).encode(block, LITERAL)[1:]
 
 
-def _frequencies(buffer: TokenBuffer) -> Array:
+def frequencies_in(buffer: TokenBuffer) -> Array:
     frequencies = np.zeros(buffer.vocabulary.size, np.int64)
     tallies, tallied = np.zeros(len(frequencies), np.uint32), 0
     for stream in buffer.streams:

@@ -63,7 +63,8 @@ class TrieStatistics(Statistics):
         return self.trie.rows(depth, nodes), times
 
     def counts_of(self, ngrams: Indices) -> Array:
-        return self._raw[ngrams.shape[1] - 1].take(self.trie.nodes_of(ngrams))
+        counts: Array = self._raw[ngrams.shape[1] - 1].take(self.trie.nodes_of(ngrams))
+        return counts
 
     def totals_after(self, contexts: Indices) -> Array:
         nodes, depth = self.trie.nodes_of(contexts), contexts.shape[1]

@@ -3,7 +3,7 @@
 import json
 import math
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -23,7 +23,20 @@ _BLOCK = 8 << 20
 _DTYPES = ("|u1", "<u2", "<u4", "<u8", "<f4")
 
 
-def write(file: BinaryIO, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+@dataclass(frozen=True)
+class Pieces:
+    """An array that is made while it is written, in consecutive pieces."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    pieces: Iterable[Array]
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+def write(file: BinaryIO, description: Mapping[str, Any], arrays: Mapping[str, Array | Pieces]) -> None:
     digests = []
     for block in _blocks(_pieces(description, arrays)):
         file.write(block)
@@ -48,7 +61,7 @@ def _blocks(pieces: Iterator[memoryview]) -> Iterator[memoryview | bytearray]:
         yield begun
 
 
-def _pieces(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Iterator[memoryview]:
+def _pieces(description: Mapping[str, Any], arrays: Mapping[str, Array | Pieces]) -> Iterator[memoryview]:
     places, size = {}, 0
     for name, array in arrays.items():
         places[name] = {"dtype": array.dtype.str, "shape": array.shape, "offset": size}
@@ -58,7 +71,8 @@ def _pieces(description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Iter
     size += _PREAMBLE.size + len(header) + TRAILER_SIZE
     yield memoryview(_PREAMBLE.pack(MAGIC, VERSION, len(header), size, xxh3_64_intdigest(header)) + header)
     for array in arrays.values():
-        yield array.reshape(-1).view(np.uint8).data
+        for piece in array.pieces if isinstance(array, Pieces) else [array]:
+            yield piece.reshape(-1).view(np.uint8).data
         yield memoryview(bytes(-array.nbytes % _ALIGNMENT))
 
 

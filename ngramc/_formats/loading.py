@@ -20,7 +20,7 @@ from .._text.files import reading, text_codec
 from .._text.subwords.tokenizer import Subwords
 from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
 from .arpa_reader import SettingsUse
-from .mapping import Origin, copy_file, image_of, is_worth_copying, map_file
+from .mapping import Origin, copy_file, image_of, is_worth_copying, map_file, temporary_image
 
 _READ_SIZE = 1 << 20  # an ARPA file's \data\ line must come within this
 _BINARY_MAGICS = (container.MAGIC, kenlm_file.MAGIC)
@@ -78,8 +78,13 @@ def private_copy(
     origin.watch.check()
     mapped = image_of(origin.watch)
     with Workspace(1, memory, temp_dir) as workspace:
-        image = workspace.allocate(len(mapped), np.uint8)
-    image[:] = mapped
+        if workspace.fits(2 * len(mapped)):  # the work needs room too
+            image = workspace.allocate(len(mapped), np.uint8)
+            image[:] = mapped
+        else:
+            # Through a buffer, since the system would report a file that was cut short as a bad address.
+            pieces = (mapped[start : start + _READ_SIZE].tobytes() for start in range(0, len(mapped), _READ_SIZE))
+            image = temporary_image(lambda file: file.writelines(pieces), workspace.temp_dir)
     origin.watch.check()
     return _read_image(image, origin.path, False, tokenizer, literal=False)[0]
 

@@ -1,8 +1,8 @@
 """What a model puts in the native file. See docs/file-format.md."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any, BinaryIO, get_args
 
 import numpy as np
@@ -24,12 +24,28 @@ _COUNT_ARRAYS = {"small": np.uint8, "large_nodes": np.uint32, "large_values": np
 _LEVEL_ARRAYS = ("records", "logprobs", "backoffs", "bases", "escapes")
 
 
+@dataclass(frozen=True)
+class ModelInPieces:
+    """A model too large for memory, whose arrays are made as they are written. That can be done once."""
+
+    contents: Contents  # all but the n-grams
+    nodes: Sequence[container.Pieces]
+    counts: Sequence[Sequence[container.Pieces]]  # by depth, the arrays of a Counts
+
+    def write(self, file: BinaryIO) -> None:
+        _write_trie(file, self.contents, self.nodes, self.counts)
+
+
 def write(file: BinaryIO, contents: Contents) -> None:
-    trie = contents.trie()
+    counts = [[getattr(level, name) for name in _COUNT_ARRAYS] for level in contents.counts or ()]
+    _write_trie(file, contents, contents.trie().arrays, counts)
+
+
+def _write_trie(file: BinaryIO, contents: Contents, nodes: Sequence[Any], counts: Sequence[Sequence[Any]]) -> None:
     arrays = vocabulary_arrays(contents.vocabulary) | stored_rules.arrays(contents.rules)
-    arrays |= {f"nodes.{n}": array for n, array in enumerate(trie.arrays, 1)}
-    for n, counts in enumerate(contents.counts or (), 1):
-        arrays |= {f"counts.{n}.{name}": getattr(counts, name) for name in _COUNT_ARRAYS}
+    arrays |= {f"nodes.{n}": array for n, array in enumerate(nodes, 1)}
+    for n, level in enumerate(counts, 1):
+        arrays |= {f"counts.{n}.{name}": array for name, array in zip(_COUNT_ARRAYS, level, strict=True)}
     container.write(file, {"layout": "trie", **_description(contents)}, arrays)
 
 

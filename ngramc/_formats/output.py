@@ -7,9 +7,11 @@ from pathlib import Path
 
 from .._runtime.spilling import check_writable
 from .._runtime.types import FilePath
+from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
-from . import loading, saving
-from .mapping import SMALL_FILE, Origin
+from . import loading, native, saving
+from .mapping import SMALL_FILE, Origin, temporary_image
+from .native import ModelInPieces
 
 
 def check_output(output: FilePath | None) -> None:
@@ -33,8 +35,18 @@ def check_inputs_are_spared(output: FilePath | int, inputs: Iterable[FilePath | 
             raise ValueError(f"the output is the same file as {name}; write to another name")
 
 
-def delivered(model: Contents, output: FilePath | None, budget: int) -> tuple[Contents, Origin | None]:
+def delivered(
+    model: Contents | ModelInPieces, output: FilePath | None, workspace: Workspace
+) -> tuple[Contents, Origin | None]:
     """Save the model if asked to. A native file of over half the budget is mapped, in place of the job's memory."""
+    if isinstance(model, ModelInPieces):
+        if output is not None and _is_plain_native_file(output):
+            with saving.creating(output) as file:
+                model.write(file)
+            size = os.path.getsize(output)
+            return loading.load(output, verify=False, mmap=size > max(workspace.budget // 2, SMALL_FILE))
+        # The other formats are written from a native file, which they read in order.
+        model = native.read(temporary_image(model.write, workspace.temp_dir), "a temporary file", verify=False)
     if output is None:
         return model, None
     saving.save(model, output)
@@ -44,6 +56,13 @@ def delivered(model: Contents, output: FilePath | None, budget: int) -> tuple[Co
         origin = Origin.of(file, os.fspath(output))
     if not origin.checksum:
         return model, None
-    if origin.size <= max(budget // 2, SMALL_FILE):
+    if origin.size <= max(workspace.budget // 2, SMALL_FILE):
         return model, origin
     return loading.map_again(origin, model.rules.tokenizer)
+
+
+def _is_plain_native_file(output: FilePath) -> bool:
+    is_file = os.path.isfile(output) or not os.path.exists(output)
+    return (
+        is_file and saving.chosen_format(output) == "native" and Path(output).suffix.lower() not in saving.COMPRESSIONS
+    )

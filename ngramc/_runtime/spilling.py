@@ -1,23 +1,186 @@
-"""Memory that is backed by temporary files. They have no name, so even a killed process leaves none behind."""
+"""Arrays in temporary files, which are written once and read back in large pieces."""
 
-import ctypes
-import errno
-import mmap
+import math
 import os
-import sys
+import secrets
+import shutil
 import tempfile
-import weakref
-from contextlib import suppress
-from functools import cache
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from io import FileIO
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .errors import Message, Option
 from .types import Array, FilePath
 
-_ZEROS_AT_ONCE = 1 << 20
+_SEEKING = threading.Lock()  # for systems that cannot read or write at an offset
+
+
+class Spool(ABC):
+    """A place for arrays that are all deleted at once."""
+
+    folder: str
+
+    def put(self, array: Array) -> "Stored":
+        stored = self.reserve(array.shape, array.dtype)
+        stored.write(array)
+        return stored
+
+    def reserve(self, shape: tuple[int, ...], dtype: DTypeLike) -> "Stored":
+        """Room for an array, which must be written before it is read."""
+        return Stored(self, *self._place(math.prod(shape) * np.dtype(dtype).itemsize), shape, np.dtype(dtype))
+
+    @abstractmethod
+    def _place(self, size: int) -> tuple[str, int]:
+        """A file's name and an offset in it."""
+
+    @abstractmethod
+    def opened(self, name: str, mode: str) -> AbstractContextManager[FileIO]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class PrivateSpool(Spool):
+    """One file for the threads of a process. It has no name, so even a killed process leaves nothing behind."""
+
+    def __init__(self, folder: FilePath) -> None:
+        self.folder, self._size, self._lock = os.fspath(folder), 0, threading.Lock()
+        with reporting_full_disk(self.folder):
+            self._file = tempfile.TemporaryFile(buffering=0, dir=folder, prefix="ngramc-")  # noqa: SIM115
+
+    def _place(self, size: int) -> tuple[str, int]:
+        with self._lock:
+            self._size += size
+            return "", self._size - size
+
+    def opened(self, name: str, mode: str) -> AbstractContextManager[FileIO]:
+        return nullcontext(self._file)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class SharedSpool(Spool):
+    """A new folder that many machines use. Each array has its own file, so a task that runs twice spoils nothing."""
+
+    def __init__(self, parent: FilePath) -> None:
+        with reporting_full_disk(parent):
+            self.folder = tempfile.mkdtemp(dir=parent)
+
+    def _place(self, size: int) -> tuple[str, int]:
+        name = secrets.token_hex(8)
+        with reporting_full_disk(self.folder):
+            Path(self.folder, name).touch(exist_ok=False)
+        return name, 0
+
+    def opened(self, name: str, mode: str) -> AbstractContextManager[FileIO]:
+        return FileIO(os.path.join(self.folder, name), mode)
+
+    def close(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array in a spool."""
+
+    spool: Spool
+    name: str
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[np.generic]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> "Stored":
+        start, stop, _ = rows.indices(len(self))
+        return replace(self, offset=self.offset + start * self.row_size, shape=(stop - start, *self.shape[1:]))
+
+    @property
+    def row_size(self) -> int:
+        return math.prod(self.shape[1:]) * self.dtype.itemsize
+
+    def read(self) -> Array:
+        array = np.empty(self.shape, self.dtype)
+        self.read_into(_bytes_of(array), 0)
+        return array
+
+    def read_into(self, room: memoryview, skipped: int) -> None:
+        """Fill `room`, from `skipped` bytes into the array."""
+        offset = self.offset + skipped
+        with self.spool.opened(self.name, "r") as file:
+            while len(room):
+                if hasattr(os, "preadv"):
+                    size = os.preadv(file.fileno(), [room], offset)
+                else:
+                    with _SEEKING:
+                        file.seek(offset)
+                        size = file.readinto(room)
+                if not size:
+                    raise OSError(f"a temporary file in {self.spool.folder} was cut short; run the job again")
+                room, offset = room[size:], offset + size
+
+    def write(self, array: Array) -> None:
+        data, offset = _bytes_of(np.ascontiguousarray(array, self.dtype)), self.offset
+        with reporting_full_disk(self.spool.folder), self.spool.opened(self.name, "r+") as file:
+            while len(data):
+                if hasattr(os, "pwrite"):
+                    size = os.pwrite(file.fileno(), data, offset)
+                else:
+                    with _SEEKING:
+                        file.seek(offset)
+                        size = file.write(data)
+                data, offset = data[size:], offset + size
+
+
+@dataclass(frozen=True)
+class Slices:
+    """Ranges of rows from stored arrays of one kind, end to end."""
+
+    arrays: Sequence[Stored]
+    starts: Array
+    sizes: Array
+
+    def __len__(self) -> int:
+        return int(self.sizes.sum())
+
+    def __add__(self, other: "Slices") -> "Slices":
+        starts, sizes = np.append(self.starts, other.starts), np.append(self.sizes, other.sizes)
+        return Slices([*self.arrays, *other.arrays], starts, sizes)
+
+    def read_into(self, rows: Array, skipped: int = 0) -> Array:
+        """Fill `rows`, from `skipped` rows in, and return it."""
+        ends = np.cumsum(self.sizes) - skipped
+        begins = ends - self.sizes
+        firsts, lasts = begins.clip(0, len(rows)), ends.clip(0, len(rows))
+        used = np.flatnonzero(lasts > firsts)
+        places = np.stack([firsts, lasts, self.starts + firsts - begins], 1)[used] * rows[:1].nbytes
+        room = _bytes_of(rows)
+        for index, (first, last, start) in zip(used.tolist(), places.tolist(), strict=True):
+            self.arrays[index].read_into(room[first:last], start)
+        return rows
+
+
+def _bytes_of(array: Array) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
+
+
+@contextmanager
+def reporting_full_disk(folder: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"cannot write in the temporary folder: {error.strerror}"
+        message = Message(cause, "; free some space, or name another folder with ", Option("temp_dir"))
+        raise OSError(error.errno, message, os.fspath(folder)) from error
 
 
 def default_folder() -> str:
@@ -33,61 +196,6 @@ def check_writable(folder: FilePath, option: str) -> None:
     except OSError as error:
         message = Message("cannot write in the folder for ", Option(option), f": {error.strerror}")
         raise OSError(error.errno, message, os.fspath(folder)) from None
-
-
-def file_backed(size: int, folder: FilePath) -> Array:
-    """Zeroed bytes, whose file goes when they do."""
-    try:
-        with tempfile.TemporaryFile(dir=folder, prefix="ngramc-") as file:
-            _reserve(file, size)
-            return _map(file, size)
-    except OSError as error:
-        if error.errno == errno.ENOMEM:
-            raise MemoryError(f"there is no room to map {size / 1e6:,.0f} MB") from error
-        message = Message(
-            f"cannot put {size / 1e6:,.0f} MB more in the temporary folder: {error.strerror}; "
-            "free some space, or name another folder with ",
-            Option("temp_dir"),
-        )
-        raise OSError(error.errno, message, os.fspath(folder)) from error
-
-
-def _reserve(file: IO[bytes], size: int) -> None:
-    """Take the disk space now: a mapping that finds the disk full kills the process."""
-    if hasattr(os, "posix_fallocate"):
-        try:
-            os.posix_fallocate(file.fileno(), 0, size)
-            return
-        except OSError as error:
-            if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
-                raise
-    for start in range(0, size, _ZEROS_AT_ONCE):
-        file.write(bytes(min(_ZEROS_AT_ONCE, size - start)))
-    file.flush()
-
-
-def _map(file: IO[bytes], size: int) -> Array:
-    if sys.platform == "win32":
-        return np.frombuffer(mmap.mmap(file.fileno(), size), np.uint8)
-    # Python's mmap keeps a descriptor for each mapping, and a large job has thousands.
-    libc = _libc()
-    address = libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED, file.fileno(), 0)
-    if address == ctypes.c_void_p(-1).value:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    owner = (ctypes.c_uint8 * size).from_address(address)
-    weakref.finalize(owner, libc.munmap, address, size).atexit = False
-    if sys.platform == "linux":
-        libc.madvise(address, size, mmap.MADV_HUGEPAGE)
-    return np.frombuffer(memoryview(owner), np.uint8)
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    libc = ctypes.CDLL(None, use_errno=True)
-    region: list[Any] = [ctypes.c_void_p, ctypes.c_size_t]
-    libc.mmap.argtypes, libc.mmap.restype = [*region, *[ctypes.c_int] * 3, ctypes.c_int64], ctypes.c_void_p
-    libc.munmap.argtypes, libc.madvise.argtypes = region, [*region, ctypes.c_int]
-    return libc
 
 
 def _is_in_memory(folder: str) -> bool:

@@ -12,15 +12,14 @@ from numpy.typing import DTypeLike
 
 from .lazy import cached_property
 from .memory import available_memory, parse_budget
-from .spilling import check_writable, default_folder, file_backed
+from .spilling import check_writable, default_folder
 from .types import Array, FilePath
 from .workers import Workers
 
 HUGE_PAGE = 2 << 20
 _SMALLEST_MAPPING = HUGE_PAGE // 2
 _LARGEST_SLAB = 32 << 20
-# Slabs are written and read once, in order, so they go to disk first and leave memory to busier arrays.
-_SLAB_SHARE = 0.4
+_ALWAYS_FITS = 8 << 20  # bytes; less than finding the budget is worth
 
 # Memory that a job takes outside its workspace.
 _SPARE_SHARE = 0.05  # for what grows with the n-grams: the large counts, and the lists of parts
@@ -51,7 +50,7 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 class Workspace(Workers):
-    """Arrays are anonymous memory while they fit the budget, and mapped temporary files after that."""
+    """A job's threads, its budget and its large arrays."""
 
     def __init__(
         self, threads: int | None = None, memory: int | str | None = None, temp_dir: FilePath | None = None
@@ -66,13 +65,32 @@ class Workspace(Workers):
         self._lock = threading.RLock()
         self._slab = np.empty(0, np.uint8)
         self._slab_size = 0
-        self._anonymous: list[tuple[weakref.ref[Array], int]] = []  # with their sizes
+        self._held: list[tuple[weakref.ref[Array], int]] = []  # with their sizes
         self._words = 0
+        self._is_bounded = False
 
     @cached_property
     def budget(self) -> int:
         """In bytes. By default, some of what is available is left for the system to cache the files."""
         return available_memory() * 2 // 3
+
+    @cached_property
+    def temp_dir(self) -> FilePath:
+        return self._temp_dir or default_folder()
+
+    def bounded(self) -> "Workspace":
+        """Another workspace, for an attempt that raises MemoryError instead of passing the budget."""
+        other = Workspace(self.threads)
+        other.budget, other._words, other._is_bounded = self.budget, self._words, True
+        return other
+
+    def fits(self, size: int) -> bool:
+        """Whether arrays of so many bytes are within the budget."""
+        return size < _ALWAYS_FITS or size <= self.budget - self._set_aside()
+
+    def room_for_tasks(self) -> int:
+        """The bytes that the tasks of a partitioned job may share, beside the vocabulary."""
+        return max(self.budget - _BYTES_A_JOB - self._words * _BYTES_A_WORD, self.budget // 4)
 
     def expect_words(self, words: int) -> None:
         """Leave room for the arrays, a few numbers a word, that NumPy and the kernels make for themselves."""
@@ -80,17 +98,28 @@ class Workspace(Workers):
 
     def allocate(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
         """A zeroed array."""
-        return self._allocate(shape, dtype, 1)
+        size = _size_of(shape, dtype)
+        if size < _SMALLEST_MAPPING or not self._is_bounded:
+            return zeros(shape, dtype)
+        rounded = size + -size % HUGE_PAGE
+        with self._lock:
+            self._held = [entry for entry in self._held if entry[0]() is not None]
+            if not self.fits(rounded + sum(size for _, size in self._held)):
+                raise MemoryError("the job does not fit its budget")
+            room = zeros(rounded, np.uint8)
+            owner = room.base if isinstance(room.base, np.ndarray) else room  # what every view refers to
+            self._held.append((weakref.ref(owner), rounded))
+        return room[:size].view(dtype).reshape(shape)
 
     def allocate_pooled(self, count: int, dtype: DTypeLike) -> Array:
         """A piece of a shared slab, which is freed with its last piece: for many arrays that go together."""
         size = count * np.dtype(dtype).itemsize
         if size > _LARGEST_SLAB // 4:
-            return self._allocate(count, dtype, _SLAB_SHARE)
+            return self.allocate(count, dtype)
         with self._lock:
             if size > len(self._slab):
                 self._slab_size = min(2 * max(self._slab_size, size), _LARGEST_SLAB)
-                self._slab = self._allocate(self._slab_size, np.uint8, _SLAB_SHARE)
+                self._slab = self.allocate(self._slab_size, np.uint8)
             piece, self._slab = self._slab[:size], self._slab[size + -size % 64 :]
         return piece.view(dtype)
 
@@ -102,23 +131,11 @@ class Workspace(Workers):
 
     def __exit__(self, *error: object) -> None:
         super().__exit__(*error)
-        self._slab = np.empty(0, np.uint8)
+        self.end_slab()
 
-    def _allocate(self, shape: int | tuple[int, ...], dtype: DTypeLike, share: float) -> Array:
-        size = _size_of(shape, dtype)
-        if size < _SMALLEST_MAPPING:
-            return np.zeros(shape, dtype)
-        rounded = size + -size % HUGE_PAGE
-        with self._lock:
-            self._anonymous = [entry for entry in self._anonymous if entry[0]() is not None]
-            held = sum(size for _, size in self._anonymous)
-            if held + rounded <= share * (self.budget - self._set_aside()):
-                room = zeros(rounded, np.uint8)
-                owner = room.base if isinstance(room.base, np.ndarray) else room  # what every view refers to
-                self._anonymous.append((weakref.ref(owner), rounded))
-            else:
-                room = file_backed(rounded, self._temp_dir or default_folder())
-        return room[:size].view(dtype).reshape(shape)
+    def end_slab(self) -> None:
+        """Let the last slab go with its pieces."""
+        self._slab = np.empty(0, np.uint8)
 
     def _set_aside(self) -> int:
         threads = self.threads * (_BYTES_A_THREAD + self._words * _BYTES_A_WORD_AND_THREAD)

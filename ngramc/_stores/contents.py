@@ -12,7 +12,7 @@ from .._text.vocabulary import IdVocabulary, Vocabulary
 from ..smoothing import Smoothing
 from .counts import Counts
 from .store import Store
-from .trie import Trie
+from .trie import Trie, level_shape
 
 BOS_LOGPROB = -99.0  # ARPA's way to write "never"
 
@@ -33,6 +33,12 @@ class Contents:
     has_cutoff: bool = False  # the counts are from a table that leaves n-grams out, as published ones do the rare
     # Data that queries derive on first use. `dataclasses.replace` starts it afresh.
     cache: dict[str, object] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def without_ngrams(cls, order: int, vocabulary: Vocabulary, rules: TextRules, kind: VocabularyKind) -> "Contents":
+        """The rest of a model whose n-grams are not in memory."""
+        trie = Trie([np.zeros(level_shape(0, depth == order - 1), np.uint32) for depth in range(order)])
+        return cls(trie, vocabulary, rules, (0,) * order, vocabulary_kind=kind)
 
     def trie(self) -> Trie:
         """The n-grams in the plain layout, checked so that they are safe to walk."""

@@ -24,15 +24,24 @@ _DECOMPRESSORS: dict[str | None, Callable[[], _Decompressor]] = {
 @contextmanager
 def decompressed(path: FilePath) -> Iterator[IO[bytes]]:
     """A file's bytes; for "-", those of standard input."""
-    with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
-        kind = kind_of(file.peek())
-        if kind in _DECOMPRESSORS:
-            yield io.BufferedReader(_Streams(file, _DECOMPRESSORS[kind]))
-        elif kind in ("gz", "zst"):
-            with xopen(file, "rb", threads=0, format=kind) as unpacked:
-                yield unpacked
-        else:
-            yield file
+    with (
+        open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file,
+        unpacked(file) as content,
+    ):
+        yield content
+
+
+@contextmanager
+def unpacked(file: io.BufferedReader) -> Iterator[IO[bytes]]:
+    """The bytes of a file that is already open."""
+    kind = kind_of(file.peek())
+    if kind in _DECOMPRESSORS:
+        yield io.BufferedReader(_Streams(file, _DECOMPRESSORS[kind]))
+    elif kind in ("gz", "zst"):
+        with xopen(file, "rb", threads=0, format=kind) as content:
+            yield content
+    else:
+        yield file
 
 
 class _Streams(io.RawIOBase):

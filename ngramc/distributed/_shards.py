@@ -3,52 +3,75 @@
 import codecs
 import io
 import os
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-from .._runtime.types import FilePath
-from .._text.files import line_chunks, opened
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
 
-_SNIFFED = 64  # bytes
+from .._runtime.types import FilePath
+from .._text.decompressing import unpacked
+from .._text.files import line_chunks
 
 
 @dataclass(frozen=True)
 class ByteRange:
     """The lines of a file that start in a range of its bytes, or with no `stop`, all of them."""
 
-    path: str
+    path: str  # or a URL
     start: int = 0
     stop: int | None = None
 
     @contextmanager
-    def source(self) -> Iterator[str | IO[Any]]:
-        if self.stop is None:
-            yield self.path
-            return
-        with open(self.path, "rb") as file:
-            yield io.BufferedReader(_Range(file, _line_start(file, self.start), _line_start(file, self.stop)))
+    def source(self) -> Iterator[IO[bytes]]:
+        with _opened(self.path) as file:
+            if self.stop is None:
+                with unpacked(io.BufferedReader(_Range(file, self.path))) as content:
+                    yield io.BufferedReader(_Range(content, self.path))
+            else:
+                start, stop = _line_start(file, self.start), _line_start(file, self.stop)
+                file.seek(start)
+                name = f"{self.path} (counting from byte {start})" if start else self.path
+                yield io.BufferedReader(_Range(file, name, stop - start))
 
 
 Shard = tuple[ByteRange, ...]
 
 
 def file_sizes(paths: FilePath | Iterable[FilePath]) -> list[tuple[str, int]]:
-    """Each file's absolute path, since other processes have other working folders, and its size."""
+    """Each file's URL or absolute path, since other processes have other working folders, and its size."""
     sizes = []
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"pass the paths of files that every worker can read, not {type(path).__name__}")
-        if not os.path.isfile(path):
+        found = [(os.path.abspath(path), os.path.getsize(path))] if os.path.isfile(path) else _matches(os.fspath(path))
+        if not found:
             raise FileNotFoundError(
                 f"there is no file named {os.fspath(path)!r}; "
-                'pass the paths of files, such as sorted(Path("corpus").glob("*.txt"))'
+                'pass paths, URLs or patterns, such as "corpus/*.txt" or "s3://bucket/corpus/*.gz"'
             )
-        sizes.append((os.path.abspath(path), os.path.getsize(path)))
+        sizes += found
     if not sizes:
         raise ValueError("there are no files; the list of paths is empty")
     return sizes
+
+
+def _matches(pattern: str) -> list[tuple[str, int]]:
+    system, path = fsspec.core.url_to_fs(pattern)
+    if not fsspec.core.has_magic(path):
+        return [(pattern, system.size(path))] if system.isfile(path) else []
+    names = [name for name, details in sorted(system.glob(path, detail=True).items()) if details["type"] == "file"]
+    _, chained, outer = pattern.partition("::")  # as in zip://*.txt::s3://bucket/corpus.zip
+    is_local = isinstance(system, LocalFileSystem)
+    urls = names if is_local else [system.unstrip_protocol(name) + chained + outer for name in names]
+    return list(zip(urls, system.sizes(names), strict=True))
+
+
+def _opened(path: str) -> AbstractContextManager[Any]:
+    return open(path, "rb") if os.path.isfile(path) else fsspec.open(path, "rb", expand=False)
 
 
 def shards_of(files: Iterable[tuple[str, int]], size: int, encoding: str) -> list[Shard]:
@@ -69,8 +92,8 @@ def shards_of(files: Iterable[tuple[str, int]], size: int, encoding: str) -> lis
     return list(map(tuple, shards))
 
 
-def sources(shard: Shard) -> Iterator[str | IO[Any]]:
-    """Paths and open files. Each is closed when the next is asked for."""
+def sources(shard: Shard) -> Iterator[IO[bytes]]:
+    """Open files. Each is closed when the next is asked for."""
     for byte_range in shard:
         with byte_range.source() as source:
             yield source
@@ -87,8 +110,10 @@ def _can_cut(path: str, encoding: str) -> bool:
     try:
         if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig", "ascii"):
             return False
-        with open(path, "rb") as raw, opened(path) as unpacked:
-            return bool(raw.read(_SNIFFED) == unpacked.read(_SNIFFED))
+        with _opened(path) as file:
+            buffered: io.BufferedReader = io.BufferedReader(_Range(file, path))
+            with unpacked(buffered) as content:
+                return content is buffered
     except Exception:  # whoever reads the file reports this, with the remedy
         return False
 
@@ -98,21 +123,23 @@ def _line_start(file: IO[bytes], position: int) -> int:
     if position == 0:
         return 0
     file.seek(position - 1)
-    while (piece := file.readline(io.DEFAULT_BUFFER_SIZE)) and not piece.endswith(b"\n"):
-        pass
+    while piece := file.read(io.DEFAULT_BUFFER_SIZE):
+        if (end := piece.find(b"\n")) >= 0:
+            return file.tell() - len(piece) + end + 1
     return file.tell()
 
 
 class _Range(io.RawIOBase):
-    def __init__(self, file: io.BufferedReader, start: int, stop: int) -> None:
-        self.name = f"{file.name} (counting from byte {start})" if start else file.name
-        self._file, self._left = file, stop - start
-        file.seek(start)
+    """The next `size` bytes of a file, under a name for messages."""
+
+    def __init__(self, file: IO[bytes], name: str, size: int = sys.maxsize) -> None:
+        self._file, self.name, self._left = file, name, size
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = self._file.readinto(memoryview(buffer)[: self._left])
-        self._left -= size
-        return size
+        data = self._file.read(min(len(buffer), self._left))
+        buffer[: len(data)] = data
+        self._left -= len(data)
+        return len(data)
