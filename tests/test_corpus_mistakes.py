@@ -54,6 +54,11 @@ def test_words_of_one_sentence_get_a_warning(tokenizer):
     assert [each.filename for each in caught] == [__file__]
 
 
+def test_rows_of_one_text_get_a_warning():
+    with pytest.warns(UserWarning, match="is one token"):
+        Model.train([["the cat sat"], ["the dog sat"]])
+
+
 @pytest.mark.parametrize(
     ("corpus", "tokenizer"),
     [

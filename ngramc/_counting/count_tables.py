@@ -19,9 +19,10 @@ Columns = Sequence[int | str]  # those of the n-gram, and then that of the count
 
 _SAMPLE_LINES = 500
 _NOT_BLANK = r"[^\s,;]"  # a spreadsheet saves an empty row as its delimiters
-_NUMBER = r"[0-9]{1,19}(?:\.0*)?|[0-9](?:\.[0-9]+)?[eE]\+?(?:0?[0-9]|1[0-8])"
+# 12, 12.0 or 1.2e+01; but not 12.000, which may mean twelve thousand.
+_NUMBER = r"[0-9]{1,19}(?:\.(?!000\b)0*)?|[0-9](?:\.[0-9]+)?[eE]\+?(?:0?[0-9]|1[0-8])"
 _WORDS = r" *[^ \t\n][^\t\n]*"
-_COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "match_count", "occurrences")
+_COUNT_NAME = re.compile(r"(?i)(\w+[_ ])?(counts?|cnt|freq|frequency|occurrences|total)|n")
 # Google Books gives an n-gram's count for each year: in a row, or from its 2020 edition in a cell.
 _YEAR_ROW = rf"({_WORDS})\t(?:1[4-9]|20)[0-9][0-9]\t([0-9]{{1,19}})(?:\t[0-9]+){{1,2}}"
 _YEAR_CELLS = rf"({_WORDS})((?:\t[0-9]{{4}},[0-9]{{1,15}},[0-9]+)+)"
@@ -96,7 +97,9 @@ def _with_full_start(chunks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, s
 def _refuse_bad_row(text: str, layout: _Layout, name: str, first_line: int) -> None:
     for line, row in enumerate(text.split("\n"), first_line):
         if re.search(_NOT_BLANK, row) and not layout.row.match(row):
-            raise ValueError(f"{name}, line {line}: expected {layout.expected}, not {reprlib.repr(row)}")
+            cause = f"{name}, line {line}: expected {layout.expected}, not {reprlib.repr(row)}"
+            if_header = Message("; if that is a header, pass its names as ", Option("columns="))
+            raise ValueError(Message(cause, if_header if line == 1 and layout not in _SPACED else ""))
 
 
 def _without(start: str, line: int, text: str) -> tuple[int, str]:
@@ -145,7 +148,7 @@ def _layout_of(lines: list[str], columns: Columns | None, of_characters: bool, n
                     return layout
         return _delimited([line.rstrip().split("\t") for line in lines], "\t", columns, of_characters, name)
     for delimiter in ",;":
-        rows = [next(csv.reader([line[:10_000]], delimiter=delimiter)) for line in lines]
+        rows = [next(csv.reader([line[:10_000].rstrip(delimiter)], delimiter=delimiter)) for line in lines]
         fitting = sum(len(row) > 1 and any(map(_is_number, row)) for row in rows)
         if fitting and fitting >= max(layout.matches(lines) for layout in _SPACED):
             return _delimited(rows, delimiter, columns, of_characters, name)
@@ -171,8 +174,11 @@ def _delimited(
     rows: list[list[str]], delimiter: str, columns: Columns | None, of_characters: bool, name: str
 ) -> _Layout:
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    has_header = len(rows) > 1 and (not any(map(_is_number, rows[0])) or rows[0][0] == "")
-    header = [cell.strip().strip('"') for cell in rows[0]] if has_header else []
+    first = [cell.strip().strip('"') for cell in rows[0]]
+    # A first row that merely lacks its count is a bad row. A data frame's index has no name.
+    is_named = _names_a_count(first) or any(column in first for column in columns or ())
+    has_header = len(rows) > 1 and ((is_named and not any(map(_is_number, first))) or rows[0][0] == "")
+    header = first if has_header else []
     body = [row for row in rows[has_header:] if len(row) == width]
     chosen = _chosen(columns, header, width, name) if columns is not None else _evident(header, body, width)
     if chosen is None:
@@ -210,7 +216,7 @@ def _evident(header: list[str], body: list[list[str]], width: int) -> list[int] 
     """The columns, if only one reading makes sense."""
     numbers = [sum(_is_number(row[column]) for row in body) for column in range(width)]
     names = [cell.lower() for cell in header[:width]]
-    named = [column for column, cell in enumerate(names) if cell in _COUNT_NAMES and numbers[column]]
+    named = [column for column, cell in enumerate(names) if _COUNT_NAME.fullmatch(cell) and numbers[column]]
     if width == 2:
         return [1, 0] if named == [0] or numbers[0] > numbers[1] else [0, 1]
     numeric = [column for column in range(width) if 2 * numbers[column] > len(body)]
@@ -221,7 +227,7 @@ def _evident(header: list[str], body: list[list[str]], width: int) -> list[int] 
 
 
 def _names_a_count(cells: Sequence[str]) -> bool:
-    return any(cell.lower() in _COUNT_NAMES for cell in cells)
+    return any(map(_COUNT_NAME.fullmatch, cells))
 
 
 def _is_number(cell: str) -> bool:

@@ -118,7 +118,10 @@ def _of_mapping(given: Any, rules: TextRules) -> Iterator[tuple[Iterable[Block],
     holds_ids = any(map(is_id, chain.from_iterable(sequences[:_SAMPLE_KEYS])))
     yield sentence_blocks(sequences, rules, None, holds_ids), counts[others]
     splitting, normalised = _own_tokens(rules)
-    yield sentence_blocks(map(normalised, compress(keys, texts.tolist())), splitting, None, holds_ids), counts[texts]
+    written = list(compress(keys, texts.tolist()))
+    lines = normalised("\n".join(written)).split("\n")  # at once, unless a key holds a line end
+    ngrams = lines if len(lines) == len(written) else map(normalised, written)
+    yield sentence_blocks(ngrams, splitting, None, holds_ids), counts[texts]
 
 
 def _of_files(
