@@ -10,6 +10,7 @@ cdef extern from "intrinsics.h" nogil:
     void prefetch "ngramc_prefetch"(const void* address)
     int lowest_bit "ngramc_lowest_bit"(uint64_t bits)
     uint32_t equal_mask "ngramc_equal_mask"(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t word)
+    uint32_t strided_equal_mask "ngramc_strided_equal_mask"(const uint32_t* cells, int stride, uint32_t word)
     uint64_t space_mask "ngramc_space_mask"(const uint8_t* text, int lowest_space)
 
 # Declared as macros because an enum cannot portably hold 32 unsigned bits.

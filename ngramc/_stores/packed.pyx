@@ -3,8 +3,8 @@
 from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
-from .._runtime.base cimport NO_NODE, address, equal_mask, lowest_bit, prefetch, word_t, writable_address
-from .store cimport Fallback, Match, Scores, walk_levels
+from .._runtime.base cimport address, equal_mask, lowest_bit, prefetch, word_t, writable_address
+from .store cimport Fallback, Match, Outcome, Scores, find_one, walk_levels
 from .trie cimport Level, Node, Trie, key_of, node_at
 
 import numpy as np
@@ -16,7 +16,7 @@ BLOCK_RECORDS = BLOCK
 RECORD_LIMIT = LONGEST_RECORD
 
 cdef enum:
-    SHORT_RUN = 48  # records; up to this, the first guess nearly always prefetches the word's cache line
+    MOST_INTERPOLATIONS = 6  # then a search bisects, in case the keys are not spread evenly
 
 
 def unigrams_shape(size, bint is_top):
@@ -48,7 +48,8 @@ cdef inline node_t _first_child(const PackedLevel* level, size_t node) noexcept 
     return level.bases[node // BLOCK] + offset
 
 
-cdef inline void _describe(const Layout* layout, int depth, size_t node, Match* match) noexcept nogil:
+cdef inline void _describe(void* opaque, int depth, node_t node, Match* match) noexcept nogil:
+    cdef const Layout* layout = <const Layout*>opaque
     cdef const PackedLevel* level = &layout.levels[depth]
     cdef const uint32_t* cells
     cdef uint64_t record
@@ -66,108 +67,60 @@ cdef inline void _describe(const Layout* layout, int depth, size_t node, Match* 
         match.begin, match.end = _first_child(level, node), _first_child(level, node + 1)
 
 
-cdef inline void _guess(const PackedLevel* level, size_t node, Match* match) noexcept nogil:
-    match.node = node  # without a side effect here, GCC drops the whole call, prefetches included
-    prefetch(level.records + (max(node, <size_t>match.begin + SEARCHED) - SEARCHED) * level.bits // 8)
-    prefetch(level.records + node * level.bits // 8)
-    prefetch(level.records + (min(node + SEARCHED, <size_t>match.end) + 2) * level.bits // 8)
+cdef inline void _choose_window(const PackedLevel* level, int64_t middle, Match* match) noexcept nogil:
+    cdef size_t first = max(min(middle - SEARCHED // 2, <int64_t>match.end - SEARCHED), <int64_t>match.begin)
+    match.node = first
+    prefetch(level.records + first * level.bits // 8)
+    prefetch(level.records + first * level.bits // 8 + level.bits + 8)
     if level.bases:
-        prefetch(level.bases + node // BLOCK)
+        prefetch(level.bases + first // BLOCK)
 
 
-cdef inline void _prefetch(void* layout, int depth, const word_t* words, Match* match) noexcept nogil:
-    cdef const Layout* packed = <const Layout*>layout
-    cdef const PackedLevel* level = &packed.levels[depth]
+cdef inline void _prefetch(void* opaque, int depth, const word_t* words, Match* match) noexcept nogil:
+    cdef const Layout* layout = <const Layout*>opaque
+    cdef const PackedLevel* level = &layout.levels[depth]
     cdef word_t word = words[match.position]
     if depth == 0:
-        prefetch(packed.unigrams + word * packed.unigram_cells)
-        prefetch(packed.unigrams + (word + 1) * packed.unigram_cells + 2)
+        prefetch(layout.unigrams + word * layout.unigram_cells)
+        prefetch(layout.unigrams + (word + 1) * layout.unigram_cells + 2)
         return
     # Clamping here, and in `_escape`, is what makes scoring safe on a file that was not verified.
     match.end = min(match.end, level.size)
     match.begin = min(match.begin, match.end)
-    _guess(level, match.begin + (<uint64_t>key_of(word) * (match.end - match.begin) >> 32), match)
+    _choose_window(level, match.begin + (<uint64_t>key_of(word) * (match.end - match.begin) >> 32), match)
 
 
-cdef inline size_t _interpolate(const PackedLevel* level, word_t word, const Match* match) noexcept nogil:
-    """A better guess than `node`. Keys are spread evenly, so the error falls to about its square root."""
-    cdef int64_t gap = <int64_t>(key_of(word) >> 1) - <int64_t>(key_of(_word(level, match.node)) >> 1)
-    cdef int64_t node = match.node + ((gap * <int64_t>(match.end - match.begin) + (1 << 30)) >> 31)
-    return min(max(node, <int64_t>match.begin), <int64_t>match.end - 1)
-
-
-cdef inline node_t _locate(const PackedLevel* level, word_t word, Match* match) noexcept nogil:
-    """The word's node in the run, or NO_NODE. `match.node` is a first guess."""
-    cdef size_t first = match.begin, end = match.end
-    if end - first > SEARCHED:
-        match.node = _interpolate(level, word, match)
-        match.node = _interpolate(level, word, match)
-        first = min(max(<size_t>match.node, first + SEARCHED // 2) - SEARCHED // 2, end - SEARCHED)
-        if (first > match.begin) & (key_of(word) < key_of(_word(level, first))):
-            first = _gallop_down(level, key_of(word), match.begin, first)
-        elif (first + SEARCHED < end) & (key_of(word) > key_of(_word(level, first + SEARCHED - 1))):
-            first = _gallop_up(level, key_of(word), first + SEARCHED, end)
-    cdef uint32_t equal = _equal_four(level, first, word) | _equal_four(level, first + 4, word) << 4
-    cdef size_t node = first + lowest_bit(equal | 1 << SEARCHED)
-    return node if (equal != 0) & (node < end) else NO_NODE
-
-
-cdef inline uint32_t _equal_four(const PackedLevel* level, size_t first, word_t word) noexcept nogil:
-    return equal_mask(
-        _word(level, first), _word(level, first + 1), _word(level, first + 2), _word(level, first + 3), word
-    )
-
-
-# The next three narrow a range to SEARCHED records that hold the key, if any does, and return the first.
-
-cdef size_t _gallop_down(const PackedLevel* level, uint32_t key, size_t begin, size_t end) noexcept nogil:
-    cdef size_t step = SEARCHED
-    while end - begin > step and key < key_of(_word(level, end - step)):
-        end -= step
-        step *= 2
-    return _bisect(level, key, end - min(step, end - begin), end)
-
-
-cdef size_t _gallop_up(const PackedLevel* level, uint32_t key, size_t begin, size_t end) noexcept nogil:
-    cdef size_t step = SEARCHED
-    while end - begin > step and key > key_of(_word(level, begin + step - 1)):
-        begin += step
-        step *= 2
-    return _bisect(level, key, begin, min(begin + step, end))
-
-
-cdef inline size_t _bisect(const PackedLevel* level, uint32_t key, size_t begin, size_t end) noexcept nogil:
-    cdef size_t half, left = end - begin
-    while left > SEARCHED:
-        half = left // 2
-        begin += half if key_of(_word(level, begin + half)) <= key else 0
-        left -= half
-    return begin
-
-
-cdef inline void _refine(void* layout, int depth, const word_t* words, Match* matches, int count) noexcept nogil:
-    """Leave each look-up's node, or NO_NODE, in `node`. Every pass prefetches for the next."""
+cdef inline Outcome _probe(void* layout, int depth, const word_t* words, Match* match) noexcept nogil:
     cdef const PackedLevel* level = &(<const Layout*>layout).levels[depth]
-    cdef Match* match
-    cdef int i
-    if depth == 0:
-        return
-    for i in range(count):
-        match = matches + i
-        if match.end - match.begin > SHORT_RUN:
-            _guess(level, _interpolate(level, words[match.position], match), match)
-    for i in range(count):
-        match = matches + i
-        match.node = _locate(level, words[match.position], match)
-        if level.bases:
-            prefetch(_escape(level, min(match.node, match.end)))
+    cdef word_t word = words[match.position]
+    cdef word_t window[SEARCHED]
+    cdef size_t i, first = match.node
+    for i in range(SEARCHED):
+        window[i] = _word(level, first + i)
+    cdef uint32_t equal = (
+        equal_mask(window[0], window[1], window[2], window[3], word)
+        | equal_mask(window[4], window[5], window[6], window[7], word) << 4
+    )
+    cdef size_t is_outside = (equal == 0) & (
+        (first > match.begin) & (key_of(word) < key_of(window[0]))
+        | (first + SEARCHED < match.end) & (key_of(word) > key_of(window[SEARCHED - 1]))
+    )
+    match.node = first + lowest_bit(equal | 1 << SEARCHED) % SEARCHED
+    return Outcome((equal != 0) & (match.node < match.end) | is_outside, is_outside)
 
 
-cdef inline bint _find_refined(void* layout, int depth, const word_t* words, Match* match) noexcept nogil:
-    if depth and match.node == NO_NODE:
-        return False
-    _describe(<const Layout*>layout, depth, match.node if depth else words[match.position], match)
-    return True
+cdef inline void _move_on(void* layout, int depth, const word_t* words, Match* match, int probes) noexcept nogil:
+    """Interpolate from the last window. Keys are spread evenly, so the error falls to about its square root."""
+    cdef const PackedLevel* level = &(<const Layout*>layout).levels[depth]
+    cdef uint32_t key = key_of(words[match.position])
+    cdef node_t half
+    if probes > MOST_INTERPOLATIONS:
+        while match.end - match.begin > SEARCHED:
+            half = match.begin + (match.end - match.begin) // 2
+            match.begin, match.end = (half, match.end) if key_of(_word(level, half)) <= key else (match.begin, half)
+    cdef size_t edge = match.node + (SEARCHED - 1) * (key > key_of(_word(level, match.node)))
+    cdef int64_t gap = <int64_t>(key >> 1) - <int64_t>(key_of(_word(level, edge)) >> 1)
+    _choose_window(level, <int64_t>edge + (gap * <int64_t>(match.end - match.begin) >> 31) + 1, match)
 
 
 cdef const void* _vector(array, dtype, size) except? NULL:
@@ -228,11 +181,10 @@ cdef class Packed(Store):
         _prefetch(&self.layout, depth, words, match)
 
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
-        _refine(&self.layout, depth, words, match, 1)
-        return _find_refined(&self.layout, depth, words, match)
+        return find_one(&self.layout, _probe, _move_on, _describe, depth, words, match)
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
-        walk_levels(&self.layout, _prefetch, _refine, _find_refined, self.order, stream, count, scores)
+        walk_levels(&self.layout, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)
 
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil:
         cdef PackedLevel level = self.layout.levels[depth]

@@ -5,10 +5,10 @@ from libc.math cimport fabsf
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
-from .._runtime.base cimport MAX_ORDER, NO_WORD, address, load64, prefetch, word_t, writable_address
+from .._runtime.base cimport MAX_ORDER, NO_WORD, address, load64, lowest_bit, node_t, prefetch, word_t, writable_address
 from .._text.transcoder cimport Text, view_text
 from .._text.vocabulary cimport Span, Vocabulary
-from .store cimport Match, Scores, Store, walk_levels
+from .store cimport Match, Outcome, Scores, Store, find_one, walk_levels
 
 import re
 
@@ -231,6 +231,10 @@ cdef class HashedVocabulary(Vocabulary):
 cdef uint64_t BOS_HASH = _hash(b"<s>\0\0\0\0\0", 3), EOS_HASH = _hash(b"</s>\0\0\0\0", 4)
 
 
+cdef enum:
+    WINDOW = 4  # buckets compared at once
+
+
 cdef struct Layout:
     const uint8_t* unigrams
     size_t unigram_width
@@ -256,29 +260,47 @@ cdef inline void _prefetch(void* opaque, int depth, const word_t* words, Match* 
     for back in range(1, depth + 1):
         key = key * 8978948897894561157ULL ^ (_stored_word(layout, last[-back]) + 1) * 17894857484156487943ULL
     match.node = prefetch_bucket(&layout.tables[depth], key)
-    match.begin, match.end = <uint32_t>key, key >> 32  # carries the key to `_find`
+    match.begin, match.end = <uint32_t>key, key >> 32  # carries the key to `_probe`
 
 
-cdef inline bint _find(void* opaque, int depth, const word_t* words, Match* match) noexcept nogil:
+cdef inline Outcome _probe(void* layout, int depth, const word_t* words, Match* match) noexcept nogil:
+    cdef const Table* table = &(<const Layout*>layout).tables[depth]
+    cdef uint64_t stored, key = <uint64_t>match.end << 32 | match.begin
+    cdef size_t i, equal = 0, is_full = 1
+    for i in range(WINDOW):
+        stored = load64(table.start + min(match.node + i, table.buckets - 1) * table.width)
+        equal |= <size_t>(stored == key) << i
+        is_full &= stored != 0
+    match.node = min(<size_t>match.node + lowest_bit(equal | 1 << WINDOW), table.buckets)
+    return Outcome((equal != 0) | is_full, (equal == 0) & is_full)
+
+
+cdef inline void _move_on(void* layout, int depth, const word_t* words, Match* match, int probes) noexcept nogil:
+    cdef const Table* table = &(<const Layout*>layout).tables[depth]
+    if match.node == table.buckets:
+        match.node = 0
+    if <uint64_t>probes > table.buckets:  # a damaged table has no empty bucket: settle for any entry
+        memcpy(&match.begin, table.start + match.node * table.width, 8)
+    prefetch(table.start + match.node * table.width + 64)
+
+
+cdef inline void _describe(void* opaque, int depth, node_t node, Match* match) noexcept nogil:
     cdef const Layout* layout = <const Layout*>opaque
     cdef const uint8_t* weights
     cdef float logprob
     cdef uint32_t backoff = 0
     if depth == 0:
-        weights = layout.unigrams + _stored_word(layout, words[match.position]) * layout.unigram_width
+        weights = layout.unigrams + _stored_word(layout, node) * layout.unigram_width
     else:
-        weights = entry_of(&layout.tables[depth], <uint64_t>match.end << 32 | match.begin, match.node)
-        if weights == NULL:
-            return False
-        weights += 8
+        weights = layout.tables[depth].start + node * layout.tables[depth].width + 8
     memcpy(&logprob, weights, 4)
     if depth < layout.top_depth:
         memcpy(&backoff, weights + 4, 4)
+    match.node = node
     match.logprob = -fabsf(logprob)  # KenLM uses the sign bit as a flag
     memcpy(&match.backoff, &backoff, 4)
     # A backoff of -0.0 marks an n-gram that is no other's context.
     match.begin, match.end = 0, backoff != 0x80000000U
-    return True
 
 
 @cython.final
@@ -312,7 +334,7 @@ cdef class Probing(Store):
         _prefetch(&self.layout, depth, words, match)
 
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
-        return _find(&self.layout, depth, words, match)
+        return find_one(&self.layout, _probe, _move_on, _describe, depth, words, match)
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
-        walk_levels(&self.layout, _prefetch, NULL, _find, self.order, stream, count, scores)
+        walk_levels(&self.layout, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)

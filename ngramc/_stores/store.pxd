@@ -1,4 +1,5 @@
 from libc.stdint cimport uint32_t, uint8_t
+from libc.string cimport memmove
 
 from .._runtime.base cimport LEAD, NO_WORD, node_t, word_t
 
@@ -29,8 +30,11 @@ cpdef enum Fallback:
 
 
 cdef enum:
-    SPAN = 256  # positions scored together: the lines that they prefetch fit the first-level cache
-    SPARE = 3   # entries past the end of the results that scoring may overwrite
+    SPAN = 512       # positions scored together
+    SPARE = 3        # entries past the end of the results that scoring may overwrite
+    SHORT_SPAN = 64  # below this, the time goes to the delay of each read, so each is started as early as can be
+    IN_FLIGHT = 32   # look-ups prefetched and not yet probed
+    BURST = 8        # look-ups prefetched together, so that their page-table walks overlap too
 
 
 cdef struct Scores:
@@ -52,7 +56,7 @@ cdef class Store:
     # and if so makes `match` describe it.
     cdef void prefetch_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil
-    # Score up to SPAN words of a stream. A layout overrides this only so that `walk_levels` inlines its look-ups.
+    # Score up to SPAN words of a stream. A layout passes its look-up's steps to `walk_levels`, which inlines them.
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil
 
     # Copy a range of slots, holes included, or describe one node. Hashed stores can do neither.
@@ -60,63 +64,161 @@ cdef class Store:
     cdef void describe(self, int depth, node_t node, Match* match) noexcept nogil
 
 
-ctypedef void (*Prefetch)(void* layout, int depth, const word_t* words, Match* match) noexcept nogil
-ctypedef bint (*Find)(void* layout, int depth, const word_t* words, Match* match) noexcept nogil
-# An optional pass over a level's prefetched look-ups, for a layout that needs more than one read to find a word.
-ctypedef void (*Refine)(void* layout, int depth, const word_t* words, Match* matches, int count) noexcept nogil
+cdef struct Outcome:
+    # Of comparing one window of slots. Each is 0 or 1, and computed without branches: no predictor could guess them.
+    size_t is_possible    # the n-gram is in the window, or may be outside it
+    size_t is_unfinished  # it is not in the window, but is still possible
 
+
+# The steps of a look-up, whose state is the `node`, `begin` and `end` of `match`.
+#   Prefetch  is as `Store.prefetch_ngram`. In the kernel, `node` starts as that of the n-gram's suffix.
+#   Probe     compares one window of slots, and changes only `node`: to the n-gram's, if it is there.
+#   MoveOn    follows an unfinished Probe. It chooses the next window, and prefetches it.
+#   Describe  is as `Store.describe`, and must accept node 0. A unigram needs no Probe: its node is its word.
+ctypedef void (*Prefetch)(void* layout, int depth, const word_t* words, Match* match) noexcept nogil
+ctypedef Outcome (*Probe)(void* layout, int depth, const word_t* words, Match* match) noexcept nogil
+ctypedef void (*MoveOn)(void* layout, int depth, const word_t* words, Match* match, int probes) noexcept nogil
+ctypedef void (*Describe)(void* layout, int depth, node_t node, Match* match) noexcept nogil
+
+
+cdef inline bint find_one(
+    void* layout, Probe probe, MoveOn move_on, Describe describe, int depth, const word_t* words, Match* match
+) noexcept nogil:
+    """`Store.find_ngram`, from a layout's steps."""
+    if depth == 0:
+        describe(layout, 0, words[match.position], match)
+        return True
+    cdef Outcome outcome = probe(layout, depth, words, match)
+    cdef int probes = 1
+    while outcome.is_unfinished:
+        move_on(layout, depth, words, match, probes)
+        outcome = probe(layout, depth, words, match)
+        probes += 1
+    if outcome.is_possible:
+        describe(layout, depth, match.node, match)
+    return outcome.is_possible
+
+
+# The scoring kernel goes a level at a time, so that the cache misses of all positions overlap. No pass branches on
+# what it finds: it always writes the next entry of a list, and then adds 0 or 1 to the list's length.
 
 cdef inline void walk_levels(
-    void* layout, Prefetch prefetch, Refine refine, Find find, int order, const word_t* stream, int count, Scores scores
+    void* layout, Prefetch prefetch, Probe probe, MoveOn move_on, Describe describe,
+    int order, const word_t* stream, int count, Scores scores,
 ) noexcept nogil:
-    """The scoring kernel. It goes a level at a time, so that the cache misses of all positions overlap."""
-    cdef word_t words[SPAN + 1]
-    cdef Match lists[2][SPAN + 1]
-    cdef Match* waiting = lists[0]
-    cdef Match* following = lists[1]
+    cdef word_t words[SPAN]
+    cdef Match lookups[SPAN + 1]
+    cdef Match* lookup = lookups
+    cdef Match* hit
+    cdef Match* hits_end = lookups
+    cdef Match found = Match(0, 0, 0, 0, 0, 0)
+    cdef size_t position, suffix = 0
+    cdef node_t suffix_node = 0
+    cdef size_t is_long = count // SHORT_SPAN
+    cdef int depth
+
+    for position in range(<size_t>count):
+        words[position] = stream[position] & ~LEAD if stream[position] != NO_WORD else 0
+        found.position = position
+        prefetch(layout, 0, words, &found)
+
+    # Every list has the last position first, so that a word's logprob is set before a backoff is added to it.
+    scores.logprobs[count] = scores.logprobs[count + 2] = 0
+    position = count
+    while position:
+        position -= 1
+        if stream[position] == NO_WORD:
+            scores.logprobs[position] = scores.lengths[position] = suffix = 0
+            continue
+        describe(layout, 0, words[position], &found)
+        _set_score(scores, position, 0, &found)
+        if order > 1:
+            lookup.node, suffix_node = suffix_node, words[position]
+            lookup = _extend(layout, prefetch, 0, words, position, suffix, &found, scores, lookup, is_long)
+        suffix = position if stream[position] < LEAD else 0
+
+    for depth in range(1, order):
+        if lookup == lookups:
+            return
+        hits_end = _search_level(layout, prefetch, probe, move_on, depth, words, lookups, lookup, is_long, count + 1)
+        if depth + 1 == order:
+            break
+        hit, lookup, suffix = lookups, lookups, 0
+        while hit < hits_end:
+            position = hit.position
+            describe(layout, depth, hit.node, &found)
+            _set_score(scores, position, depth, &found)
+            lookup.node, suffix_node = suffix_node, hit.node
+            lookup = _extend(layout, prefetch, depth, words, position, suffix, &found, scores, lookup, is_long)
+            suffix = position
+            hit += 1
+
+    hit = lookups
+    while hit < hits_end:
+        describe(layout, order - 1, hit.node, &found)
+        _set_score(scores, hit.position, order - 1, &found)
+        hit += 1
+
+
+cdef inline void _set_score(Scores scores, size_t position, int depth, const Match* found) noexcept nogil:
+    scores.logprobs[position] = found.logprob
+    scores.lengths[position] = depth + 1
+
+
+cdef inline Match* _extend(
+    void* layout, Prefetch prefetch, int depth, const word_t* words, size_t position, size_t suffix,
+    const Match* context, Scores scores, Match* lookup, size_t is_long,
+) noexcept nogil:
+    """Take an n-gram as the next word's context: add its backoff, and list the look-up of the longer n-gram."""
+    scores.logprobs[position + 1] += context.backoff
+    scores.context_backoffs[position + 1] = context.backoff
+    lookup.position, lookup.begin, lookup.end = position + 1, context.begin, context.end
+    # An n-gram can be stored only if both its context and its suffix are.
+    cdef size_t is_candidate = (position + 1 == suffix) & (context.begin != context.end)
+    if is_candidate > is_long:  # with `and`, GCC would branch on the unpredictable half first
+        prefetch(layout, depth + 1, words, lookup)
+    return lookup + is_candidate
+
+
+cdef inline Match* _search_level(
+    void* layout, Prefetch prefetch, Probe probe, MoveOn move_on, int depth, const word_t* words,
+    Match* lookups, Match* end, size_t is_long, uint32_t spare_position,
+) noexcept nogil:
+    """Make a list of look-ups. Those that succeed move to its front, in order; returns where they end."""
+    cdef Match* retries[SPAN + 1]
+    cdef Match* lookup = lookups
+    cdef Match* hit = lookups
+    cdef Match* ahead = lookups if is_long else end
+    cdef Match* stop
     cdef Match match
-    cdef size_t position, suffix
-    cdef int i, depth = 0, kept, left = 0
+    cdef Outcome outcome
+    cdef size_t i, kept, left = 0
+    cdef int probes = 1
+    while lookup < end:
+        while ahead < min(end, lookup + IN_FLIGHT):
+            prefetch(layout, depth, words, ahead)
+            ahead += 1
+        stop = min(end, lookup + BURST) if ahead < end else end
+        while lookup < stop:
+            match = lookup[0]
+            outcome = probe(layout, depth, words, &match)
+            memmove(hit, lookup, 4 * sizeof(node_t))  # the position and the state
+            hit.node, retries[left] = match.node, hit
+            hit += outcome.is_possible
+            left += outcome.is_unfinished
+            lookup += 1
 
-    # Last position first, so that a word's logprob is set before its context's backoff is added to it.
-    words[count] = 0
-    scores.logprobs[count] = 0
-    for i in range(count - 1, -1, -1):
-        words[i] = stream[i] & ~LEAD
-        scores.logprobs[i] = scores.lengths[i] = 0
-        if stream[i] != NO_WORD:
-            waiting[left].position = i
-            prefetch(layout, 0, words, waiting + left)
-            left += 1
-
-    while left and depth + 1 < order:
-        if refine:
-            refine(layout, depth, words, waiting, left)
-        kept = suffix = 0
+    # An unfinished look-up has kept a place among the hits. If it fails, its scores go to a spare position.
+    while left:
         for i in range(left):
-            match = waiting[i]
-            if not find(layout, depth, words, &match):
-                continue
-            position = match.position
-            scores.logprobs[position] = match.logprob
-            scores.lengths[position] = depth + 1
-            scores.logprobs[position + 1] += match.backoff
-            scores.context_backoffs[position + 1] = match.backoff
-            # An n-gram can be stored only if both its context and its suffix are.
-            if position + 1 == suffix and match.begin != match.end:
-                match.position = suffix
-                prefetch(layout, depth + 1, words, &match)
-                following[kept].position, following[kept].node = match.position, match.node
-                following[kept].begin, following[kept].end = match.begin, match.end
-                kept += 1
-            suffix = position if stream[position] < LEAD else 0
-        waiting, following, left = following, waiting, kept
-        depth += 1
-
-    if refine and left:
-        refine(layout, depth, words, waiting, left)
-    for i in range(left):
-        match = waiting[i]
-        if find(layout, depth, words, &match):
-            scores.logprobs[match.position] = match.logprob
-            scores.lengths[match.position] = depth + 1
+            move_on(layout, depth, words, retries[i], probes)
+        kept = 0
+        for i in range(left):
+            lookup = retries[kept] = retries[i]
+            outcome = probe(layout, depth, words, lookup)
+            lookup.node *= outcome.is_possible
+            lookup.position += (spare_position - lookup.position) * (1 - outcome.is_possible)
+            kept += outcome.is_unfinished
+        left = kept
+        probes += 1
+    return hit

@@ -16,18 +16,10 @@ cdef class Store:
         return False
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
-        walk_levels(<void*>self, _prefetch, NULL, _find, self.order, stream, count, scores)
+        pass
 
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil:
         pass
 
     cdef void describe(self, int depth, node_t node, Match* match) noexcept nogil:
         pass
-
-
-cdef void _prefetch(void* store, int depth, const word_t* words, Match* match) noexcept nogil:
-    (<Store>store).prefetch_ngram(depth, words, match)
-
-
-cdef bint _find(void* store, int depth, const word_t* words, Match* match) noexcept nogil:
-    return (<Store>store).find_ngram(depth, words, match)

@@ -1,9 +1,10 @@
 """The plain layout: what training builds, and what the native file holds."""
 
 cimport cython
+from libc.stdint cimport uint64_t
 
-from .._runtime.base cimport AHEAD, NO_WORD, address, equal_mask, lowest_bit, prefetch, writable_address
-from .store cimport BACKOFF, Fallback, Scores, walk_levels
+from .._runtime.base cimport AHEAD, NO_WORD, address, lowest_bit, prefetch, strided_equal_mask, writable_address
+from .store cimport BACKOFF, Fallback, Outcome, Scores, find_one, walk_levels
 
 import numpy as np
 
@@ -18,48 +19,59 @@ def level_shape(size, bint is_top):
     return size + END_NODES, TOP_CELLS if is_top else NODE_CELLS
 
 
-cdef inline void _describe(const Level* level, size_t slot, Match* match) noexcept nogil:
+# How far a search moves, by which slots of a window hold its word and whether the word sorts after them all:
+# to the first of those slots, to the next window, or out of any run.
+cdef uint64_t STEPS[2 << WINDOW]
+STEPS[:] = [1 << 32, WINDOW] + [lowest_bit(outcome >> 1) for outcome in range(2, 2 << WINDOW)]
+
+
+cdef inline void _describe(void* levels, int depth, node_t slot, Match* match) noexcept nogil:
     # At the top level the last three fields come from the nodes that follow, and mean nothing.
+    cdef const Level* level = <const Level*>levels + depth
     cdef const Node* node = node_at(level, slot)
     match.node = slot
     match.logprob = node.logprob
     match.backoff = node.backoff
     match.begin = node.first_child
-    match.end = node_at(level, slot + 1).first_child
+    match.end = node[1].first_child
+
+
+cdef inline void _prefetch_window(const Level* level, size_t slot) noexcept nogil:
+    prefetch(node_at(level, slot))
+    prefetch(<const char*>node_at(level, slot) + WINDOW * sizeof(uint32_t) * level.width)
 
 
 cdef inline void _prefetch(void* levels, int depth, const word_t* words, Match* match) noexcept nogil:
     cdef const Level* level = <const Level*>levels + depth
+    cdef word_t word = words[match.position]
     if depth == 0:
-        prefetch(node_at(level, words[match.position]))
+        prefetch(node_at(level, word))
+        prefetch(node_at(level, word + 1))
         return
     # Clamping here is what makes scoring safe on a file that was not verified.
-    match.end = min(match.end, level.size)
-    cdef node_t begin = min(match.begin, match.end)
-    match.node = begin + home_of(key_of(words[match.position]), match.end - begin)
-    cdef const char* home = <const char*>node_at(level, match.node)
-    prefetch(home)
-    prefetch(home + WINDOW * sizeof(uint32_t) * level.width)
-    prefetch(node_at(level, min(match.node + 2 * WINDOW, match.end)))
+    cdef node_t end = min(match.end, level.size)
+    match.node, match.end = min(match.begin + home_of(key_of(word), end - match.begin), end), end
+    _prefetch_window(level, match.node)
+
+
+cdef inline Outcome _probe(void* levels, int depth, const word_t* words, Match* match) noexcept nogil:
+    cdef const Level* level = <const Level*>levels + depth
+    cdef word_t word = words[match.position]
+    cdef size_t width = NODE_CELLS if level.width == NODE_CELLS else TOP_CELLS, slot = match.node
+    cdef const uint32_t* cells = level.cells + slot * width
+    cdef uint32_t equal = strided_equal_mask(cells, width, word)
+    cdef uint64_t step = STEPS[2 * equal + (key_of(cells[3 * width]) < key_of(word))]
+    match.node = slot + step
+    cdef size_t is_possible = slot + step < match.end
+    return Outcome(is_possible, is_possible & step // WINDOW)
+
+
+cdef inline void _move_on(void* levels, int depth, const word_t* words, Match* match, int probes) noexcept nogil:
+    _prefetch_window(<const Level*>levels + depth, match.node)
 
 
 cdef inline bint _find(void* levels, int depth, const word_t* words, Match* match) noexcept nogil:
-    cdef const Level* level = <const Level*>levels + depth
-    cdef word_t word = words[match.position]
-    if depth == 0:
-        _describe(level, word, match)
-        return True
-    cdef size_t width = level.width, slot = match.node
-    cdef const uint32_t* cells = level.cells + slot * width
-    while (key_of(cells[3 * width]) < key_of(word)) & (slot + WINDOW < match.end):
-        slot += WINDOW
-        cells += WINDOW * width
-    cdef uint32_t equal = equal_mask(cells[0], cells[width], cells[2 * width], cells[3 * width], word)
-    slot += lowest_bit(equal | 1 << WINDOW)
-    if not ((equal != 0) & (slot < match.end)):
-        return False
-    _describe(level, slot, match)
-    return True
+    return find_one(levels, _probe, _move_on, _describe, depth, words, match)
 
 
 @cython.final
@@ -91,7 +103,7 @@ cdef class Trie(Store):
         return _find(self.levels, depth, words, match)
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
-        walk_levels(self.levels, _prefetch, NULL, _find, self.order, stream, count, scores)
+        walk_levels(self.levels, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)
 
     cdef Py_ssize_t find_many(
         self, int depth, const word_t* words, Match* matches, Py_ssize_t count
@@ -118,7 +130,7 @@ cdef class Trie(Store):
             words[i], logprobs[i] = node.word, node.logprob
 
     cdef void describe(self, int depth, node_t node, Match* match) noexcept nogil:
-        _describe(&self.levels[depth], node, match)
+        _describe(self.levels, depth, node, match)
 
     def as_trie(self):
         self.check()
@@ -181,11 +193,10 @@ cdef class Trie(Store):
 
     def node_of(self, list ngram not None):
         """As `nodes_of`, for one list of word indices."""
-        cdef Match match
+        cdef Match match = Match(0, 0, 0, 0, 0, 0)
         cdef word_t word
         cdef int depth
         self.level(len(ngram) - 1)
-        match.position = 0
         for depth in range(len(ngram)):
             word = ngram[depth]
             if word >= self.levels[0].size or not self.find_many(depth, &word, &match, 1):
