@@ -179,11 +179,11 @@ class Model(Generating):
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
         self._check_file()
         if self._origin is not None and self._watch is not None and self._origin.find():
-            return type(self)._reopen, (self._origin, self.tokenizer)
+            return type(self)._reopen, (self._origin, self._rules.exact)
         contents = self._owned()
         foreign = contents.cache.get("image")  # a KenLM file that is scored in place
         image = saving.to_bytes(contents) if foreign is None else np.asarray(foreign).tobytes()
-        return type(self)._from_bytes, (image, self.tokenizer)
+        return type(self)._from_bytes, (image, self._rules.exact)
 
     def __copy__(self) -> "Model":
         return self
@@ -203,7 +203,7 @@ class Model(Generating):
         """The contents, for work on the whole model. Such work trusts their structure, so a mapped file is copied."""
         if self._origin is None or self._watch is None:
             return self._contents
-        return loading.private_copy(self._origin, self.tokenizer, memory, temp_dir)
+        return loading.private_copy(self._origin, self._rules.exact, memory, temp_dir)
 
     # What it holds
 
@@ -255,7 +255,7 @@ class Model(Generating):
 
     def __repr__(self) -> str:
         smoothing = f" smoothing={self.smoothing.name!r}" if self.smoothing else ""
-        tokens = "ids" if self._vocabulary.holds_ids else f"tokenizer={self.tokenizer!r}"
+        tokens = "ids" if self._vocabulary.holds_ids else f"tokenizer={self._rules.exact!r}"
         sizes = f"vocab={self._vocabulary.size:,} ngrams={sum(self.ngram_counts):,}"
         return f"<ngramc.Model order={self.order}{smoothing} {tokens} {sizes}>"
 

@@ -56,7 +56,7 @@ def _settings(part: Contents) -> dict[str, object]:
     return {
         "order": part.store.order,
         "their tokens": "ids" if part.vocabulary.holds_ids else "text",
-        "tokenizer": part.rules.tokenizer,
+        "tokenizer": part.rules.exact,
         "lowercase": part.rules.lowercase,
         "vocabulary": part.vocabulary_kind,
     }

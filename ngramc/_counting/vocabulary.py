@@ -154,7 +154,12 @@ def common_rules(models: Sequence[tuple[TextRules, Vocabulary]]) -> TextRules:
     first, vocabulary = models[0]
     if vocabulary.holds_ids:
         return first
-    tokenizers = {rules.tokenizer for rules, _ in models}
+    tokenizers = {rules.exact for rules, _ in models}
+    if tokenizers == {"words", "words-1"}:
+        cause = 'some of the models were saved with the first revision of "words", which splits text differently'
+        raise ValueError(
+            Message(cause, "; train those again, or train the others with ", Option("tokenizer", "words-1"))
+        )
     if len(tokenizers) > 1 and tokenizers != {"ascii", "whitespace"}:
         cause = f"the models split text differently, by the tokenizers {sorted(tokenizers, key=str)}"
         remedy = Message("train them with the same one, or pass ", Option("tokenizer="), Wording(" to Model.load"))

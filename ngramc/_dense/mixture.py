@@ -1,6 +1,7 @@
 """The per-token weighted mean of several models' probabilities."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Interpolation(DenseModel):
         vocabularies = [_vocabulary_of(model.vocab) for model in self._parts]
         vocabulary, mappings = united_vocabulary(vocabularies)
         self._places = [np.where(mapping == NO_SLOT, vocabulary.unk, mapping) for mapping in mappings]
-        rules = [TextRules() if vocabulary.holds_ids else TextRules(m.tokenizer, m.lowercase) for m in self._parts]
+        rules = [TextRules() if vocabulary.holds_ids else _rules_of(m) for m in self._parts]
         super().__init__(vocabulary, common_rules(list(zip(rules, vocabularies, strict=True))))
 
     @property
@@ -163,3 +164,9 @@ def _vocabulary_of(vocab: Sequence[Token]) -> Vocabulary:
     if tokens != [*range(ids), *MARKERS]:
         raise ValueError("a model's vocab must be distinct strings, or else the ids from 0 and then <unk>, <s>, </s>")
     return IdVocabulary(np.ones(ids, np.uint8))
+
+
+def _rules_of(model: Any) -> TextRules:
+    """Only this library's own models know which revision of a tokenizer they have."""
+    rules = getattr(model, "_rules", None)
+    return rules if isinstance(rules, TextRules) else TextRules(model.tokenizer, model.lowercase)

@@ -124,7 +124,9 @@ def _rules(settings: dict[str, Any], given: str | Subwords | None, name: str) ->
     if given is not None and stored == "whitespace" and not settings.get("lowercase"):
         stored = None  # the text may have been split beforehand, as the caller now says
     default = "whitespace" if settings.get("ids") else "ascii"
-    return TextRules(stored or given or default, settings.get("lowercase", False))
+    return TextRules(
+        stored_rules.tokenizer_named(stored) if stored else given or default, settings.get("lowercase", False)
+    )
 
 
 def _needs_normalising(settings: dict[str, Any], rules: TextRules) -> bool:
@@ -202,7 +204,7 @@ def _settings(preamble: list[bytes], name: str) -> dict[str, Any]:
                     raise ValueError(settings)
                 if not 0 <= settings.get("id_count", 0) <= LARGEST_ID + 1:
                     raise ValueError(settings)
-                TextRules(settings.get("tokenizer", "ascii"))
+                TextRules(stored_rules.tokenizer_named(settings.get("tokenizer", "ascii")))
             except (ValueError, KeyError, RecursionError):
                 raise _fault(name, number, "these settings are not known", "mend them or upgrade ngramc") from None
     return settings

@@ -17,6 +17,7 @@ from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import UPPER_UNK, IdVocabulary, join_spellings
 from ..smoothing import MLE
 from .arpa_entries import LineWriter
+from .stored_rules import stored_name
 
 HEADER_PREFIX = "# ngramc "
 
@@ -90,7 +91,7 @@ def _spellings(contents: Contents, unk: str | None) -> tuple[dict[str, object], 
     if isinstance(rules.tokenizer, Subwords):
         settings |= {"subwords": rules.tokenizer._description(), "lowercase": rules.lowercase}
     elif rules.tokenizer not in ("whitespace", "ascii") or rules.lowercase:
-        settings |= {"tokenizer": rules.tokenizer, "lowercase": rules.lowercase}
+        settings |= {"tokenizer": stored_name(rules), "lowercase": rules.lowercase}
     elif rules.tokenizer == "whitespace" and not vocabulary.holds_ids:
         settings["tokenizer"] = rules.tokenizer
     if UPPER_UNK in spellings or _UNSAFE.search("|".join(spellings)):

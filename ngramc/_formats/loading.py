@@ -47,8 +47,8 @@ def load(
 ) -> tuple[Contents, Origin | None]:
     """The model and, if its file is one that can be mapped, which file that is."""
     contents, origin = _load(path, verify, tokenizer, encoding, mmap, literal=False)
-    if tokenizer not in (None, contents.rules.tokenizer):
-        cause = f"{os.fsdecode(path)} stores its tokenizer, {contents.rules.tokenizer!r}"
+    if tokenizer not in (None, contents.rules.tokenizer, contents.rules.exact):
+        cause = f"{os.fsdecode(path)} stores its tokenizer, {contents.rules.exact!r}"
         raise ValueError(Message(cause, "; leave ", Option("tokenizer="), " out"))
     return contents, origin
 

@@ -58,7 +58,7 @@ def delivered(
         return model, None
     if origin.size <= max(workspace.budget // 2, SMALL_FILE):
         return model, origin
-    return loading.map_again(origin, model.rules.tokenizer)
+    return loading.map_again(origin, model.rules.exact)
 
 
 def _is_plain_native_file(output: FilePath) -> bool:

@@ -9,11 +9,22 @@ from .._runtime.types import Array
 from .._text.block import TextRules
 from .._text.subwords.tokenizer import Subwords
 
+# Version 1 files say "words" for what is now "words-1".
+_STORED_NAMES = {"words": "words-2", "words-1": "words"}
+
+
+def stored_name(rules: TextRules) -> str:
+    return _STORED_NAMES.get(str(rules.exact), rules.name)
+
+
+def tokenizer_named(stored: str) -> str:
+    return next((tokenizer for tokenizer, name in _STORED_NAMES.items() if name == stored), stored)
+
 
 def description(rules: TextRules) -> dict[str, Any]:
     if isinstance(rules.tokenizer, Subwords):
         return {"tokenizer": "subwords", "subwords": rules.tokenizer._description(), "lowercase": rules.lowercase}
-    return {"tokenizer": rules.tokenizer, "lowercase": rules.lowercase}
+    return {"tokenizer": stored_name(rules), "lowercase": rules.lowercase}
 
 
 def arrays(rules: TextRules) -> dict[str, Array]:
@@ -21,7 +32,7 @@ def arrays(rules: TextRules) -> dict[str, Array]:
 
 
 def read(description: dict[str, Any], arrays: dict[str, Array]) -> TextRules:
-    tokenizer = description["tokenizer"]
+    tokenizer: str | Subwords = tokenizer_named(description["tokenizer"])
     if tokenizer == "subwords":
         stored = description["subwords"]
         tokenizer = Subwords._from_bytes(arrays["subwords"].tobytes(), str(stored["name"]), stored["normalize"])

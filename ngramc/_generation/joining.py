@@ -14,10 +14,13 @@ _WIDE = "\u3001-\u3004\u3008-\u301f\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b
 _OPENING = r"(\[{“‘„«¿¡$£#"
 _CLOSING = r")\]}”’».,;:!?%…،؛؟।"
 _NEEDLESS_SPACE = (
-    rf" (?:(?=[{_CLOSING}](?: |$))|(?<=[{_OPENING}] )(?<![^ ]. )|(?=[{_WIDE}])|(?<=[{_WIDE}] )"
-    r"|(?=/(?: |$))|(?<=/ )"
+    rf" (?:(?=[{_CLOSING}]+(?: |$))|(?<=[{_OPENING}] )(?<![^ ]. )|(?=[{_WIDE}])|(?<=[{_WIDE}] )"
+    r"|(?=/(?: |$))|(?<=/ )(?<![^ ]. )"
     rf"|(?<=[{UNSPACED}] )(?=[{UNSPACED}{_OPENING}—])|(?<=[”’)…—] )(?=[{UNSPACED}]))"
 )
+_BESIDE_DASH = r" (?:(?=--+(?![\w-]))|(?<=-- )|(?<=\d )(?=– \d)|(?<=\d – )(?=\d))"
+# An em dash keeps its spaces in Cyrillic and Greek, and in dialogue that opens with one.
+_SPACED_DASHES = r"^— |[\u0370-\u052f]"
 _STRAIGHT_QUOTE = r"""(?<![^ ])["'_](?![^ ])"""  # plain-text books mark _italics_ so
 # What opens a quotation in English or French closes one in German.
 _GERMAN_QUOTATIONS = ("‚ [^‚‘’]* ‘", "„ [^„“”]* “", r"» \w[^«»]* «(?= [.,;:!?]|$)")
@@ -55,6 +58,13 @@ def trimmed(continuation: Continuation, prompt: Sentence, tokenizer: str | Subwo
 
 def _as_prose(text: str) -> str:
     """Tokens with spaces between them, less the spaces that prose would not have."""
+    text = _without_spaces_at_marks(text)
+    if "—" in text and not re.search(_SPACED_DASHES, text):
+        text = text.replace(" —", "—").replace("— ", "—")
+    return re.sub(_BESIDE_DASH, "", text) if "--" in text or "–" in text else text
+
+
+def _without_spaces_at_marks(text: str) -> str:
     if not re.search("[\"'_„‚»]", text):
         return re.sub(_NEEDLESS_SPACE, "", text)
     quotes = list(re.finditer(_STRAIGHT_QUOTE, text))
@@ -76,6 +86,12 @@ def _sides(quotes: list[re.Match[str]], mark: str) -> tuple[str, str]:
     if len(quotes) % 2:
         before, after = quotes[0].string[: quotes[0].start()], quotes[0].string[quotes[0].end() :]
         is_possessive = mark == "'" and before.endswith("s ")
-        if is_possessive or before.endswith((". ", "! ", "? ")) or re.match(rf"$| [{_CLOSING}]", after):
+        is_attributed = before.endswith(", ") and after[1:2].islower()  # Go home," he said.
+        if (
+            is_possessive
+            or is_attributed
+            or before.endswith((". ", "! ", "? "))
+            or re.match(rf"$| [{_CLOSING}]", after)
+        ):
             return closing, opening
     return opening, closing

@@ -36,17 +36,23 @@ cdef class TextRules:
         if not self.has_subwords and tokenizer not in TOKENIZERS:
             remedy = Remedy("; choose from ", ", ".join(TOKENIZERS), Wording(", or pass ngramc.Subwords(path)"))
             raise ValueError(Message(f"unknown tokenizer {tokenizer!r}", remedy))
-        self.name = "ascii" if self.has_subwords else str(tokenizer)
+        revision = "ascii" if self.has_subwords else str(tokenizer)
+        self.name = revision.removesuffix("-1")
         self.tokenizer = tokenizer if self.has_subwords else self.name
         self.lowercase = lowercase
         tokenizer, lowercase = self.name, lowercase and not self.has_subwords  # case is folded before segmenting
-        self.for_sentences = transcoder_for(tokenizer, lowercase)
+        self.for_sentences = transcoder_for(revision, lowercase)
         self.for_tokens = transcoder_for(WHOLE_TOKEN_RULES[tokenizer], lowercase)
         self.splitting = INTO_CHARACTERS if tokenizer == "chars" else AT_SPACES
         self.lowest_space = 32 if tokenizer == "ascii" else 28  # str.split also splits at 28 to 31
 
+    @property
+    def exact(self):
+        """The `tokenizer=` that gives these very rules. Unlike `tokenizer`, it tells "words-1" from "words"."""
+        return self.tokenizer if self.has_subwords else self.for_sentences.rules
+
     def __reduce__(self):
-        return TextRules, (self.tokenizer, self.lowercase)
+        return TextRules, (self.exact, self.lowercase)
 
 
 @cython.final

@@ -7,7 +7,8 @@ from itertools import groupby
 
 # Tokens given one by one are normalised but never split. These are their rules, by the model's tokenizer.
 WHOLE_TOKEN_RULES = {"whitespace": "token", "words": "token", "chars": "chars", "ascii": "ascii"}
-TOKENIZERS = ("whitespace", "ascii", "words", "chars")
+# "words-1" is the first revision of "words", which models that were saved with it keep.
+TOKENIZERS = ("whitespace", "ascii", "words", "chars", "words-1")
 
 # Han and kana, which are written without spaces, as the inside of a regular expression's [].
 UNSPACED = (
@@ -35,6 +36,7 @@ class Trait(IntFlag):
     WORD = 128
     DIGIT = 256
     ALONE = 512  # a token by itself
+    IN_CONTEXT = 1024  # may belong to a dash, an ellipsis, a possessive or an address
 
 
 def normalise(text: str, rules: str, lowercase: bool) -> str:
@@ -73,11 +75,14 @@ def describe(character: str, rules: str, lowercase: bool) -> tuple[bytes, int]:
         if unicodedata.combining(normal):
             traits |= Trait.NON_STARTER
 
-    is_space = normal.isspace() or (rules == "words" and normal == _ZERO_WIDTH_SPACE)
-    if rules in ("whitespace", "words") and is_space and normal != "\n":
+    is_words = rules in ("words", "words-1")
+    is_space = normal.isspace() or (is_words and normal == _ZERO_WIDTH_SPACE)
+    if (is_words or rules == "whitespace") and is_space and normal != "\n":
         normal = " "
-    elif rules == "words" and normal != "\n":
+    elif is_words and normal != "\n":
         traits |= _word_traits(normal, category)
+        if rules == "words" and normal in "-—.…'‘’:@#&":
+            traits |= Trait.IN_CONTEXT
 
     escaped_byte = rules != "chars" and "\udc80" <= normal <= "\udcff"
     spelling = normal.encode("utf-8", "surrogateescape" if escaped_byte else "surrogatepass")

@@ -30,6 +30,12 @@ cdef enum:
     CLUSTER_BITS = 16
     STRIDE = 16  # characters tested for ASCII at once
     ZERO_WIDTH_JOINER = 0x200D  # makes one emoji of several
+    EM_DASH = 0x2014
+    LEFT_QUOTE = 0x2018
+    RIGHT_QUOTE = 0x2019
+    ELLIPSIS = 0x2026
+    LONGEST_RUN = 8  # of dashes or dots in one token
+    LONGEST_QUOTATION = 64  # characters to look back; a longer one ends in punctuation, as a rule
     NOT_NORMAL = -1
 
 cdef enum:  # characters.Trait
@@ -43,7 +49,8 @@ cdef enum:  # characters.Trait
     WORD = 128
     DIGIT = 256
     ALONE = 512
-    NEEDS_NEIGHBOURS = WORD - 1
+    IN_CONTEXT = 1024
+    NEEDS_NEIGHBOURS = WORD - 1 | IN_CONTEXT
 
 
 @cache
@@ -61,7 +68,7 @@ cdef class Transcoder:
     def __cinit__(self, str rules not None, bint lowercase):
         self.rules = rules
         self.lowercase = lowercase
-        self.keeps_ascii = rules != "words"
+        self.keeps_ascii = rules not in ("words", "words-1")
         self.entries = <uint64_t*>calloc(CODE_POINTS + (1 << CLUSTER_BITS), sizeof(uint64_t))
         if self.entries == NULL:
             raise MemoryError()
@@ -143,7 +150,7 @@ cdef Py_ssize_t _transcode(
     cdef const uint64_t* entries = self.entries
     cdef uint8_t* out = start
     cdef uint8_t narrow[STRIDE]
-    cdef Py_ssize_t i = 0, j, stop, marker
+    cdef Py_ssize_t i = 0, j, stop, marker, kept
     cdef uint64_t entry, traits
     cdef character_t seen
     cdef uint8_t case_shift = 32 if self.lowercase else 0
@@ -177,6 +184,11 @@ cdef Py_ssize_t _transcode(
                     out[1 + j] = _ascii(self, text[i + j])
                 out += marker + 2
                 i += marker
+                continue
+            kept = _kept_together(self, text, length, i) if traits & IN_CONTEXT else 0
+            if kept:
+                out = _emit_together(entries, text + i, kept, out)
+                i += max(kept, -kept)
                 continue
             if traits & (JOINS_WORDS | JOINS_DIGITS) and _joins(self, text, length, i, traits):
                 out = _emit_unpadded(out, entry)
@@ -215,6 +227,95 @@ cdef inline int _joins(
         return False
     cdef uint64_t shared = (_entry(self, text[i - 1]) & _entry(self, text[i + 1])) >> TRAIT_SHIFT
     return shared & (WORD if traits & JOINS_WORDS else DIGIT) != 0
+
+
+cdef inline Py_ssize_t _kept_together(
+    Transcoder self, const character_t* text, Py_ssize_t length, Py_ssize_t i
+) except? -1 nogil:
+    """How many characters from `i` stay with the word beside them or, if negative, make a token of their own.
+
+    No rule may depend on case, which may be lowered first.
+    """
+    cdef uint32_t mark = text[i], before = text[i - 1] if i else 10, after = text[i + 1] if i + 1 < length else 10
+    cdef Py_ssize_t run = 2
+    if after == mark and (mark == c"-" or mark == c"." or mark == EM_DASH or mark == ELLIPSIS):
+        while run < LONGEST_RUN and i + run < length and text[i + run] == mark:
+            run += 1
+        if mark == c"-" and run == 2 and before == c" " and i + 2 < length and _is_ascii_word(self, text[i + 2]):
+            return 2  # --help
+        return -run
+    if mark == c"'" or mark == LEFT_QUOTE or mark == RIGHT_QUOTE:
+        return _is_apostrophe(self, text, i, before, after)
+    if after <= 32 or mark == EM_DASH or mark == ELLIPSIS:
+        return 0
+    if mark == c"-":  # -5
+        return c"0" <= after <= c"9" and (Py_UNICODE_ISSPACE(before) or before == c"(")
+    if mark == c":":
+        if after == c"/" and i + 2 < length and text[i + 2] == c"/" and _is_ascii_word(self, before):
+            return _address_length(self, text + i, length - i)
+        return 0
+    if mark != c"#" and _is_ascii_word(self, before) and _is_ascii_word(self, after):  # a.com, AT&T, bob@a.com
+        if mark == c"." and i >= 3 and (text[i - 3] | 32) == (text[i - 2] | 32) == (before | 32) == c"w":
+            return _address_length(self, text + i, length - i)
+        return 1
+    return (mark == c"@" or mark == c"#") and _is_word(self, after) and not _is_word(self, before)
+
+
+cdef inline int _is_apostrophe(
+    Transcoder self, const character_t* text, Py_ssize_t i, uint32_t before, uint32_t after
+) except -1 nogil:
+    """Whether a single quote at a word's edge is part of it: in ’tis, and in boys' unless it closes a quotation."""
+    cdef Py_ssize_t j
+    if _is_word(self, after):
+        return text[i] == RIGHT_QUOTE and Py_UNICODE_ISSPACE(before)
+    if text[i] == LEFT_QUOTE or not _is_word(self, before):
+        return False
+    for j in range(i - 2, max(i - LONGEST_QUOTATION, -1), -1):
+        if text[j] == 10:
+            break
+        if text[j] == c"'" or text[j] == LEFT_QUOTE or text[j] == RIGHT_QUOTE:
+            if not _is_word(self, text[j + 1]):
+                break
+            if text[j] != RIGHT_QUOTE and (j == 0 or not _is_word(self, text[j - 1])):
+                return False
+    return True
+
+
+cdef Py_ssize_t _address_length(Transcoder self, const character_t* text, Py_ssize_t length) except -1 nogil:
+    """The rest of a web address, without the punctuation or unmatched bracket that follows it."""
+    cdef Py_ssize_t i, end = 0, depth = 0
+    cdef uint32_t character
+    for i in range(length):
+        character = text[i]
+        if _entry(self, character) >> TRAIT_SHIFT | DIGIT == WORD | DIGIT:
+            end = i + 1
+            continue
+        depth += (character == c"(" or character == c"[") - (character == c")" or character == c"]")
+        if not 32 < character < 127 or depth < 0 or character in b'"<>`':
+            break
+        if character in b"/=)]":
+            end = i + 1
+    return end
+
+
+cdef inline uint8_t* _emit_together(
+    const uint64_t* entries, const character_t* text, Py_ssize_t kept, uint8_t* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    out[0] = c" "
+    out += kept < 0
+    for i in range(max(kept, -kept)):
+        out = _emit_unpadded(out, entries[text[i]])
+    out[0] = c" "
+    return out + (kept < 0)
+
+
+cdef inline int _is_word(Transcoder self, uint32_t character) except -1 nogil:
+    return (_entry(self, character) >> TRAIT_SHIFT) & WORD != 0
+
+
+cdef inline int _is_ascii_word(Transcoder self, uint32_t character) except -1 nogil:
+    return _is_word(self, character) and (self.entries[character] >> LENGTH_SHIFT) & 7 == 1
 
 
 cdef inline int _is_symbol(Transcoder self, uint32_t character) except -1 nogil:

@@ -60,7 +60,7 @@ def info(arguments: argparse.Namespace) -> None:
         "order": model.order,
         "smoothing": model.smoothing.name if model.smoothing else None,
         "parameters": {name: value for name, value in parameters.items() if value is not None},
-        "tokenizer": None if holds_ids(model) else str(model.tokenizer),
+        "tokenizer": None if holds_ids(model) else str(model._rules.exact),
         "lowercase": model.lowercase,
         "vocab": len(model.vocab),
         "ngram_counts": model.ngram_counts,

@@ -25,7 +25,7 @@ def listed_tokens(name: str, encoding: str, tokenizer: object, lowercase: bool) 
     elif tokenizer == "chars":
         tokens = list(text.replace("\n", ""))
     else:
-        tokens = text.split() if tokenizer in ("whitespace", "words") else re.findall(r"\S+", text, re.ASCII)
+        tokens = text.split() if tokenizer in ("whitespace", "words", "words-1") else re.findall(r"\S+", text, re.ASCII)
     if not tokens:
         raise ValueError(f"{shown_name(name)} lists no tokens, so every token would be <unk>")
     return tokens

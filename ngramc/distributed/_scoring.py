@@ -77,7 +77,7 @@ def _shared(model: Model | FilePath) -> Any:
         model._check_file()
         origin = model._origin
         if origin is not None and origin.size > SMALL_FILE and origin.find():
-            return dask.delayed(Model._reopen)(dask.delayed(origin, traverse=False), model.tokenizer)
+            return dask.delayed(Model._reopen)(dask.delayed(origin, traverse=False), model._rules.exact)
         return dask.delayed(model, traverse=False)
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"the first argument is a Model or the path of one, not {type(model).__name__}")

@@ -35,7 +35,7 @@ class Classifier:
         if not isinstance(models, Mapping) or not all(isinstance(model, Model) for model in models.values()):
             raise TypeError("a classifier comes from Classifier.train({label: corpus}) or Classifier.load(path)")
         self._models = dict(zip(_checked_labels(models), models.values(), strict=True))
-        if len({(model.tokenizer, model.lowercase, *model.vocab) for model in models.values()}) > 1:
+        if len({(model._rules.exact, model.lowercase, *model.vocab) for model in models.values()}) > 1:
             raise ValueError("the models must split text alike and share one vocabulary; use Classifier.train")
         if not isinstance(next(iter(models.values())).vocab[0], str):
             raise TypeError("a classifier labels text, but these corpora hold ids; pass each sentence as a str")
