@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 
 from ._counting.options import VocabularyLimits
-from ._estimating import mixing, pruning, training
+from ._estimating import mixing, pruning, restricting, training
 from ._formats import loading, saving
 from ._formats.mapping import Origin
 from ._generation.queries import Generating
@@ -146,6 +146,13 @@ class Model(Generating):
         `max_ngrams` finds the threshold for a size instead.
         """
         return type(self)(pruning.pruned(self._owned(), threshold, max_ngrams, threads))
+
+    def restricted(self, words: Iterable[Token], *, unknown: bool = True, threads: int | None = None) -> "Model":
+        """The model over those of `words` that it knows: in every context they keep their proportions, and sum to 1.
+
+        `unknown=False` leaves <unk> no probability and no n-grams.
+        """
+        return type(self)(restricting.restricted(self._owned(), words, unknown, threads))
 
     # Files
 
