@@ -64,6 +64,8 @@ def _slices(column: Any) -> Iterator[list[Any]]:
     for start in range(0, len(column), _SLICE):
         part = getattr(column, "iloc", column)[start : start + _SLICE]
         if library == "pandas":
-            yield np.where(np.asarray(part.isna()), None, part.to_numpy(object)).tolist()
+            values = part.to_numpy(object, copy=True)
+            values[np.asarray(part.isna())] = None
+            yield values.tolist()
         else:
             yield part.to_pylist() if library == "pyarrow" else part.to_list() if library == "polars" else part

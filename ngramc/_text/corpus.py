@@ -4,7 +4,7 @@ import os
 import string
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any, cast
 
 from .._runtime.errors import Message, Option, Wording
@@ -12,7 +12,7 @@ from .._runtime.types import Corpus, FilePath, Sentence
 from .block import Block, TextRules, tokens_of
 from .columns import is_table, without_nulls
 from .encoder import AS_CORPUS
-from .files import LONG_LINE, Reader, TextSource, bounded_chunks, name_of, piece_sizes
+from .files import LARGE_PIECE, LONG_LINE, Reader, TextSource, bounded_chunks, name_of, piece_sizes
 from .long_lines import Window, windows
 from .mistakes import check_format, checked_sentences
 from .records import FieldCorpus
@@ -91,6 +91,8 @@ def _sentence_parts(
 ) -> Iterator[Block | Window]:
     """`row` is the first sentence's index."""
     remaining, sizes, more = iter(sentences), piece_sizes(), True
+    if not isinstance(rules.tokenizer, str):  # each call to a library of subwords starts a thread
+        sizes = repeat(LARGE_PIECE)
     while more:
         block, size, long = Block(rules, vocabulary, holds_ids), next(sizes), list[str]()
         more = block.fill(remaining, size, row, long if cut and not block.holds_ids else None)

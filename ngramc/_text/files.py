@@ -15,6 +15,7 @@ from .decompressing import decompressed
 from .file_kinds import described, kind_of
 from .transcoder import scan_lines
 
+LARGE_PIECE = 1 << 19  # for work that has a high fixed cost
 LONG_LINE = 1 << 18  # characters. A shorter line cannot hold a token that is past the limit.
 
 # Undecodable bytes become a NUL and a lone surrogate, so that one scan finds both faults and their line.
@@ -109,6 +110,27 @@ def line_chunks(source: TextSource, encoding: str = "utf-8", lenient: bool = Fal
     """
     for line, text in bounded_chunks(source, encoding, lenient):
         yield line, text if isinstance(text, str) else "".join(text)
+
+
+def byte_lines(source: TextSource) -> Iterator[list[bytes]]:
+    """A file's lines with their own ends, some at a time and not decoded. Text that is open already gives UTF-8."""
+    name, unfinished, at_start = name_of(source), [], True
+    with opened(source) as file:
+        while True:
+            with reading(name):
+                piece = file.read(LARGE_PIECE)
+                piece = piece.encode("utf-8", "surrogatepass") if isinstance(piece, str) else piece
+                if at_start:
+                    _refuse_binary(piece, name)
+            unfinished, at_start = [*unfinished, piece], False
+            if piece and b"\n" not in piece and b"\r" not in piece:
+                continue
+            lines = b"".join(unfinished).splitlines(keepends=True)
+            unfinished = [lines.pop()] if piece and not piece.endswith(b"\n") else []
+            if lines:
+                yield lines
+            if not piece:
+                return
 
 
 def split_lines(chunk: str) -> list[str]:

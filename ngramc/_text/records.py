@@ -1,20 +1,22 @@
 """The documents in one field of some records: lines of JSON, or rows of Parquet."""
 
+import codecs
 import os
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from .._runtime.errors import Message, Option
 from .._runtime.types import Corpus
 from .block import TextRules
 from .columns import is_table
 from .documents import sentences_in
-from .files import line_chunks, name_of, split_lines
+from .files import TextSource, byte_lines, line_chunks, name_of, text_codec
 from .json_lines import text_in_line, value_of
+from .json_strings import strings_at
 from .parquet import Rows, column_of, is_parquet, read_rows
 
 
@@ -27,11 +29,43 @@ class Documents(NamedTuple):
     faults: dict[int, Message]  # by index, for the bad records that were skipped
 
 
-def documents_in_lines(name: str, first_line: int, text: str, field: str, skips_bad: bool = False) -> Documents:
-    def read(line: str) -> str | None:
-        return text_in_line(line, field) if line and not line.isspace() else None
+class JsonLines(NamedTuple):
+    name: str
+    first_line: int
+    lines: list[bytes]  # in UTF-8, with their ends
+    bom: bytes = b""  # that opened the file
 
-    return _documents(split_lines(text), read, f"{name}, line", first_line, skips_bad)
+    @classmethod
+    def from_text(cls, name: str, first_line: int, text: str) -> "JsonLines":
+        return cls(name, first_line, text.encode("utf-8", "surrogatepass").splitlines(keepends=True))
+
+
+def is_utf8(encoding: str) -> bool:
+    return text_codec(encoding) in ("utf-8", "utf-8-sig")
+
+
+def read_json_lines(source: TextSource, encoding: str) -> Iterator[JsonLines]:
+    name, line, bom = name_of(source), 1, b""
+    if not is_utf8(encoding):
+        yield from (JsonLines.from_text(name, *chunk) for chunk in line_chunks(source, encoding))
+        return
+    for lines in byte_lines(source):
+        if line == 1 and lines[0].startswith(codecs.BOM_UTF8):
+            bom, lines[0] = codecs.BOM_UTF8, lines[0].removeprefix(codecs.BOM_UTF8)
+        yield JsonLines(name, line, lines, bom)
+        line += len(lines)
+
+
+def documents_in_lines(records: JsonLines, field: str, skips_bad: bool = False) -> Documents:
+    def read(record: str | bytes) -> str | None:
+        if isinstance(record, str):
+            return record
+        line = record.decode("utf-8", "ngramc-mark")
+        return text_in_line(line.rstrip("\r\n"), field) if line.strip() else None
+
+    pairs = zip(records.lines, strings_at(records.lines, field), strict=True)
+    texts_or_lines = [line if text is None else text for line, text in pairs]
+    return _documents(texts_or_lines, read, f"{records.name}, line", records.first_line, skips_bad)
 
 
 def documents_in_rows(rows: Rows, field: str, skips_bad: bool = False) -> Documents:
@@ -83,13 +117,12 @@ class FieldCorpus:
         if not _is_file(file):
             cause = Message(Option("field="), f" is for files of JSON Lines or Parquet, not {reprlib.repr(file)}")
             raise TypeError(Message(cause, '; pass a path or Paths, or else a column, such as table["text"]'))
-        chunks = line_chunks(file, self.encoding)
-        return (documents_in_lines(name_of(file), line, text, self.field) for line, text in chunks)
+        return (documents_in_lines(lines, self.field) for lines in read_json_lines(file, self.encoding))
 
 
-def with_field(corpus: Corpus, field: str | None, rules: TextRules, encoding: str) -> Corpus:
+def with_field(corpus: Any, field: str | None, rules: TextRules, encoding: str) -> Corpus:
     if field is None:
-        return corpus
+        return cast(Corpus, corpus)
     is_one = isinstance(corpus, str) or _is_file(corpus) or is_table(corpus) or not isinstance(corpus, Iterable)
     return FieldCorpus(
         [Path(corpus) if isinstance(corpus, str) else corpus] if is_one else corpus, field, rules, encoding

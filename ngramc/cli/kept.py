@@ -1,6 +1,7 @@
 """Write the records that `filter` keeps, in the form that they came in."""
 
 import argparse
+import codecs
 import json
 import math
 import os
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from .._formats.saving import COMPRESSIONS
 from .._runtime.extras import import_extra
 from .._text import parquet
-from .inputs import Chunk
+from .documents import as_json_lines, raw_lines
 from .measures import Measured
 from .outputs import is_terminal, send, writing
 from .terminal import visible_lines
@@ -77,25 +78,27 @@ class _PassingThrough:
         self._missing_end: bytes | None = None  # of a file's last line, which the next file's first must not join
 
     def __call__(self, measured: Measured, keep: NDArray[np.bool_]) -> None:
-        assert isinstance(measured.records, Chunk)
-        raw = measured.records.raw
-        assert raw is not None
+        raw = raw_lines(measured.records)
         if data := raw.select(keep):
             self._write((raw.spelling.bom if self._missing_end is None else self._missing_end) + data)
             self._missing_end = raw.spelling.missing_end(data)
 
 
 def _write_scored(write: Callable[[bytes], object], field: str, measured: Measured, keep: NDArray[np.bool_]) -> None:
-    def scored(line: str, figure: float) -> str:
-        line, score = line.strip().removeprefix("\ufeff"), figure if math.isfinite(figure) else None
-        if any(spelling in line for spelling in spellings) and field in (record := json.loads(line)):
-            return json.dumps(record | {field: score}, ensure_ascii=False) + "\n"
-        return f"{line[:-1]}, {spellings[0]}: {'null' if score is None else score}}}\n" if line else ""
+    def scored(line: bytes, figure: float) -> bytes:
+        score = figure if math.isfinite(figure) else None
+        if any(key in line for key in keys) and field in (record := json.loads(line.decode("utf-8-sig", "replace"))):
+            return _json(record | {field: score}) + b"\n"
+        unclosed = line.removeprefix(codecs.BOM_UTF8).rpartition(b"}")[0]  # nothing, in a blank line
+        return unclosed and b"%b, %b: %b}\n" % (unclosed, keys[0], b"null" if score is None else b"%r" % score)
 
-    assert isinstance(measured.records, Chunk)
-    spellings = list(dict.fromkeys([json.dumps(field, ensure_ascii=False), json.dumps(field)]))
-    lines = map(scored, compress(measured.records.lines(), keep), measured.figures[keep].tolist())
-    write("".join(lines).encode("utf-8", "backslashreplace"))  # which is also JSON's escape for a lone surrogate
+    keys = list(dict.fromkeys([_json(field), json.dumps(field).encode()]))
+    lines = compress(as_json_lines(measured.records).lines, keep)
+    write(b"".join(map(scored, lines, measured.figures[keep].tolist())))
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")  # JSON's escape for a surrogate
 
 
 @contextmanager

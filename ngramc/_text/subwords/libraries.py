@@ -95,13 +95,14 @@ class _SentencePiece:
         return list(self._pieces)
 
     def segments_words_alone(self) -> bool:
-        normalise = self._processor.Normalize
+        normalise, pieces = self._processor.Normalize, "\0" + "\0".join(self._pieces)
         return (
             len(self._data) < _LARGEST_CACHED_MODEL
             and normalise("a").startswith(_WORD_START)
             and normalise(" a  b ") == normalise("a") + normalise("b")
             and _WORD_START in self._pieces  # or unknown characters would merge across a space
-            and not any(_WORD_START in piece[1:] or " " in piece for piece in self._pieces)
+            and " " not in pieces
+            and _WORD_START not in pieces.replace(f"\0{_WORD_START}", "\0")
             and not self._has_rules_across_spaces()
         )
 

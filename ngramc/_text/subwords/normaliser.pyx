@@ -69,6 +69,7 @@ cdef class Normaliser:
         ends[0] = 0
         for i in range(count):
             view_text(<str?>held[i], texts + i)
+        reserve(out, 3 * sum(map(len, held)))  # usually enough; growing takes the GIL
         with nogil:
             for i in range(count):
                 ends[i + 1] = self._write(texts[i], out, ends[i])

@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def strings_at(lines: Iterable[bytes], field: str) -> list[str | None]: ...
