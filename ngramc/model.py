@@ -1,10 +1,11 @@
 """The model. Each method checks its arguments and delegates."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import IO, Any
 
 import numpy as np
 
+from ._counting.count_tables import Columns
+from ._counting.from_counts import CountTable
 from ._counting.options import VocabularyLimits
 from ._estimating import mixing, pruning, restricting, training
 from ._formats import loading, saving
@@ -87,9 +88,10 @@ class Model(Generating):
     @classmethod
     def from_counts(
         cls,
-        counts: Mapping[Any, int] | FilePath | IO[Any],
+        counts: CountTable,
         order: int | None = None,
         *,
+        columns: Columns | None = None,
         smoothing: str | Smoothing = "modified-kneser-ney",
         tokenizer: str | Subwords = "whitespace",
         lowercase: bool = False,
@@ -97,14 +99,16 @@ class Model(Generating):
         encoding: str = "utf-8",
         threads: int | None = None,
     ) -> "Model":
-        """Estimate from a mapping of n-grams to counts, or a file whose lines are an n-gram, a tab, a count.
+        """Estimate from a mapping of n-grams to counts, or from files with an n-gram and its count on each line.
 
-        Shorter n-grams that are not given are counted from the longer ones.
+        Shorter n-grams that are not given are counted from the longer ones. Where a file's layout is ambiguous,
+        `columns` has the names or positions of the n-gram's columns, and then that of the count.
         """
         smoothing, rules = resolve(smoothing), TextRules(tokenizer, lowercase)
-        return cls(
-            training.from_counts(counts, order, smoothing, rules, prune=prune, encoding=encoding, threads=threads)
+        contents = training.from_counts(
+            counts, order, smoothing, rules, columns=columns, prune=prune, encoding=encoding, threads=threads
         )
+        return cls(contents)
 
     @classmethod
     def merge(

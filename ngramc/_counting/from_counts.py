@@ -37,11 +37,11 @@ _SAMPLE_KEYS = 8  # the first keys of a table of ids may be markers
 
 def take_counts(
     given: CountTable,
+    columns: Columns | None,
     order: int | None,
     rules: TextRules,
     encoding: str,
     workspace: Workspace,
-    columns: Columns | None = None,
 ) -> Contents:
     """A model with counts, and no probabilities yet."""
     if columns is not None and (

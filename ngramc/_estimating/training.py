@@ -1,14 +1,14 @@
 """The jobs that estimate a model from counts, from start to finish."""
 
 import gc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import IO, Any
 
 from .._counting.building import writable_copy
-from .._counting.from_counts import take_counts
+from .._counting.count_tables import Columns
+from .._counting.from_counts import CountTable, take_counts
 from .._counting.from_text import count_buffers
 from .._counting.merging import check_mergeable, merged_input
 from .._counting.options import VocabularyLimits, checked_order, prune_thresholds
@@ -118,18 +118,19 @@ def merge(
 
 
 def from_counts(
-    counts: Mapping[Any, int] | FilePath | IO[Any],
+    counts: CountTable,
     order: int | None,
     smoothing: Smoothing,
     rules: TextRules,
     *,
+    columns: Columns | None,
     prune: int | Iterable[int] | None,
     encoding: str,
     threads: int | None,
 ) -> Contents:
     order = order if order is None else checked_order(order)
     with Workspace(threads) as workspace:
-        counted = take_counts(counts, order, rules, encoding, workspace)
+        counted = take_counts(counts, columns, order, rules, encoding, workspace)
         thresholds = prune_thresholds(prune, counted.store.order)
         return estimate(counted, smoothing, thresholds, workspace, encoding=encoding)
 
