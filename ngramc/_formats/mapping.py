@@ -101,7 +101,7 @@ def map_file(path: str) -> tuple[Array, Origin]:
         watch = Watch(
             mapping,
             _NATIVE_STAMP if origin.checksum else _KENLM_STAMP,
-            _MappedFile(file, mapping, origin).is_unchanged,
+            _MappedFile(file, mapping, origin),
             f"{path} was changed, or became unreadable, while this model had it mapped; load the model again, "
             "and replace a mapped file by renaming another over it (mv), never by writing into it (cp)",
         )
@@ -136,13 +136,13 @@ class _MappedFile:
     """The file itself, not its path: renaming another over it, or deleting it, changes nothing."""
 
     def __init__(self, file: IO[bytes], mapping: mmap.mmap, origin: Origin) -> None:
-        self._descriptor = os.dup(file.fileno())
-        weakref.finalize(self, os.close, self._descriptor).atexit = False
+        self.descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self.descriptor).atexit = False
         self._mapping, self._identity, self._checksum = mapping, origin.identity, origin.checksum
 
     def is_unchanged(self) -> bool:
         try:
-            identity = _identity(os.fstat(self._descriptor))
+            identity = _identity(os.fstat(self.descriptor))
         except OSError:  # deleted by another machine, over NFS
             return False
         if identity != self._identity:

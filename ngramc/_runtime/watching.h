@@ -25,11 +25,13 @@ static ngramc_region *volatile ngramc_regions;
 
 #define ngramc_fence() MemoryBarrier()
 #define ngramc_milliseconds() ((uint64_t)GetTickCount64())
+#define ngramc_file_state(descriptor) 0
 static void ngramc_handle_faults(void) {}
 #else
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define ngramc_fence() __atomic_thread_fence(__ATOMIC_SEQ_CST)
@@ -45,6 +47,19 @@ static inline uint64_t ngramc_milliseconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
 #endif
     return (uint64_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
+}
+
+/* A number that changes with a file's size or time, or 0 if they cannot be had. Several times as fast as os.fstat. */
+static uint64_t ngramc_file_state(int descriptor) {
+    struct stat status;
+    if (fstat(descriptor, &status))
+        return 0;
+#ifdef __APPLE__
+    struct timespec time = status.st_mtimespec;
+#else
+    struct timespec time = status.st_mtim;
+#endif
+    return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec + (uint64_t)status.st_size * 0x9E3779B97F4A7C15ULL;
 }
 
 static struct sigaction ngramc_previous_action;

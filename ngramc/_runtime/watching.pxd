@@ -7,7 +7,9 @@ from libc.stdint cimport uint64_t
 cdef class Watch:
     cdef Py_buffer mapping
     cdef void* region
-    cdef object is_unchanged
+    cdef object file
+    cdef int descriptor
+    cdef uint64_t file_state  # when `file` was last found unchanged
     cdef str complaint
     cdef bint is_changed
     cdef size_t stamp_offset

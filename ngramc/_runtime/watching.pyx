@@ -12,12 +12,13 @@ cdef extern from "watching.h":
 
     Region* add_region "ngramc_add_region"(char* start, size_t size)
     void handle_faults "ngramc_handle_faults"()
+    uint64_t file_state "ngramc_file_state"(int descriptor)
     uint64_t milliseconds "ngramc_milliseconds"()
 
 cdef enum:
-    # Asking the system takes a microsecond or two. These keep that to half a per cent of any run of queries.
+    # Asking the system takes about a microsecond. These keep that to a fraction of a per cent of any run of queries.
     LONG_QUERY = 8192  # tokens
-    CREDIT_A_MILLISECOND = 2
+    CREDIT_A_MILLISECOND = 1
     MOST_CREDIT = 256
 
 
@@ -26,18 +27,18 @@ cdef enum:
 cdef class Watch:
     """A read-only buffer over a file's mapping, which reads as zeros if the file is cut short.
 
-    `is_unchanged()` asks the system about the file. The eight bytes at `stamp_offset` are ones that another
-    model's file would not share.
+    `file` has a `descriptor`, and an `is_unchanged()` that is asked whenever its size or time may have moved. The
+    eight bytes at `stamp_offset` are ones that another model's file would not share.
     """
 
-    def __cinit__(self, mapping, size_t stamp_offset, is_unchanged, str complaint not None):
+    def __cinit__(self, mapping, size_t stamp_offset, file, str complaint not None):
         PyObject_GetBuffer(mapping, &self.mapping, PyBUF_SIMPLE)
         if self.mapping.len < 8:
             raise ValueError("the mapping is too short to watch")
         self.region = add_region(<char*>self.mapping.buf, self.mapping.len)
         if self.region == NULL:
             raise MemoryError()
-        self.is_unchanged, self.complaint = is_unchanged, complaint
+        self.file, self.descriptor, self.complaint = file, file.descriptor, complaint
         self.stamp_offset = min(stamp_offset, <size_t>self.mapping.len - 8)
         self.stamp, self.ending = _bytes_at(self, self.stamp_offset), _bytes_at(self, self.mapping.len - 8)
 
@@ -58,15 +59,17 @@ cdef class Watch:
         self.check_after(0)
 
     cdef int check_after(self, size_t tokens) except -1:
-        cdef uint64_t now = milliseconds()
+        cdef uint64_t state, now = milliseconds()
         if now != self.credited_at:
             self.credit = min(self.credit + (now - self.credited_at) * CREDIT_A_MILLISECOND, <uint64_t>MOST_CREDIT)
             self.credited_at = now
         if (self.credit or tokens >= LONG_QUERY) and not self.is_changed:
             self.credit -= self.credit > 0
             handle_faults()
-            if not self.is_unchanged():
+            state = file_state(self.descriptor)
+            if (not state or state != self.file_state) and not self.file.is_unchanged():
                 self.is_changed = True
+            self.file_state = state
         if (
             self.is_changed
             or _bytes_at(self, self.stamp_offset) != self.stamp
