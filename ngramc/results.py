@@ -1,6 +1,7 @@
 """What queries return."""
 
 import math
+import operator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 
 # Generated text, or a list of ids from an id model. Which is known only at run time, so callers need no cast.
 Continuation: TypeAlias = str | Any
+
+# At or below this, a log10 probability stands for 0. ARPA writes -99, to which backoffs above 0 may be added.
+ZERO_LOGPROB = -90.0
 
 
 class TokenScore(NamedTuple):
@@ -43,22 +47,47 @@ class Evaluation:
     matches: tuple[int, ...]  # tokens whose longest match is a unigram, a bigram, ...
     accuracy: float | None = None  # the share of tokens that `predict` offers first; None without top_k
     accuracy_at_k: float | None = None  # the share that it offers among its first top_k
+    zero_probs: int = 0  # known tokens of probability 0, which ARPA writes as -99
+    perplexity_without_zero_probs: float = math.nan  # SRILM's: without those, and without OOVs
 
     @classmethod
-    def from_totals(
-        cls, known_logprob: float, oov_logprob: float, oov: int, sentences: int, matches: tuple[int, ...]
-    ) -> "Evaluation":
-        logprob, tokens = known_logprob + oov_logprob, sum(matches)
+    def from_totals(cls, totals: "Totals", sentences: int, matches: tuple[int, ...]) -> "Evaluation":
+        logprob, tokens, oov = totals.logprob, sum(matches), totals.oov
         return cls(
             perplexity=float(perplexity_of(logprob, tokens)),
-            perplexity_without_oov=float(perplexity_of(known_logprob, tokens - oov)),
+            perplexity_without_oov=float(perplexity_of(totals.of_possible + totals.of_zero_probs, tokens - oov)),
             cross_entropy=-logprob / tokens * math.log2(10),
             logprob=logprob,
             tokens=tokens,
             oov=oov,
             sentences=sentences,
             matches=matches,
+            zero_probs=totals.zero_probs,
+            perplexity_without_zero_probs=float(perplexity_of(totals.of_possible, tokens - oov - totals.zero_probs)),
         )
+
+
+class Totals(NamedTuple):
+    """Sums of log10 probabilities over three kinds of token, and how many there are of the last two."""
+
+    of_possible: float = 0.0
+    of_zero_probs: float = 0.0
+    of_oov: float = 0.0
+    zero_probs: int = 0
+    oov: int = 0
+
+    @classmethod
+    def of(cls, logprobs: NDArray[np.float64], is_oov: NDArray[np.bool_]) -> "Totals":
+        is_zero = (logprobs <= ZERO_LOGPROB) & ~is_oov
+        possible, zero, oov = logprobs[~(is_oov | is_zero)], logprobs[is_zero], logprobs[is_oov]
+        return cls(float(possible.sum()), float(zero.sum()), float(oov.sum()), len(zero), len(oov))
+
+    @property
+    def logprob(self) -> float:
+        return self.of_possible + self.of_zero_probs + self.of_oov
+
+    def plus(self, other: "Totals") -> "Totals":
+        return self._make(map(operator.add, self, other))
 
 
 def perplexity_of(logprob: float | NDArray[np.float64], tokens: int | NDArray[np.int64]) -> NDArray[np.float64]:

@@ -20,6 +20,7 @@ from ngramc import Model
 from ngramc._counting import building, closing
 from ngramc._formats import loading, partitions
 from ngramc._runtime.workspace import Workspace
+from ngramc.interpolation import Interpolation
 
 SCORES_A = {"a b": -0.75, "b a": -2.2, "zz": -1.9, "": -0.9}
 CORPUS = random_corpus(0, sentences=150, words=30, max_length=12)
@@ -95,6 +96,21 @@ def test_dialects_score_alike(dialect, read_size, load, monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*has no </s>")
 def test_incomplete_models(text, line, score, load):
     assert load(text).score(line) == pytest.approx(score)
+
+
+@pytest.mark.parametrize("never", ["-99", "-98.9998", "-inf"])
+@pytest.mark.parametrize("kind", ["model", "interpolation", "long line"])
+def test_evaluation_also_gives_srilms_perplexity_without_zero_probabilities(kind, never, load):
+    model = load(MODEL_A.replace("-0.5\tb", f"{never}\tb"))
+    repeats = 200_000 if kind == "long line" else 1
+    corpus = ["a b " * repeats, "b zz"]
+    result = (Interpolation([model], [1]) if kind == "interpolation" else model).evaluate(corpus)
+    # Of "b zz", only </s> counts.
+    expected = 10 ** ((0.75 + 0.9 * (repeats - 1) + 0.6) / (2 * repeats + 2))
+    assert (result.zero_probs, result.oov, result.perplexity_without_zero_probs) == (1, 1, pytest.approx(expected))
+    assert result.logprob == pytest.approx(model.score_batch(corpus).sum())
+    clean = model.evaluate(["a b", "a zz"])
+    assert (clean.zero_probs, clean.perplexity_without_zero_probs) == (0, clean.perplexity_without_oov)
 
 
 def test_file_without_markers_warns(load):

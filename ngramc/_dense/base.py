@@ -22,7 +22,7 @@ from .._text.corpus import sentence_blocks
 from .._text.encoder import LITERAL, tokenize
 from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import Vocabulary
-from ..results import Continuation, Evaluation, TokenScore, TokenScores, perplexity_of
+from ..results import Continuation, Evaluation, TokenScore, TokenScores, Totals, perplexity_of
 from .choosing import best, draw, rank
 from .sentences import Sentences, read_sentences
 
@@ -115,18 +115,15 @@ class DenseModel(ABC):
         """
         k = 0 if top_k is None else whole_number("top_k", top_k, 1)
         hits = np.zeros(2, np.int64)
-        known_logprob = oov_logprob = 0.0
-        tokens = oov = sentences = 0
+        totals, tokens, sentences = Totals(), 0, 0
         for part in read_sentences(corpus, self._rules, self._vocabulary, encoding):
-            logprobs, unknown = self._logprobs(part), part.words == self._vocabulary.unk
-            known_logprob += float(logprobs[~unknown].sum())
-            oov_logprob += float(logprobs[unknown].sum())
-            tokens, oov, sentences = tokens + len(logprobs), oov + int(unknown.sum()), sentences + len(part)
+            totals = totals.plus(Totals.of(self._logprobs(part), part.words == self._vocabulary.unk))
+            tokens, sentences = tokens + len(part.words), sentences + len(part)
             if k:
                 hits += (np.fromiter(self._ranks(part), float)[:, None] < [1, min(k, self._vocabulary.size)]).sum(
                     axis=0
                 )
-        result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, (tokens,))
+        result = Evaluation.from_totals(totals, sentences, (tokens,))
         accuracy, accuracy_at_k = (hits / tokens).tolist() if k else (None, None)
         return replace(result, matches=(), accuracy=accuracy, accuracy_at_k=accuracy_at_k)
 

@@ -17,12 +17,12 @@ from .._text.corpus import EmptyCorpusError, corpus_parts, refuse_table, sentenc
 from .._text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from .._text.long_lines import Window
 from .._text.mistakes import warn_if_mostly_unknown
-from ..results import Evaluation, TokenScores
+from ..results import Evaluation, TokenScores, Totals
 from .scorer import Scorer, block_summary, block_token_scores, block_totals
 
 # Counts a block's tokens that are the model's top prediction, and those that are in its top k.
 HitCounter = Callable[[Block], tuple[int, int]]
-Summary = tuple[float, float, int, int, list[int]]  # as from `block_summary`
+Summary = tuple[Totals, int, list[int]]  # as from `block_summary`
 
 
 def framing(bos: bool, eos: bool) -> int:
@@ -55,27 +55,26 @@ def evaluate(
             return window_summary(model, part, AS_CORPUS), (hits_in(part.block) - hits_in(part.overlap)).tolist()
         return block_summary(model, part, AS_CORPUS), hits_in(part).tolist()
 
-    known_logprob = oov_logprob = 0.0
-    oov = sentences = hits_at_one = hits_at_k = 0
+    totals = Totals()
+    sentences = hits_at_one = hits_at_k = 0
     matches = np.zeros(model._store.order, np.int64)
     blocks = corpus_parts(corpus, model._rules, model._vocabulary, encoding)
     with Workers(threads) as workers:
         for part, hits in workers.stream(measure, blocks):
-            known_logprob += part[0]
-            oov_logprob += part[1]
-            oov += part[2]
-            sentences += part[3]
-            matches += part[4]
+            totals = totals.plus(part[0])
+            sentences += part[1]
+            matches += part[2]
             hits_at_one += hits[0]
             hits_at_k += hits[1]
     if not sentences:
         raise EmptyCorpusError.of("the corpus")
-    result = Evaluation.from_totals(known_logprob, oov_logprob, oov, sentences, tuple(matches.tolist()))
-    warn_if_mostly_unknown(oov, result.tokens - sentences)
+    result = Evaluation.from_totals(totals, sentences, tuple(matches.tolist()))
+    warn_if_mostly_unknown(result.oov, result.tokens - sentences)
     if count_hits is None:
         return result
     if model._store.fallback == Fallback.STUPID:  # it has an accuracy, but no perplexity
         result = replace(result, perplexity=math.nan, perplexity_without_oov=math.nan, cross_entropy=math.nan)
+        result = replace(result, perplexity_without_zero_probs=math.nan)
     return replace(result, accuracy=hits_at_one / result.tokens, accuracy_at_k=hits_at_k / result.tokens)
 
 
@@ -84,8 +83,7 @@ def window_summary(model: Scorer, window: Window, framing: int) -> Summary:
     *columns, sentences = block_token_scores(model, window.block, framing)
     logprobs, lengths, oov = (each[max(window.start - 1, 0) : len(each) - window.trim] for each in columns)
     matches = np.bincount(lengths, minlength=model._store.order + 1)[1:].tolist()
-    known, unknown = float(logprobs[~oov].sum()), float(logprobs[oov].sum())
-    return known, unknown, int(oov.sum()), 0 if window.start else len(sentences), matches
+    return Totals.of(logprobs, oov), 0 if window.start else len(sentences), matches
 
 
 def check_batch(sentences: object) -> None:

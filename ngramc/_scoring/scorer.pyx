@@ -19,7 +19,7 @@ from .kernel cimport context_after, context_size, score_stream, step
 import numpy as np
 
 from .._runtime.errors import SMOOTH_AGAIN, Message, Wording
-from ..results import TokenScore
+from ..results import ZERO_LOGPROB, TokenScore, Totals
 
 cdef extern from "Python.h":
     object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t items)
@@ -394,11 +394,12 @@ def block_token_scores(Scorer scorer not None, Block block not None, int framing
 
 
 def block_summary(Scorer scorer not None, Block block not None, int framing):
-    """Total log10 probability of known tokens and of OOVs; counts of OOVs, sentences and matches by length."""
+    """A block's `Totals`, its number of sentences, and its number of matches of each length."""
     cdef ScratchBuffers buffers = scorer.take_buffers()
     cdef int64_t matches[MAX_ORDER + 1]
-    cdef double known = 0, unknown = 0
-    cdef Py_ssize_t i, oovs = 0
+    cdef double possible = 0, impossible = 0, unknown = 0
+    cdef float zero_logprob = ZERO_LOGPROB
+    cdef Py_ssize_t i, zero_probs = 0, oovs = 0
     cdef word_t word, unk = scorer._vocabulary.unk
     with nogil:
         buffers.score(scorer._store, block, framing)
@@ -409,8 +410,12 @@ def block_summary(Scorer scorer not None, Block block not None, int framing):
             if word == unk:
                 unknown += buffers.logprobs[i]
                 oovs += 1
+            elif buffers.logprobs[i] <= zero_logprob and word < LEAD:
+                impossible += buffers.logprobs[i]
+                zero_probs += 1
             elif word < LEAD:
-                known += buffers.logprobs[i]
+                possible += buffers.logprobs[i]
     sentences = buffers.encoder.sentence_count
     scorer.return_buffers(buffers)
-    return known, unknown, oovs, sentences, [matches[i + 1] for i in range(scorer._store.order)]
+    totals = Totals(possible, impossible, unknown, zero_probs, oovs)
+    return totals, sentences, [matches[i + 1] for i in range(scorer._store.order)]

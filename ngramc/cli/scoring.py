@@ -119,8 +119,8 @@ def _long_line_totals(model: Model, pieces: Iterator[str], markers: int, unknown
 
     logprob, tokens, oov = 0.0, 0, 0
     for window in windows(map(sampled, pieces), model._rules, model._vocabulary, markers, ""):
-        known, unknown, window_oov, _, matches = window_summary(model, window, markers)
-        logprob, tokens, oov = logprob + known + unknown, tokens + sum(matches), oov + window_oov
+        totals, _, matches = window_summary(model, window, markers)
+        logprob, tokens, oov = logprob + totals.logprob, tokens + sum(matches), oov + totals.oov
     return np.array([logprob]), np.array([tokens], np.int64), np.array([oov], np.int64)
 
 
@@ -167,6 +167,11 @@ def _rows(result: Evaluation, top_k: int | None) -> list[tuple[str, str]]:
         ("OOVs", share(result.oov)),
         *((f"{n}-gram matches", share(count)) for n, count in enumerate(result.matches, 1)),
     ]
+    if result.zero_probs:
+        rows[2:2] = [
+            ("and without zero probabilities", f"{result.perplexity_without_zero_probs:.4f}"),
+            ("tokens of probability 0", share(result.zero_probs)),
+        ]
     if top_k:
         rows += [("accuracy", f"{result.accuracy:.2%}"), (f"accuracy at {top_k}", f"{result.accuracy_at_k:.2%}")]
     return rows
