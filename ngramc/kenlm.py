@@ -10,6 +10,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from xxhash import xxh3_64
+
 from ._formats import loading
 from ._formats.mapping import SMALL_FILE
 from ._scoring.kenlm_compatibility import FullScoreReturn, KenlmQueries, State
@@ -19,6 +21,8 @@ from ._stores.listing import VocabularyView
 __all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State", "install"]
 
 _IMPORTERS = ("pyctcdecode",)  # packages that import kenlm as they load, and carry on if that fails
+
+_SAMPLES, _SAMPLE_SIZE = 16, 1 << 14
 
 
 class LoadMethod(IntEnum):
@@ -52,7 +56,7 @@ class Model(KenlmQueries):
 
     def __init__(self, path: str | bytes | os.PathLike[Any], config: Config | None = None) -> None:
         self.path = os.path.abspath(os.fsencode(path))
-        self._load_method = (config or Config()).load_method
+        self._load_method, self._sample = (config or Config()).load_method, _sample_of(self.path)
         try:
             contents, origin = loading.load_literally(
                 os.fsdecode(self.path), _maps(self._load_method, self.path), "text"
@@ -67,8 +71,25 @@ class Model(KenlmQueries):
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[bytes, Config]]:
-        return Model, (self.path, Config(self._load_method))
+    def __reduce__(self) -> tuple[type["Model"], tuple[bytes, Config], tuple[int, int]]:
+        return Model, (self.path, Config(self._load_method)), self._sample
+
+    def __setstate__(self, sample: tuple[int, int]) -> None:
+        if sample != self._sample:
+            name = os.fsdecode(self.path)
+            raise OSError(f"this model was pickled as its file, {name}, which now holds another; load that one anew")
+
+
+def _sample_of(path: bytes) -> tuple[int, int]:
+    """A file's size, and a hash of some parts: the same for a copy on another machine, but not for another model."""
+    if not os.path.isfile(path):
+        return 0, 0
+    size, digest = os.path.getsize(path), xxh3_64()
+    with open(path, "rb") as file:
+        for start in range(0, size, max(size // _SAMPLES, _SAMPLE_SIZE)):
+            file.seek(start)
+            digest.update(file.read(_SAMPLE_SIZE))
+    return size, digest.intdigest()
 
 
 def _maps(load_method: int, path: bytes) -> bool:

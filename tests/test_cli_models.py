@@ -36,6 +36,49 @@ def test_train_flags_are_the_librarys_options(shell, flags, options):
     assert_same_model(Model.load("out.ngc"), Model.train(LINES, **options))
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train --output {} corpus.txt",
+        "train corpus.txt --arpa {}",
+        "lmplz -o 3 --text corpus.txt --arpa {}",
+        "convert model.ngc {}",
+        "prune model.ngc --threshold 1e-5 --output {}",
+        "mix model.ngc model.ngc --output {}",
+        "build_binary model.ngc {}",
+        "filter single model:model.ngc {}",
+    ],
+)
+def test_a_model_replaces_only_a_model_or_an_empty_file(shell, command):
+    for name, data in (("a.txt", TEXT), ("a.txt.gz", gzip.compress(TEXT)), ("notes", b"\\data\\\nopens ARPA\n")):
+        Path(name).write_bytes(data)
+        assert f"{name}, exists and is not a model" in shell.error(command.format(name))
+        assert Path(name).read_bytes() == data
+    Path("empty").touch()
+    for name in ("old.ngc", "old.arpa.gz", "old.klm"):
+        Model.train(CORPUS_C).save(name)
+    for name in ("empty", "old.ngc", "old.arpa.gz", "old.klm"):
+        shell(command.format(name), stdin=b"w0 w1")
+        assert "cat" not in Model.load(name)
+
+
+def test_mapped_model_scores_alike(shell):
+    assert shell("score model.ngc corpus.txt --mmap").out == shell("score model.ngc corpus.txt").out
+
+
+def test_evaluate_explains_a_perplexity_that_zero_probabilities_swell(shell):
+    Model.train(["a b"], 2, smoothing="mle").save("mle.ngc")
+    assert b"tokens of probability 0" not in shell("evaluate mle.ngc", stdin=b"a b\n").out
+    rows = [line.split() for line in shell("evaluate mle.ngc", stdin=b"a b b\n").out.decode().splitlines()]
+    assert (rows[0][-1], rows[2][-1], rows[3][-2]) == ("inf", "1.0000", "1")
+
+
+def test_unk_is_spelled_as_asked(shell):
+    assert b"\t<UNK>\t" in shell("train corpus.txt --unk <UNK>").out
+    shell("convert model.ngc out.arpa --unk <UNK>")
+    assert b"\t<UNK>\t" in Path("out.arpa").read_bytes()
+
+
 @pytest.mark.parametrize("data", [TEXT, gzip.compress(TEXT), TEXT.replace(b"\n", b"\r\n")[:-2]])
 def test_standard_input_gives_arpa_on_standard_output(shell, data):
     Model.train(LINES).save("expected.arpa")

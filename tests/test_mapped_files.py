@@ -214,6 +214,17 @@ def test_kenlm_module_maps_unless_told_to_read(method, tmp_path, no_file_is_smal
             call()
 
 
+@pytest.mark.parametrize("name", ["m.arpa", "m.klm"])
+def test_kenlm_modules_pickle_opens_a_copy_of_its_file_but_not_another_model(name, model, tmp_path):
+    model.save(tmp_path / name)
+    pickled = pickle.dumps(kenlm.Model(tmp_path / name))
+    model.save(tmp_path / name)
+    assert pickle.loads(pickled).score("w0 w1") == model.score("w0 w1")
+    model.smoothed("witten-bell").save(tmp_path / name)
+    with pytest.raises(OSError, match="now holds another"):
+        pickle.loads(pickled)
+
+
 @posix_only
 @pytest.mark.parametrize("compact", [False, True])
 def test_threads_and_forks_at_work_while_the_file_is_copied_over_get_right_answers_or_the_error(compact, tmp_path):

@@ -10,6 +10,7 @@ from conftest import assert_same_model
 import ngramc.kenlm
 from ngramc import Model
 from ngramc.interpolation import Interpolation
+from ngramc.tasks import Classifier
 
 PIECES = [
     *["a", "b", "c", "ab", "é", "É", "ß", "İ", "Σ", "σς", "猫", "が", "한", "😀", "-1", "0.5", "don't", ",", "!", "#"],
@@ -69,6 +70,24 @@ def test_odd_text_scores_the_same_from_every_file(tokenizer, lowercase, seed, tm
     model.save(tmp_path / "compact.ngc", compact=True)
     compact = Model.load(tmp_path / "compact.ngc")
     assert_same_scores(read_back(compact, tmp_path / "compact.arpa"), compact, corpus + unseen)
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "ascii", "words", "chars"])
+def test_odd_text_scores_the_same_from_a_classifiers_file_and_an_lstms(tokenizer, tmp_path):
+    rng = random.Random(tokenizer)
+    corpus, unseen = odd_lines(rng, 40, PIECES[:-2]), odd_lines(rng, 40)  # no surrogates in the corpus
+    classifier = Classifier.train({"é\udce9": corpus[:20], 7: corpus[20:]}, tokenizer=tokenizer, lowercase=True)
+    classifier.save(tmp_path / "m.zip")
+    loaded = Classifier.load(tmp_path / "m.zip")
+    assert list(map(loaded.probabilities, unseen)) == list(map(classifier.probabilities, unseen))
+    pytest.importorskip("torch")
+    from ngramc.neural import LSTMModel
+
+    lstm = LSTMModel.train(corpus, tokenizer=tokenizer, lowercase=True, epochs=1, hidden=4, embedding=4, seed=0)
+    lstm.save(tmp_path / "m.lstm")
+    loaded = LSTMModel.load(tmp_path / "m.lstm")
+    (tmp_path / "m.lstm").write_bytes(b"")
+    assert loaded.score_batch(unseen).tolist() == lstm.score_batch(unseen).tolist()
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -164,16 +164,28 @@ def loading(table: Comparison, workload: Workload, probing: Path | None) -> None
         check(ours, fastest(*theirs))
         table.speed(work, ours, fastest(*theirs))
     if workload.wants(work := "`load` (KenLM checks nothing)"):
-        verified, unverified, *theirs = race(
+        verified, mapped, unverified, *theirs = race(
             in_process(partial(Model.load, path), answer=id),
-            in_process(partial(Model.load, path, verify=False), answer=id),
+            in_process(partial(Model.load, path, mmap=True), answer=id),
+            in_process(partial(Model.load, path, mmap=True, verify=False), answer=id),
             *(in_process(partial(peers.open_kenlm, probing, method), answer=id) for method in methods),
         )
         table.speed(work, verified, fastest(*theirs))
-        rate = path.stat().st_size / verified.seconds / 1e9
+        target = verdict("under 0.3 s", verified.seconds < 0.3) if workload.large else ""
+        table.figure("`load`", duration(verified.seconds), target=target)
+        table.figure("`load(mmap=True)`", duration(mapped.seconds))
+        rate = path.stat().st_size / mapped.seconds / 1e9
         table.figure("`load` checks", f"{rate:.1f} GB/s", target=verdict("4 GB/s", rate >= 4) if workload.large else "")
         target = verdict("under 5 ms", unverified.seconds < 5e-3) if workload.large else ""
-        table.figure("`load(verify=False)`", duration(unverified.seconds), target=target)
+        table.figure("`load(mmap=True, verify=False)`", duration(unverified.seconds), target=target)
+    if workload.wants(work := "Watching a mapped file"):
+        watched, unwatched = (Model.load(path, mmap=True) for _ in range(2))
+        unwatched._watch = None
+        sentences = workload.sentences()
+        for call, score in (("score", score_each), ("advance", advance_through)):
+            inputs = sentences if call == "score" else split_sentences(workload)
+            sides = race(*(in_process(partial(score, each, inputs)) for each in (watched, unwatched)))
+            table.figure(f"{work}: `{call}`", f"{sides[0].seconds / sides[1].seconds - 1:+.1%}")
 
 
 def sizes(table: Comparison, workload: Workload, probing: Path | None) -> None:

@@ -83,6 +83,7 @@ def add_model(parser: Parser, several: bool = False) -> None:
     group = parser.add_argument_group("opening a model")
     add_tokenizer(group.add_argument, None, "for a file that stores none")
     group.add_argument("--model-encoding", default="utf-8", metavar="NAME", help="of such a file (default: utf-8)")
+    group.add_argument("--mmap", action="store_true", help="share the file's memory with other processes")
     group.add_argument("--no-verify", dest="verify", action="store_false", help="skip a native file's checksum")
 
 

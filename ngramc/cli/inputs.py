@@ -19,7 +19,13 @@ from .records import RawLines, Recorder
 
 
 def load_model(path: str, arguments: argparse.Namespace) -> Model:
-    return Model.load(path, verify=arguments.verify, tokenizer=arguments.tokenizer, encoding=arguments.model_encoding)
+    return Model.load(
+        path,
+        mmap=arguments.mmap,
+        verify=arguments.verify,
+        tokenizer=arguments.tokenizer,
+        encoding=arguments.model_encoding,
+    )
 
 
 def load_text_model(path: str, arguments: argparse.Namespace) -> Model:
