@@ -11,8 +11,7 @@ from conftest import assert_matches_reference, assert_same_model, random_corpus,
 from reference import ESTIMATORS, Reference
 
 from ngramc import Model
-from ngramc._formats import compact as compact_layout
-from ngramc._formats.codebooks import Codebook
+from ngramc._formats.codebooks import Codebook, Tally, tallied
 
 SMALL = random_corpus(0, sentences=25, words=8)
 QUERIES = SMALL[:10] + random_corpus(1, sentences=20, words=10, max_length=40)
@@ -155,7 +154,8 @@ def test_quantised_model_samples_what_it_scores(wide):
 
 
 def test_records_are_the_same_when_packed_in_many_parts(wide, path, monkeypatch):
-    monkeypatch.setattr(compact_layout, "_PART_RECORDS", 1000)
+    monkeypatch.setattr("ngramc._formats.compacting._PART_RECORDS", 992)
+    monkeypatch.setattr("ngramc._formats.compacting._PAGE", 70)
     wide[0].save(path, compact=True)
     assert path.read_bytes() == wide[2].read_bytes()
 
@@ -243,7 +243,10 @@ def test_codebook_keeps_special_values_and_outliers_apart():
     rng = random.Random(0)
     special = [-math.inf, -1e30, -99.001, -99, -98.999, -1e-9, 0, 1e-9]
     values = np.array([*special, *(-rng.expovariate(1) for _ in range(20_000))], np.float32)
-    codebook = Codebook.fit(values, 8)
+    tally = Tally()
+    for part in np.array_split(values, 3):
+        tally.add(tallied(part))
+    codebook = Codebook.fit(tally, 8)
     decoded = codebook.means[codebook.encode(values)]
     np.testing.assert_array_equal(decoded[: len(special)][[0, 1, 3, 6]], values[[0, 1, 3, 6]])
     errors = decoded[1:] - values[1:]

@@ -3,6 +3,7 @@
 import heapq
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,48 @@ from .._stores.packed import bits_for, encode
 
 _KEPT_EXACT = (-np.inf, -99, 0, np.inf)
 _LLOYD_ROUNDS = 8
+_MOST_CODES = 256
+_DROPPED_BITS = 11  # of a float's 23. What is left is far finer than any cell, and few enough values to count.
+
+
+def _rounded_bits(values: Array) -> Indices:
+    bits: Indices = (values + np.float32(0)).view(np.uint32)  # adding makes -0 into 0
+    return (bits + np.uint32(1 << _DROPPED_BITS - 1)) >> np.uint32(_DROPPED_BITS)
+
+
+def _floats(rounded_bits: Array) -> Array:
+    return (rounded_bits.astype(np.uint32) << np.uint32(_DROPPED_BITS)).view(np.float32)
+
+
+class Tallied(NamedTuple):
+    """Some values, grouped by what they round to."""
+
+    rounded_bits: Indices
+    counts: Array
+    sums: Array
+    distinct: Array  # all of them, or more than a codebook holds
+
+
+def tallied(values: Array) -> Tallied:
+    values = np.sort(values)
+    bits = _rounded_bits(values)
+    starts = np.flatnonzero(np.append(True, bits[1:] != bits[:-1])[: len(bits)])
+    distinct = np.unique(values) if len(starts) <= _MOST_CODES else values[starts]
+    sums = np.add.reduceat(values.astype(np.float64), starts)
+    return Tallied(bits[starts], np.diff(starts, append=len(bits)), sums, distinct[: _MOST_CODES + 1])
+
+
+class Tally:
+    """The total of any number of `Tallied`, in constant memory."""
+
+    def __init__(self) -> None:
+        self.counts, self.sums = np.zeros((2, 1 << 32 - _DROPPED_BITS))
+        self.distinct = np.empty(0, np.float32)
+
+    def add(self, part: Tallied) -> None:
+        self.counts[part.rounded_bits] += part.counts
+        self.sums[part.rounded_bits] += part.sums
+        self.distinct = np.union1d(self.distinct, part.distinct)[: _MOST_CODES + 1]
 
 
 @dataclass(frozen=True)
@@ -19,35 +62,40 @@ class Codebook:
 
     lower_bounds: Array
     means: Array
+    is_exact: bool
 
     @classmethod
-    def fit(cls, values: Array, bits: int) -> "Codebook":
+    def fit(cls, tally: Tally, bits: int) -> "Codebook":
         """Exact if there are no more distinct values than codes."""
-        if not len(values):
-            return cls(np.zeros(1, np.float32), np.zeros(1, np.float32))
-        distinct, counts = np.unique(values, return_counts=True)
-        cells = _Cells(distinct, counts)
-        cuts = cells.settle(cells.split(1 << bits))
-        padding = (0, (1 << bits_for(len(cuts) - 1)) - (len(cuts) - 1))
-        means = cells.means(cuts).astype(np.float32)
-        return cls(np.pad(distinct[cuts[:-1]], padding, "edge"), np.pad(means, padding, "edge"))
+        is_exact = len(tally.distinct) <= 1 << bits
+        if is_exact:
+            lower_bounds = means = tally.distinct if len(tally.distinct) else np.zeros(1, np.float32)
+        else:
+            seen = np.flatnonzero(tally.counts)
+            seen = seen[np.argsort(_floats(seen))]
+            cells = _Cells(_floats(seen), tally.counts[seen], tally.sums[seen])
+            cuts = cells.settle(cells.split(1 << bits))
+            lower_bounds, means = _floats(seen[cuts[:-1]]), cells.means(cuts).astype(np.float32)
+        padding = (0, (1 << bits_for(len(means))) - len(means))
+        return cls(np.pad(lower_bounds, padding, "edge"), np.pad(means, padding, "edge"), is_exact)
 
     @property
     def bits(self) -> int:
         return bits_for(len(self.means))
 
     def encode(self, values: Array) -> Indices:
-        return encode(values, self.lower_bounds)
+        return encode(values if self.is_exact else _floats(_rounded_bits(values)), self.lower_bounds)
 
 
 class _Cells:
     """Ways to cut some ascending values into cells. The cuts include both ends."""
 
-    def __init__(self, distinct: Array, counts: Array) -> None:
+    def __init__(self, distinct: Array, counts: Array, sums: Array) -> None:
         self.values = distinct.astype(np.float64)
-        self.masses = self.values * counts
         self.counts_before = np.concatenate([[0], np.cumsum(counts)])
         exact = np.flatnonzero(np.isin(distinct, _KEPT_EXACT) | np.isnan(distinct))
+        self.masses = sums.copy()
+        self.masses[exact] = self.values[exact] * counts[exact]
         self.fixed_cuts = np.unique([0, *exact, *(exact + 1), len(distinct)])
 
     def means(self, cuts: Array) -> Array:

@@ -17,7 +17,8 @@ from .._stores.trie import Trie
 from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
 from ..smoothing import Smoothing, resolve
 from . import container, stored_rules
-from .compact import Compact, Level, packed
+from .compact import Compact, Level
+from .compacting import compacted
 
 _CHECK_NODES = 1 << 19
 _COUNT_ARRAYS = {"small": np.uint8, "large_nodes": np.uint32, "large_values": np.uint64}
@@ -50,15 +51,19 @@ def _write_trie(file: BinaryIO, contents: Contents, nodes: Sequence[Any], counts
 
 
 def write_compact(file: BinaryIO, contents: Contents) -> None:
-    store = contents.store if isinstance(contents.store, Compact) else packed(contents.trie())
+    store = contents.store
     contents.vocabulary.check()
     store.check()
-    arrays = vocabulary_arrays(contents.vocabulary) | stored_rules.arrays(contents.rules) | {"unigrams": store.unigrams}
-    arrays.pop("vocabulary.table", None)  # loading builds it again
-    for n, level in enumerate(store.levels, 2):
-        arrays |= {f"{name}.{n}": getattr(level, name) for name in _LEVEL_ARRAYS}
-    levels = [{"size": level.size, "offset_bits": level.offset_bits} for level in store.levels]
-    container.write(file, {"layout": "compact", "levels": levels, **_description(contents)}, arrays)
+    with Workers() as workers:
+        unigrams, levels = (
+            (store.unigrams, store.levels) if isinstance(store, Compact) else compacted(contents.trie(), workers)
+        )
+        arrays = vocabulary_arrays(contents.vocabulary) | stored_rules.arrays(contents.rules) | {"unigrams": unigrams}
+        arrays.pop("vocabulary.table", None)  # loading builds it again
+        for n, level in enumerate(levels, 2):
+            arrays |= {f"{name}.{n}": getattr(level, name) for name in _LEVEL_ARRAYS}
+        sizes = [{"size": level.size, "offset_bits": level.offset_bits} for level in levels]
+        container.write(file, {"layout": "compact", "levels": sizes, **_description(contents)}, arrays)
 
 
 def read(image: Array, name: str, verify: bool) -> Contents:

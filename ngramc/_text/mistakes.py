@@ -45,9 +45,7 @@ def checked_sentences(items: Iterator[Any], rules: TextRules) -> Iterator[Any]:
     for item in islice(items, _SAMPLE_SIZE):
         sample.append(item)
         if isinstance(item, list | tuple) and len(item) == 1 and isinstance(item[0], str) and item[0].count(" ") > 1:
-            warn(
-                f"the sentence {reprlib.repr(item)} is one token, spaces and all; pass its text as a plain str"
-            )
+            warn(f"the sentence {reprlib.repr(item)} is one token, spaces and all; pass its text as a plain str")
         if not isinstance(item, str) or len(item) > _LONGEST_NAME or (" " in item and not _is_name(item)):
             return chain(sample, items)
     if sample and 2 * sum(map(_is_name, sample)) >= len(sample) and (len(sample) > 1 or _is_name_alone(sample[0])):
