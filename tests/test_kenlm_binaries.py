@@ -1,16 +1,19 @@
 """Every kind of file that build_binary writes scores as it does in KenLM."""
 
+import contextlib
 import gzip
 import pickle
 import random
 
 import pytest
 from arpa_files import QUERIES, assert_scores_alike
-from conftest import assert_same_model
+from conftest import as_lines, assert_same_model, random_corpus
 from kenlm_output import EXPORTED, LAYOUTS, PHRASES, kenlm_output
 
 from ngramc import Model
-from ngramc._formats import kenlm_trie
+from ngramc._formats import kenlm_trie, kenlm_writer
+from ngramc._formats.kenlm_file import KenlmOptions
+from ngramc._stores.probing import word_hashes
 
 
 @pytest.fixture
@@ -63,6 +66,25 @@ def test_trie_becomes_the_full_model(layout, binary_of, tmp_path):
     assert (tmp_path / "again.arpa").read_bytes() == arpa.read_bytes()
 
 
+@pytest.mark.parametrize("most_cut", [None, 3, 255])
+def test_trie_with_long_and_lopsided_runs_is_scored_without_unpacking(most_cut, tmp_path, monkeypatch):
+    words = [f"w{rank}" for rank in range(3000)]
+    by_number = [words[index] for index in word_hashes([word.encode() for word in words]).argsort()]
+    # Guessing a word's place fails in these runs, whose words are bunched at one end.
+    bunched = [*(f"{word} low" for word in by_number[:400]), *(f"{word} high" for word in by_number[-400:])]
+    lines = [*as_lines(random_corpus(5, sentences=4000, words=3000)), *words, *bunched]
+    source = Model.train(lines, 4, prune=(0, 0, 0, 1))
+    with open(tmp_path / "m.trie", "wb") as file:
+        kenlm_writer.write(file, source._contents, KenlmOptions(is_trie=True, most_cut=most_cut))
+    monkeypatch.delattr(kenlm_trie, "_tables")
+    model = Model.load(tmp_path / "m.trie")
+    queries = [*lines, *(f"{word} {last}" for word in words for last in ("low", "high", "w0"))]
+    ours, expected = model.token_scores_batch(queries), source.token_scores_batch(queries)
+    assert (ours.logprob.tolist(), ours.length.tolist()) == (expected.logprob.tolist(), expected.length.tolist())
+    assert [model.prob("low", word) for word in words] == [source.prob("low", word) for word in words]
+    assert list(model.vocab) == list(source.vocab)
+
+
 def test_probing_file_lists_its_words(binary_of):
     model = Model.load(binary_of("a", "probing"))
     assert list(model.vocab) == ["<unk>", "<s>", "</s>", "a", "b"]
@@ -90,6 +112,8 @@ LISTING_CALLS = {
     "distribution": lambda model, _: model.distribution("w0").tolist(),
     "predict": lambda model, _: model.predict("w0", prefix="w1"),
     "sample": lambda model, _: (model.sample("w0", seed=1), model.sample_batch(3, top_k=3, seed=1)),
+    "states": lambda model, _: model.distribution_batch([model.advance(model.start(), "w0")[1], "w1 w0"]).tolist(),
+    "restricted": lambda model, _: model.restricted(["w0", "w1"]).score_batch(QUERIES).tolist(),
     "beam_search": lambda model, _: model.beam_search("w0"),
     "top_k": lambda model, _: model.evaluate(QUERIES[:9], top_k=3),
     "pruned": lambda model, _: 250 < sum(model.pruned(max_ngrams=300).ngram_counts) <= 300,
@@ -139,7 +163,7 @@ def test_model_pickles_with_or_without_its_file(layout, binary_of):
     model = Model.load(binary, mmap=True, tokenizer="chars")
     state = pickle.loads(pickle.dumps(model.advance(model.start(), "a")[1]))
     copies = [pickle.loads(pickle.dumps(model))]
-    assert (binary.name.encode() in pickle.dumps(model)) == ("probing" in layout)
+    assert binary.name.encode() in pickle.dumps(model)
     binary.unlink()
     copies.append(pickle.loads(pickle.dumps(model)))
     for copy in copies:
@@ -184,4 +208,6 @@ def test_damaged_file_is_refused_or_scores(layout, binary_of, tmp_path):
             refused += 1
         else:
             assert len(model.score_batch(QUERIES)) == len(QUERIES)
+            with contextlib.suppress(ValueError):
+                model.predict("w0")
     assert refused > 20

@@ -4,7 +4,7 @@ ARPA files are loaded in fresh processes, from the page cache. KenLM scores afte
 opening is on the clock, it gets the faster of that and its default. Both read every page, while ngramc
 reads pages as they are needed, so opening is also timed together with a first pass over the test text.
 The two sides' scores must agree. The targets are set for the large model. With `--rows`, those
-that begin "Probing file:" run together, as do "ARPA file:" and "Trie file:".
+that begin "Probing file:" run together, as do those that begin "ARPA file:".
 """
 
 from functools import partial
@@ -93,20 +93,17 @@ def probing(table: Comparison, workload: Workload) -> None:
 
 
 def converted(table: Comparison, workload: Workload) -> None:
-    loading = in_process(partial(Model.load, workload.kenlm_trie()))()
-    table.speed("Load the trie file", loading)
     stand_in = ngramc.kenlm.Model(workload.kenlm_arpa)
-    models = workload.model, Model.load(workload.kenlm_arpa), loading.answer, stand_in
+    models = workload.model, Model.load(workload.kenlm_arpa), stand_in
     words = partial(split_sentences, workload)
-    trained, arpa, trie, standing_in, peer_steps, steps = interleaved(
+    trained, arpa, standing_in, peer_steps, steps = interleaved(
         *(in_process(partial(score_each, model), workload.sentences) for model in models),
         in_process(partial(base_score_through, workload.kenlm), words),
         in_process(partial(base_score_through, stand_in, module="ngramc.kenlm"), words),
         repeat=workload.repeat,
     )
-    assert_allclose([trie.answer, standing_in.answer], [arpa.answer] * 2, rtol=1e-6)
+    assert_allclose(standing_in.answer, arpa.answer, rtol=1e-6)
     share(table, "ARPA file: `score`, to a trained model's", arpa, trained)
-    share(table, "Trie file: `score`, to a trained model's", trie, trained)
     share(table, "ARPA file: `ngramc.kenlm`'s `score`, to `Model.score`", standing_in, arpa)
     per_token = workload.tokens, "token"
     compare(table, "ARPA file: `ngramc.kenlm`'s `BaseScore`", steps, peer_steps, target=1.5, per=per_token)
@@ -118,5 +115,5 @@ def run(workload: Workload) -> None:
             opening(table, workload)
             if workload.wants("Probing file:"):
                 probing(table, workload)
-            if workload.wants("Load the trie file", "ARPA file:", "Trie file:"):
+            if workload.wants("ARPA file:"):
                 converted(table, workload)

@@ -1,4 +1,4 @@
-"""Decode a KenLM trie file. Its paths run from an n-gram's last word to its first, in bit-packed records."""
+"""Open a KenLM trie file, to be scored where it lies, and unpack it for whatever must list its n-grams."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,18 +6,21 @@ from functools import partial
 import numpy as np
 
 from .._counting.sources import PAYLOAD_CELLS
+from .._runtime.lazy import cached_property
 from .._runtime.types import Array, Indices
 from .._runtime.workspace import Workspace
-from .._stores.contents import Contents
+from .._stores.contents import Contents, silence_bos
 from .._stores.probing import HashedVocabulary
+from .._stores.suffix_trie import SuffixTrie
+from .._stores.trie import NO_SLOT, NODE_LIMIT, Trie
 from .._text.block import TextRules
-from .._text.vocabulary import Vocabulary
+from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary
 from . import assembling
-from .kenlm_file import MOST_INDEX_BITS, KenlmFile, pointer_bits, word_table
+from .kenlm_file import MOST_INDEX_BITS, TRIE_UNIGRAM, KenlmFile, pointer_bits, word_table
 
 _TASK_RECORDS = 1 << 15
 _SIGN = 1 << 31
-_UNIGRAM = np.dtype([("weights", "<u4", 2), ("first_child", "<u8")])
+_TEXT_PADDING = 16
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class _Field:
 
 @dataclass(frozen=True)
 class _Level:
+    """An order's bit-packed records, and one more that only ends the last one's run."""
+
     count: int
     packed: Array
     record_bits: int
@@ -36,7 +41,8 @@ class _Level:
     logprob: _Field
     backoff: _Field
     pointer: _Field
-    pointer_highs: Array | None  # the first record of each value of the bits that `pointer` leaves out
+    # The first record of each value of the bits that `pointer` leaves out, and then NO_SLOT.
+    pointer_highs: Indices | None = None
 
     def read(self, field: _Field, start: int, stop: int) -> Array:
         """A field of a range of records."""
@@ -48,35 +54,89 @@ class _Level:
     def first_children(self, start: int, stop: int) -> Array:
         pointers = self.read(self.pointer, start, stop)
         if self.pointer_highs is not None:
-            highs = np.searchsorted(self.pointer_highs, np.arange(start, stop, dtype=np.uint64), "right") - 1
+            highs = np.searchsorted(self.pointer_highs, np.arange(start, stop, dtype=np.uint32), "right") - 1
             pointers |= highs << self.pointer.bits
         return pointers
 
 
-def read(file: KenlmFile, rules: TextRules) -> Contents:
+class KenlmTrie(SuffixTrie):
+    """`indices` has the word index for each of KenLM's numbers, and then for any marker that the file lacks."""
+
+    def __init__(self, levels: list[_Level], vocabulary: Vocabulary, indices: Indices, literal: bool) -> None:
+        numbers = np.zeros(vocabulary.size, np.uint32)  # a marker that the file lacks acts as <unk>
+        numbers[indices[: levels[0].count]] = np.arange(levels[0].count, dtype=np.uint32)
+        super().__init__(levels, numbers)
+        self._levels, self._vocabulary, self._indices, self._literal = levels, vocabulary, indices, literal
+
+    def check(self) -> None:
+        self.as_trie()
+
+    def as_trie(self) -> Trie:
+        return self._unpacked
+
+    @cached_property
+    def _unpacked(self) -> Trie:
+        vocabulary = self._vocabulary
+        vocabulary.check()
+        try:
+            if len(set(vocabulary.tokens(0, vocabulary.size))) < vocabulary.size:
+                raise ValueError("it lists a word twice")
+            with Workspace() as workspace:
+                tables = _tables(self._levels, workspace)
+                assembling.renumber_tables(tables, self._indices, workspace)
+                trie = assembling.assemble(tables, self.order, vocabulary, workspace).trie
+        except ValueError as error:
+            raise ValueError(f"this model's KenLM binary is damaged: {error}; copy or build it again") from error
+        if not self._literal:
+            silence_bos(trie, vocabulary.bos)
+        return trie
+
+
+def read(file: KenlmFile, rules: TextRules, literal: bool) -> Contents:
+    """If `literal`, <s> keeps its probability when the trie is unpacked."""
     stored = int(file.take(8).view("<u8")[0]) + 1
     hashes = file.take(8 * file.counts[0]).view("<u8")[: stored - 1]
     if stored > file.counts[0] or np.any(hashes[1:] <= hashes[:-1]):
         raise ValueError("its vocabulary is out of order, or does not match its header")
+    if max(file.counts) > NODE_LIMIT:
+        raise ValueError("an order has over 4 billion n-grams")
     quantiser = _quantiser(file)
-    unigrams = file.take(_UNIGRAM.itemsize * (file.counts[0] + 2)).view(_UNIGRAM)
-    levels = [_level(file, depth, *quantiser[depth - 1]) for depth in range(1, len(file.counts))]
-    text = file.take_words(stored)
+    unigrams = file.take(TRIE_UNIGRAM.itemsize * (file.counts[0] + 2))
+    _check_pointers(unigrams.view(TRIE_UNIGRAM)["first_child"][: stored + 1], file.counts[1])
+    fields = _Field(0, 0), _Field(0, 32), _Field(32, 32), _Field(64, 32)
+    levels = [_Level(stored, unigrams, 8 * TRIE_UNIGRAM.itemsize, *fields)]
+    levels += (_level(file, depth, *quantiser[depth - 1]) for depth in range(1, len(file.counts)))
 
-    vocabulary: Vocabulary = HashedVocabulary(word_table(hashes, 2 * stored), stored, text)
-    with Workspace() as workspace:
-        tables = _tables(unigrams[: stored + 1], levels, workspace)
-        if text is not None:
-            vocabulary, numbers = assembling.in_standard_order(
-                assembling.normalised_vocabulary(vocabulary.tokens(0, vocabulary.size), rules)
-            )
-            assembling.renumber_tables(tables, numbers, workspace)
-        contents = Contents(
-            assembling.assemble(tables, len(tables), vocabulary, workspace).trie, vocabulary, rules, file.counts
-        )
-    if text is None:  # the native format needs words, so such a model is pickled as its file's bytes
-        contents.cache["image"] = file.image[: file.position].copy()
+    vocabulary: Vocabulary
+    if (text := file.take_words(stored)) is None:
+        vocabulary = HashedVocabulary(word_table(hashes, 2 * stored), stored, None)
+        indices = np.arange(vocabulary.size, dtype=np.uint32)
+    else:
+        listed = _listed_words(text, stored)
+        if rules.name not in ("ascii", file.tokenizer):
+            listed = assembling.normalised_vocabulary(listed.tokens(0, listed.size), rules)
+        vocabulary, indices = assembling.in_standard_order(listed)
+    contents = Contents(KenlmTrie(levels, vocabulary, indices, literal), vocabulary, rules, file.counts)
+    contents.cache["image"] = file.image
     return contents
+
+
+def _listed_words(text: Array, count: int) -> TextVocabulary:
+    """The words in KenLM's order, and then any marker that they lack. Only the markers can be looked up."""
+    if len(text) >= 2**32 - 2 * _TEXT_PADDING:
+        raise ValueError("its words take over 4 GiB")
+    spellings = text[: np.flatnonzero(text == 0)[count - 1] + 1].tobytes()
+    markers = [0]
+    for marker in (b"\0<s>\0", b"\0</s>\0"):
+        spellings += b"" if marker in spellings else marker[1:]
+        markers.append(spellings.count(0, 0, spellings.index(marker) + 1))
+    ends = np.flatnonzero(np.frombuffer(spellings, np.uint8) == 0).astype(np.uint32)
+    offsets = np.zeros(len(ends) + 1, np.uint32)
+    offsets[1:] = ends - np.arange(len(ends), dtype=np.uint32)
+    # A hash table of all the words would add a tenth to the memory that opening a small trie takes.
+    table = TextVocabulary.from_spellings(map(str.encode, MARKERS)).table.copy()
+    table[:, -1] = np.array(markers)[table[:, -1]]
+    return TextVocabulary(np.frombuffer(spellings.replace(b"\0", b"") + bytes(_TEXT_PADDING), np.uint8), offsets, table)
 
 
 def _quantiser(file: KenlmFile) -> list[tuple[Indices | None, Indices | None]]:
@@ -110,7 +170,7 @@ def _level(file: KenlmFile, depth: int, logprobs: Indices | None, backoffs: Indi
     return _Level(count, packed, record_bits, word, logprob, backoff, pointer, highs)
 
 
-def _pointer_format(file: KenlmFile, count: int, children: int) -> tuple[int, Array | None]:
+def _pointer_format(file: KenlmFile, count: int, children: int) -> tuple[int, Indices | None]:
     """The bits that a record keeps of its pointer, and the array of the rest (Raj and Whittaker 2003)."""
     bits = children.bit_length()
     if not file.has_short_pointers:
@@ -121,19 +181,24 @@ def _pointer_format(file: KenlmFile, count: int, children: int) -> tuple[int, Ar
     size = 8 * ((children >> bits) + 1)
     first = 6 + -start % 8
     highs = file.take(size + 13)[first : first + size].view("<u8").copy()
-    if version != 0 or highs[0] != 0 or np.any(highs[1:] < highs[:-1]):
+    if version != 0 or highs[0] != 0 or highs[-1] > count or np.any(highs[1:] < highs[:-1]):
         raise ValueError("its pointers are out of order")
-    return bits, highs
+    return bits, np.append(highs.astype(np.uint32), np.uint32(NO_SLOT))
 
 
-def _tables(unigrams: Array, levels: list[_Level], workspace: Workspace) -> list[Indices]:
-    """For each order, rows of words, logprob and backoff. The last unigram only ends the one before."""
-    vocabulary_size = len(unigrams) - 1
-    tables = [np.column_stack([np.arange(vocabulary_size, dtype=np.uint32), unigrams["weights"][:-1]])]
-    pointers = unigrams["first_child"].astype(np.int64)
-    for level in levels:
-        if pointers[0] != 0 or pointers[-1] != level.count or np.any(pointers[1:] < pointers[:-1]):
-            raise ValueError("its pointers are out of order")
+def _check_pointers(pointers: Array, children: int) -> None:
+    if pointers[0] != 0 or pointers[-1] != children or np.any(pointers[1:] < pointers[:-1]):
+        raise ValueError("its pointers are out of order")
+
+
+def _tables(levels: list[_Level], workspace: Workspace) -> list[Indices]:
+    """For each order, rows of words, logprob and backoff."""
+    unigrams, vocabulary_size = levels[0], levels[0].count
+    weights = (unigrams.read(field, 0, vocabulary_size) for field in (unigrams.logprob, unigrams.backoff))
+    tables = [np.column_stack([np.arange(vocabulary_size), *weights]).astype(np.uint32)]
+    pointers = unigrams.first_children(0, vocabulary_size + 1)
+    for level in levels[1:]:
+        _check_pointers(pointers, level.count)
         table = workspace.allocate((level.count, tables[-1].shape[1] + 1), np.uint32)
         decode = partial(_decode, level, tables[-1], pointers, vocabulary_size, table)
         pointers = np.concatenate(workspace.run(decode, range(0, level.count + 1, _TASK_RECORDS), level.count))

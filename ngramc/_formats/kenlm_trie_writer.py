@@ -1,5 +1,6 @@
 """Write the body of a KenLM trie file. Each order is sorted by its suffix's position, then by its first word."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
@@ -107,10 +108,11 @@ def _next_level(source: Source, depth: int, words: Indices, shorter: Indices, wo
     keys.view(np.uint64).ravel().sort()
     ranks, suffixes = keys[: source.counts[depth]].T
 
-    def count_extensions(_: object) -> Indices:
+    def pointers() -> Indices:
         return np.cumsum(np.bincount(suffixes + np.uint32(1), minlength=len(shorter) + 1), dtype=np.uint32)
 
-    return _Level(*workspace.run(lambda job: job(ranks), [slots.take, first_words.take, count_extensions], size))
+    jobs: list[Callable[[], Indices]] = [partial(slots.take, ranks), partial(first_words.take, ranks), pointers]
+    return _Level(*workspace.run(lambda job: job(), jobs, size))
 
 
 def _bins(source: Source, options: KenlmOptions, depth: int) -> list[_Bins]:

@@ -86,12 +86,12 @@ def private_copy(
             pieces = (mapped[start : start + _READ_SIZE].tobytes() for start in range(0, len(mapped), _READ_SIZE))
             image = temporary_image(lambda file: file.writelines(pieces), workspace.temp_dir)
     origin.watch.check()
-    return _read_image(image, origin.path, False, tokenizer, literal=False)[0]
+    return _read_image(image, origin.path, False, tokenizer, literal=False)
 
 
 def from_bytes(data: bytes, name: str, tokenizer: str | Subwords | None = None) -> Contents:
     """The model in a native file's or a KenLM binary's bytes. `tokenizer` is for the latter."""
-    return _read_image(_aligned(data), name, True, tokenizer, literal=False)[0]
+    return _read_image(_aligned(data), name, True, tokenizer, literal=False)
 
 
 def _load(
@@ -107,16 +107,16 @@ def _load(
     if is_mappable(name):
         image, origin = (map_file if mmap or not is_worth_copying(os.path.getsize(name)) else copy_file)(name)
         try:
-            contents, is_in_place = _read_image(image, name, verify, tokenizer, literal)
+            contents = _read_image(image, name, verify, tokenizer, literal)
         finally:
             if origin.watch is not None:
                 origin.watch.check()
-        return contents, origin if is_in_place else None
+        return contents, origin
     with decompressed(name) as file:
         pieces = _pieces(file, name)
         head = next(pieces, b"")
         if head.startswith(_BINARY_MAGICS):
-            return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal)[0], None
+            return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal), None
         contents = _read_text(chain([head], pieces), name, tokenizer, encoding, use)
     return contents if literal else assembling.with_bos_silenced(contents), None
 
@@ -137,22 +137,17 @@ def is_model(path: FilePath) -> bool:
     return False
 
 
-def _read_image(
-    image: Array, name: str, verify: bool, tokenizer: str | Subwords | None, literal: bool
-) -> tuple[Contents, bool]:
-    """The model, and whether it goes on using the image."""
+def _read_image(image: Array, name: str, verify: bool, tokenizer: str | Subwords | None, literal: bool) -> Contents:
+    """The model, which goes on using the image."""
     if image[: len(kenlm_file.MAGIC)].tobytes() != kenlm_file.MAGIC:
-        return native.read(image, name, verify), True
+        return native.read(image, name, verify)
     given = None if tokenizer is None else TextRules(tokenizer)
     try:
         file = kenlm_file.KenlmFile(image)
         rules = given or TextRules(file.tokenizer)
-        if not file.is_trie:
-            return kenlm_probing.read(file, rules), True
-        contents = kenlm_trie.read(file, rules)
+        return kenlm_trie.read(file, rules, literal) if file.is_trie else kenlm_probing.read(file, rules)
     except ValueError as error:
         raise ValueError(f"cannot load the KenLM binary {name}: {error}; copy or build it again") from error
-    return contents if literal else assembling.with_bos_silenced(contents), False
 
 
 def _read_text(

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from .._stores.contents import Contents
+from .._stores.suffix_trie import SuffixTrie
 from .detokenizer import Detokenizer
 from .distributions import Distributions
 from .joining import joining_for
@@ -21,7 +22,9 @@ class Indexes:
     def __init__(self, contents: Contents) -> None:
         contents.store.check()
         contents.vocabulary.check()
-        successors = Successors(contents.store, contents.vocabulary)
+        # A KenLM trie cannot list a context's successors, so its unpacked copy does.
+        store = contents.trie() if isinstance(contents.store, SuffixTrie) else contents.store
+        successors = Successors(store, contents.vocabulary)
         ranker = Ranker(successors)
         self.predictor = Predictor(ranker)
         self.detokenizer = Detokenizer(contents.vocabulary, *joining_for(contents.rules.tokenizer))
