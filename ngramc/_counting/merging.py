@@ -43,6 +43,8 @@ def merged_input(parts: Sequence[Contents], workspace: Workspace) -> ModelInput:
     """The parts, with the vocabulary of them all."""
     first, unigrams = parts[0], [part.require_counts("merge")[0].to_array() for part in parts]
     vocabularies = [part.vocabulary for part in parts]
+    for each in vocabularies:
+        each.check()  # a file may have been loaded without verifying
     vocabulary, mappings = limited_vocabulary(vocabularies, unigrams, VocabularyLimits(), first.rules, workspace)
     frequencies = np.zeros(vocabulary.size, np.uint64)
     for mapping, counts in zip(mappings, unigrams, strict=True):
