@@ -39,6 +39,11 @@ def test_long_line_is_one_sentence(tokenizer, tmp_path):
         assert result.logprob == pytest.approx(expected.logprob, rel=1e-9)
 
 
+def test_line_too_long_for_the_budget_gives_the_same_model(tmp_path):
+    lines = ["a b", long_line(4, ["a ", "b ", "c ", "d "]) * 3, "b a"]
+    assert_same_model(Model.train(lines, memory="1M", temp_dir=tmp_path), Model.train([each.split() for each in lines]))
+
+
 def test_cuts_cost_maximum_likelihood_nothing():
     line = long_line(1, ["a ", "b ", "c "])
     model = Model.train([line], 3, smoothing="mle")

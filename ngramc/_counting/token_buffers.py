@@ -1,10 +1,15 @@
 """Turn blocks into streams of words. Each thread has its own vocabulary; they are merged later."""
 
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from typing import cast
 
 import numpy as np
 
 from .._runtime.errors import Message
+from .._runtime.spilling import reporting_full_disk
 from .._runtime.types import Array, Indices
 from .._runtime.workers import PerThread
 from .._runtime.workspace import Workspace
@@ -16,6 +21,7 @@ from .._text.vocabulary import IdCollector, VocabularyBuilder
 from .sources import STREAM_PADDING, renumber
 
 _LONGEST_PAGE = 1 << 23  # words
+_BYTES_A_LONG_TOKEN = 16  # in its window and in the buffer, within half of the budget
 
 
 class TokenBuffer:
@@ -32,6 +38,12 @@ class TokenBuffer:
         self.tokens = 0
         self._page: Indices = np.empty(0, np.uint32)
         self._used = 0  # of the page
+
+    def append(self, stream: Indices) -> Indices:
+        """Add a stream as it is."""
+        self.streams.append(stream)
+        self._page, self._used, self.tokens = stream, len(stream), self.tokens + len(stream)
+        return stream
 
     def extend(self, count: int, workspace: Workspace) -> Indices:
         """Room for more words, if possible at the end of the last stream.
@@ -63,23 +75,15 @@ def read(
 
     def tasks() -> Iterator[Block | tuple[TokenBuffer, Indices]]:
         """A sentence's windows are read here, by one thread, since a stream holds whole sentences."""
-        parts = []
-        for block in blocks:
+        remaining = iter(blocks)
+        for block in remaining:
             if isinstance(block, Block):
                 yield block
                 continue
             buffer = buffers.get()
-            try:
-                stream = buffer.encoder.encode(block.block, framing, workspace.allocate_pooled)
-            except ValueError as error:
-                raise ValueError(Message(block.place, ": ", error)) from None
-            workspace.expect_words(buffer.vocabulary.size)
-            parts.append(stream[block.start : len(stream) - block.trim])
-            if not block.trim:
-                stream = np.concatenate(parts, out=buffer.extend(sum(map(len, parts)), workspace))
-                parts.clear()
-                after_block(buffer)
-                yield buffer, stream
+            stream = _add_sentence(buffer, chain([block], cast(Iterator[Window], remaining)), framing, workspace)
+            after_block(buffer)
+            yield buffer, stream
 
     def encode(block: Block | tuple[TokenBuffer, Indices]) -> tuple[TokenBuffer, Indices]:
         nonlocal holds_ids
@@ -94,6 +98,31 @@ def read(
 
     buffers = PerThread(lambda: TokenBuffer(holds_ids, workspace.allocate))
     return workspace.stream(encode, tasks())
+
+
+def _add_sentence(buffer: TokenBuffer, windows: Iterator[Window], framing: int, workspace: Workspace) -> Indices:
+    """Add the windows of one sentence to the buffer. If it is too long for the budget, its stream is a mapped file."""
+    parts, tokens, file = [], 0, None
+    with ExitStack() as files:
+        for window in windows:
+            try:
+                stream = buffer.encoder.encode(window.block, framing)
+            except ValueError as error:
+                raise ValueError(Message(window.place, ": ", error)) from None
+            workspace.expect_words(buffer.vocabulary.size)
+            parts.append(stream[window.start : len(stream) - window.trim])
+            tokens += len(parts[-1])
+            if file or not workspace.fits(tokens * _BYTES_A_LONG_TOKEN):
+                with reporting_full_disk(workspace.temp_dir):
+                    file = file or files.enter_context(tempfile.TemporaryFile(dir=workspace.temp_dir))
+                    file.writelines(part.data for part in parts)
+                    file.flush()
+                parts.clear()
+            if not window.trim:
+                break
+        if file:
+            return buffer.append(np.memmap(file, np.uint32, "r+"))
+    return np.concatenate(parts, out=buffer.extend(tokens, workspace))
 
 
 def joined(streams: list[tuple[Indices, Indices]], workspace: Workspace) -> Indices:

@@ -114,7 +114,7 @@ def line_chunks(source: TextSource, encoding: str = "utf-8", lenient: bool = Fal
 
 def byte_lines(source: TextSource) -> Iterator[list[bytes]]:
     """A file's lines with their own ends, some at a time and not decoded. Text that is open already gives UTF-8."""
-    name, unfinished, at_start = name_of(source), [], True
+    name, unfinished, at_start = name_of(source), list[bytes](), True
     with opened(source) as file:
         while True:
             with reading(name):
