@@ -20,12 +20,14 @@ from benchmarks.workload import Workload, fingerprint
 
 HOME = Path(__file__).parent.parent / "build" / "benchmarks"
 TRAINING_FILES = {"small": "small.txt", "large": "train.txt"}
-ONLY_WHEN_NAMED = ("neural", "scale", "sweep")  # each takes minutes
-CHOOSE_ROWS = ("scale", "training", "scoring", "imports", "sweep")
+ONLY_WHEN_NAMED = ("filtering", "neural", "scale", "sweep")  # each takes minutes
+CHOOSE_ROWS = ("filtering", "scale", "training", "scoring", "imports", "sweep")
 PACKAGES = (
     "numpy",
     "kenlm",
     "nltk",
+    "datatrove",
+    "sentencepiece",
     "rustling",
     "markovify",
     "tokengrams",

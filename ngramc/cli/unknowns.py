@@ -3,7 +3,6 @@
 import threading
 
 from .. import Model
-from .._text.files import LONG_LINE
 from .._text.mistakes import warn_if_mostly_unknown
 from .lines import line_totals
 
@@ -21,7 +20,7 @@ class UnknownSample:
     def add(self, text: str) -> None:
         with self._lock:
             if self.is_open:
-                _, tokens, unknown = line_totals(self._model, text[:LONG_LINE], 0)
+                _, tokens, unknown = line_totals(self._model, text[:_SAMPLE_TOKENS], 0)
                 self._unknown, self._tokens = self._unknown + int(unknown.sum()), self._tokens + int(tokens.sum())
                 if self._tokens >= _SAMPLE_TOKENS:
                     self.close()

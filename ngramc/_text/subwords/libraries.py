@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import compress
-from operator import not_
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,8 +19,8 @@ _WORD_START = "\u2581"  # SentencePiece's spelling of a space
 _LARGEST_CACHED_MODEL = 12 << 20  # bytes; Margins has room for the pieces of this
 # SentencePiece's own sets of normalising rules, none of which looks across a space. A spec opens with its name.
 _BUILT_IN_RULES = re.compile(rb"\n.(?:identity|(?:nmt_)?nfk?[cd](?:_cf)?)\x12", re.DOTALL)
-# Protocol buffers merge when joined, so this after a model sets its normalizer_spec.add_dummy_prefix to false.
-_WITHOUT_DUMMY_PREFIX = b"\x1a\x02\x18\x00"
+# Protocol buffers merge when joined. After a model, this turns off add_dummy_prefix and remove_extra_whitespaces.
+_SPACES_AS_GIVEN = b"\x1a\x04\x18\x00\x20\x00"
 
 # The steps of a tokenizer.json that are known to treat each word alone.
 _KEEP_SPACES = {"NFC", "NFD", "Lowercase"}
@@ -34,8 +33,8 @@ class Library(Protocol):
     def segment(self, texts: list[bytes]) -> list[bytes]:
         """Each text's pieces, with spaces between them."""
 
-    def segment_words(self, words: list[bytes]) -> list[bytes]:
-        """The same for the words of a `WordCache`."""
+    def segment_plain(self, texts: list[bytes]) -> list[bytes]:
+        """The same for texts that may begin inside a word, where `cuts` allows."""
 
     def join(self, pieces: Sequence[str]) -> str: ...
 
@@ -76,17 +75,12 @@ class _SentencePiece:
     def segment(self, texts: list[bytes]) -> list[bytes]:
         return _encode(self._processor, texts)
 
-    def segment_words(self, words: list[bytes]) -> list[bytes]:
-        opens = [word.startswith(b" ") or not self._has_built_in_rules for word in words]
-        opening, inner = _encode(self._processor, list(compress(words, opens))), []
-        if not all(opens):
-            inner = _encode(self._within_words, list(compress(words, map(not_, opens))))
-        sources = iter(inner), iter(opening)
-        return [next(sources[each]) for each in opens]
+    def segment_plain(self, texts: list[bytes]) -> list[bytes]:
+        return _encode(self._with_spaces_as_given, texts)
 
     @cached_property
-    def _within_words(self) -> Any:
-        return self._module.SentencePieceProcessor(model_proto=self._data + _WITHOUT_DUMMY_PREFIX)
+    def _with_spaces_as_given(self) -> Any:
+        return self._module.SentencePieceProcessor(model_proto=self._data + _SPACES_AS_GIVEN)
 
     def join(self, pieces: Sequence[str]) -> str:
         return str(self._processor.DecodePieces(list(pieces))) if pieces else ""
@@ -128,7 +122,6 @@ class _SentencePiece:
         within_pieces = np.full((256, 256), CUT, np.uint8)
         within_pieces[text[:-1], text[1:]] = within_pieces[ord(" ")] = JOINED
         table = np.full((256, 256), IRREGULAR, np.uint8)
-        table[ord(" "), ord(" ")] = JOINED
         for each in self._pieces:
             is_plain = len(each) == 1 and " " < each < "\u0800" and unicodedata.category(each)[0] not in "MC"
             if is_plain and self._processor.Encode(each, out_type=str, emit_unk_piece=True) in (
@@ -146,8 +139,10 @@ class _SentencePiece:
             processor.NBestEncode("a", nbest_size=2)
         except RuntimeError:  # only a unigram model adds up scores
             return None
-        scores, unused = processor.GetScore(ids), processor.IsUnused(ids)
-        return Margins([(self._pieces[i].encode(), scores[i]) for i in ids if not unused[i]])
+        used = [not each for each in processor.IsUnused(ids)]
+        return Margins(
+            list(map(str.encode, compress(self._pieces, used))), list(compress(processor.GetScore(ids), used))
+        )
 
 
 def _encode(processor: Any, texts: list[bytes]) -> list[bytes]:
@@ -175,8 +170,7 @@ class _HuggingFace:
             raise ValueError(f"the tokenizer.json cannot segment this text: {error}") from error
         return [" ".join(encoding.tokens).encode() for encoding in encodings]
 
-    def segment_words(self, words: list[bytes]) -> list[bytes]:
-        return self.segment(words)
+    segment_plain = segment
 
     def join(self, pieces: Sequence[str]) -> str:
         decoder = self._tokenizer.decoder

@@ -30,17 +30,17 @@ cdef struct Paths:
 cdef class Margins:
     """Made from each piece's UTF-8 and score."""
 
-    def __cinit__(self, list pieces not None):
+    def __cinit__(self, list pieces not None, list scores not None):
         cdef bytes spelling
         cdef double score
         cdef uint8_t byte
         cdef uint32_t node, key
-        self.slot_count = 1 + 5 * sum([len(spelling) for spelling, _ in pieces]) // 4
+        self.slot_count = 1 + 5 * sum(map(len, pieces)) // 4
         if self.slot_count > MOST_SLOTS:
             raise OverflowError("the pieces are too many")
         self.table = np.zeros(self.slot_count, np.uint64)
         self.edges = <Edge*>writable_address(self.table, 0)
-        for spelling, score in pieces:
+        for spelling, score in zip(pieces, scores):
             node = self.slot_count
             for byte in spelling:
                 key = _key(node, byte)
@@ -74,7 +74,7 @@ cdef class Margins:
                     break
                 cost = self.edges[node].cost
                 if cost <= 0:  # a special symbol, whose cost differs between releases of the library
-                    margin[0] = Margin(INFINITY, 0)
+                    margin[0] = Margin(length * self.unknown_cost, 0)
                     return 0
                 is_known |= (i + 1 == start + width) & (cost < INFINITY)
                 _extend(paths + start, cost, paths + i + 1)

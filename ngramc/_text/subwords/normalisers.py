@@ -5,7 +5,7 @@ CCNet turns each digit into 0, and datatrove each number. CCNet trims spaces fir
 """
 
 import unicodedata
-from enum import IntFlag
+from enum import IntEnum
 
 # Each ASCII spelling, and the characters that take it.
 _PUNCTUATION = {
@@ -37,7 +37,7 @@ _RESPELLED = str.maketrans(
 _DECIMAL_POINTS = ".,\u060c\u066b\u2396\u2397\u2398"
 
 
-class Trait(IntFlag):
+class Trait(IntEnum):
     """How a character depends on its neighbours. normaliser.pyx mirrors these values."""
 
     TRIMMED = 1  # at either end of the text

@@ -18,6 +18,7 @@ cdef enum:
     LONG_WORD = 32           # bytes; longer ones seldom come again
     LONGEST_WORD = 1 << 12
     LONGEST_TEXT = 1 << 24
+    RUN_BYTES = 160
     PADDING = 64
     SHORT_COPY = 32
     AHEAD = 16
@@ -31,7 +32,8 @@ cpdef enum:
 
 
 cdef struct Entry:
-    size_t start  # of the word's pieces, each with a space after it
+    uint32_t start  # of the word's pieces, each with a space after it
+    bint follows    # another word, in the text that the library was given
     Margin margin
 
 
@@ -118,32 +120,90 @@ cdef class WordCache:
         return self.words.look_up(text, spans, count, indices + first)
 
     cdef int _learn(self, library) except -1:
+        """Have the new words segmented. The library's time is mostly by the text, so plain ones go in runs."""
         cdef const uint32_t* starts = self.words.starts
         cdef const uint8_t* spellings = self.words.bytes
-        cdef word_t word, first = self.known, stop = self.words.size
-        new_words = [spellings[starts[word]:starts[word + 1]] for word in range(first, stop)]
-        cdef list found = library.segment_words(new_words)
-        cdef Entry* entries = <Entry*>reserve(self.entries, (stop + 1) * sizeof(Entry))
+        cdef word_t first, stop = self.known
+        cdef bint is_plain
         cdef bytes pieces
-        cdef uint8_t* target
-        for word in range(first, stop):
-            pieces = found[word - first]
-            entries[word].margin = Margin(0, INFINITY)
-            entries[word + 1].start = entries[word].start + len(pieces) + 1
-            target = <uint8_t*>reserve(self.pieces, entries[word + 1].start) + entries[word].start
-            memcpy(target, <const char*>pieces, len(pieces))
-            target[len(pieces)] = c" "
+        texts, runs = ([], []), []
+        while stop < self.words.size:
+            first, stop, is_plain = stop, stop + 1, self._is_plain(stop)
+            while is_plain and stop < self.words.size and starts[stop] - starts[first] < RUN_BYTES:
+                if not self._joins(stop):
+                    break
+                stop += 1
+            texts[is_plain].append(spellings[starts[first]:starts[stop]])
+            runs.append((stop, is_plain))
+        found = iter(library.segment(texts[0])), iter(library.segment_plain(texts[1]) if texts[1] else ())
+        cdef Entry* entries = <Entry*>reserve(self.entries, (stop + 1) * sizeof(Entry))
+        first = self.known
+        for stop, is_plain in runs:
+            pieces = next(found[is_plain])
+            self._keep(first, stop, pieces, len(pieces))
+            first = stop
+        cdef double total = 0
         with nogil:
-            for word in range(first, stop):
-                if _has_word_start(spellings + starts[word], starts[word + 1] - starts[word]):
-                    entries[word].margin = Margin(INFINITY, 0)
-                elif self.margins is not None:
-                    self.margins.measure(
-                        <uint8_t*>self.pieces.data + entries[word].start, entries[word + 1].start - entries[word].start,
-                        self.paths, &entries[word].margin,
-                    )
+            for first in range(self.known, stop):
+                total = self._measure(first, total if entries[first].follows else 0)
         self.known = stop
         return 0
+
+    cdef bint _is_plain(self, word_t word) noexcept:
+        """Whether the word's pieces spell it exactly, but for its space."""
+        cdef size_t i, start = self.words.starts[word], end = self.words.starts[word + 1]
+        cdef const uint8_t* text = self.words.bytes
+        if not self.cut_table or text[end - 1] == c" ":
+            return False
+        if self.cut_table[32 << 8 | text[start + (text[start] == c" ")]] == IRREGULAR:
+            return False
+        for i in range(start + 1, end):
+            if self.cut_table[text[i - 1] << 8 | text[i]] == IRREGULAR:
+                return False
+        return True
+
+    cdef bint _joins(self, word_t word) noexcept:
+        """Whether the word has the same pieces straight after the one that came before it."""
+        cdef const uint8_t* text = self.words.bytes + self.words.starts[word]
+        return self._is_plain(word) and (text[0] == c" " or self.cut_table[text[-1] << 8 | text[0]] == CUT)
+
+    cdef int _keep(self, word_t first, word_t stop, const uint8_t* pieces, size_t size) except -1:
+        """Store the pieces of a run of words, and find where each word's begin by counting bytes."""
+        cdef Entry* entries = <Entry*>self.entries.data
+        cdef size_t left, i = 0, start = entries[first].start
+        if start + size >= 0xFFFFFFFFU:
+            raise MemoryError()
+        cdef uint8_t* target = <uint8_t*>reserve(self.pieces, start + size + 1) + start
+        cdef const uint32_t* starts = self.words.starts
+        cdef word_t word
+        memcpy(target, pieces, size)
+        target[size] = c" "
+        entries[first].follows = False
+        for word in range(first, stop - 1):
+            left = starts[word + 1] - starts[word] + (2 if self.words.bytes[starts[word]] == c" " else 0)  # U+2581
+            while left and i < size:
+                left -= pieces[i] != c" "
+                i += 1
+            i += i < size
+            entries[word + 1].start, entries[word + 1].follows = start + i, True
+        entries[stop].start = start + size + 1
+        return 0
+
+    cdef double _measure(self, word_t word, double total) except -1 nogil:
+        """Set a new word's margin. `total` is the cost of its run so far, which is returned with the word's."""
+        cdef Entry* entry = <Entry*>self.entries.data + word
+        cdef const uint32_t* starts = self.words.starts
+        entry.margin = Margin(0, INFINITY)
+        if _has_word_start(self.words.bytes + starts[word], starts[word + 1] - starts[word]):
+            entry.margin = Margin(INFINITY, 0)
+        elif self.margins is not None:
+            self.margins.measure(
+                <uint8_t*>self.pieces.data + entry.start, entry[1].start - entry.start, self.paths, &entry.margin
+            )
+        total += entry.margin.cost
+        if total >= entry.margin.safe_total:  # rounding may have chosen the pieces that we have
+            entry.margin.safe_total = 0
+        return total
 
     cdef int _write(self, Sentence* sentence) except -1 nogil:
         """Copy out the pieces of the words after the last one that rounding could change."""
