@@ -87,7 +87,7 @@ class Totals(NamedTuple):
         return self.of_possible + self.of_zero_probs + self.of_oov
 
     def plus(self, other: "Totals") -> "Totals":
-        return self._make(map(operator.add, self, other))
+        return Totals(*map(operator.add, self, other))
 
 
 def perplexity_of(logprob: float | NDArray[np.float64], tokens: int | NDArray[np.int64]) -> NDArray[np.float64]:

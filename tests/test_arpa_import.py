@@ -143,7 +143,7 @@ def test_plain_file_with_a_compressed_name_loads(suffix, tmp_path):
 @pytest.mark.skipif(not shutil.which("awk") or os.name != "posix", reason="needs awk and a POSIX shell")
 def test_advice_for_qarpa_gives_arpa(load, path):
     unigrams = "3\n-1 0\n-0.6 -0.3\n-0.5 -0.2\n0\t<unk>\t0\n0\t<s>\t1\n1\t</s>\t0\n2\ta\t2\n2\tb\t0\n"
-    bigrams = "3\n-0.3\n-0.25\n-0.2\n2\t<s> a\n0\ta b\n1\tb </s>\n"
+    bigrams = "3\n-0.3\n-0.25\n-0.2\n2\t<s>\ta\n0\ta b\n1\tb\t</s>\n"
     header = "qARPA 2 3 3\n\n\\data\\\nngram 1= 5\nngram 2= 3\n"
     with pytest.raises(ValueError, match="qARPA") as caught:
         load(f"{header}\n\\1-grams:\n{unigrams}\n\\2-grams:\n{bigrams}\\end\\\n")

@@ -62,9 +62,9 @@ _CONVERSIONS = {
     "iARPA": "convert it with `compile-lm --text=yes IN OUT`",
     # IRSTLM's own tools only write qARPA again.
     "qARPA": "load the ARPA file that quantize-lm was given, or put the numbers back with "
-    r"""`awk -F'\t' -v OFS='\t' '/^\\.*-grams:/ {print; getline n; for (i = 0; i < n; i++) """
-    r"""{getline; split($0, c, " "); p[i] = c[1]; b[i] = c[2]}; next} """
-    r"""NF > 1 {$1 = p[$1]} NF > 2 {$3 = b[$3]} NR > 1' IN > OUT`""",
+    r"""`awk '/^\\.*-grams:/ {print; k++; getline n; for (i = 0; i < n; i++) """
+    r"""{getline; p[i] = $1; b[i] = $2}; next} """
+    r"""k && NF > k {$1 = p[$1]; if (NF > k + 1) $NF = b[$NF]} NR > 1' IN > OUT`""",
 }
 
 

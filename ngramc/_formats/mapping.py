@@ -129,7 +129,7 @@ def _mapped(file: IO[bytes], name: str) -> mmap.mmap:
 
 
 def image_of(watch: Watch) -> Array:
-    return np.frombuffer(memoryview(watch), np.uint8)
+    return np.frombuffer(cast(bytes, watch), np.uint8)  # a buffer has no type of its own before Python 3.12
 
 
 class _MappedFile:
