@@ -27,7 +27,7 @@ class Model(Generating):
     """An n-gram language model. It never changes, so threads can share it.
 
     Every log is base 10. `score`, `perplexity`, `token_scores`, `prob`, `logprob`, `start`, `advance`,
-    `tokenize` and `in` are inherited from the compiled core.
+    `advance_batch`, `tokenize` and `in` are inherited from the compiled core.
     """
 
     __slots__ = ("__weakref__", "_origin")
@@ -276,7 +276,7 @@ class Model(Generating):
         self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True, *, threads: int | None = None
     ) -> Floats:
         """The log10 probability of each sentence, blank ones too."""
-        return batches.sentence_scores(self, sentences, batches.framing(bos, eos), threads)[0]
+        return batches.totals(self, sentences, bos, eos, threads)
 
     def perplexity_batch(
         self, sentences: Iterable[Sentence], bos: bool = True, eos: bool = True, *, threads: int | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._runtime.types import Array, Corpus, Sentence
-from .._runtime.workers import Workers
+from .._runtime.workers import Workers, thread_count
 from .._stores.store import Fallback
 from .._text.block import Block
 from .._text.columns import Column
@@ -18,7 +18,7 @@ from .._text.encoder import ADD_BOS, ADD_EOS, AS_CORPUS
 from .._text.long_lines import Window
 from .._text.mistakes import warn_if_mostly_unknown
 from ..results import Evaluation, TokenScores, Totals
-from .scorer import Scorer, block_summary, block_token_scores, block_totals
+from .scorer import Scorer, block_summary, block_token_scores, block_totals, few_totals
 
 # Counts a block's tokens that are the model's top prediction, and those that are in its top k.
 HitCounter = Callable[[Block], tuple[int, int]]
@@ -27,6 +27,14 @@ Summary = tuple[Totals, int, list[int]]  # as from `block_summary`
 
 def framing(bos: bool, eos: bool) -> int:
     return (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0)
+
+
+def totals(scorer: Scorer, sentences: Iterable[Sentence], bos: bool, eos: bool, threads: int | None) -> Array:
+    """Each sentence's log10 probability."""
+    if threads is not None:
+        thread_count(threads)
+    few = few_totals(scorer, sentences, bos, eos)
+    return sentence_scores(scorer, sentences, framing(bos, eos), threads)[0] if few is None else few
 
 
 def sentence_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> list[Array]:

@@ -20,6 +20,10 @@ cdef void score_stream(
 # Score one word, giving the length of its match and the context that follows. `after` must not be `before`.
 cdef float step(Store store, const Context* before, word_t word, Context* after, int* length) noexcept nogil
 
+# The two halves of `step`, for many steps whose reads overlap. The first leaves its state in `after`.
+cdef void start_step(Store store, const Context* before, word_t word, Context* after) noexcept nogil
+cdef float finish_step(Store store, const Context* before, Context* after, int* length) noexcept nogil
+
 # The context at the end of one sentence of a stream, lead slot included.
 cdef void context_after(Store store, const word_t* words, Py_ssize_t count, Context* context) noexcept nogil
 

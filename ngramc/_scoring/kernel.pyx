@@ -47,10 +47,22 @@ cdef inline void _score_span(
 
 
 cdef float step(Store store, const Context* before, word_t word, Context* after, int* length) noexcept nogil:
-    cdef word_t words[MAX_ORDER]
     cdef Match guess
+    cdef int depth
+    start_step(store, before, word, after)
+    cdef float logprob = finish_step(store, before, after, length)
+    # Prefetch for the next call. Its word is unknown, but most nodes have few children, so any word lands near it.
+    for depth in range(after.length):
+        guess = after.matches[depth]
+        guess.position = 0
+        store.prefetch_ngram(depth + 1, after.words, &guess)
+    return logprob
+
+
+cdef void start_step(Store store, const Context* before, word_t word, Context* after) noexcept nogil:
+    cdef word_t* words = after.words
     cdef Match* matches = after.matches
-    cdef int depth, found = 1, last = before.length
+    cdef int depth, last = before.length
     for depth in range(last):
         words[depth] = before.words[depth]
     words[last] = word
@@ -61,6 +73,11 @@ cdef float step(Store store, const Context* before, word_t word, Context* after,
         matches[depth].position = last
         store.prefetch_ngram(depth, words, matches + depth)
 
+
+cdef float finish_step(Store store, const Context* before, Context* after, int* length) noexcept nogil:
+    cdef word_t* words = after.words
+    cdef Match* matches = after.matches
+    cdef int depth, found = 1, last = before.length
     store.find_ngram(0, words, matches)
     while found <= last and store.find_ngram(found, words, matches + found):
         found += 1
@@ -82,11 +99,7 @@ cdef float step(Store store, const Context* before, word_t word, Context* after,
         found -= 1
     after.length = found
     for depth in range(found):
-        after.words[depth] = words[last + 1 - found + depth]
-    # Prefetch for the next call. Its word is unknown, but most nodes have few children, so any word lands near it.
-    for depth in range(found):
-        guess = matches[depth]
-        store.prefetch_ngram(depth + 1, words, &guess)
+        words[depth] = words[last + 1 - found + depth]
     return logprob
 
 

@@ -8,6 +8,7 @@ from .._text.block cimport Block, TextRules
 from .._text.encoder cimport Encoder
 from .._text.vocabulary cimport Vocabulary
 from .kernel cimport Context
+from .top_down cimport Chooser, TopDownIndex
 
 
 @cython.final
@@ -16,6 +17,7 @@ cdef class ScratchBuffers:
     # The working memory of one query.
     cdef Block block
     cdef Encoder encoder
+    cdef Chooser chooser  # None if the model can have no index
     cdef Scratch logprob_scratch, length_scratch, total_scratch
     cdef float* logprobs    # aligned with encoder.words
     cdef uint8_t* lengths
@@ -45,6 +47,7 @@ cdef class Scorer:
     cdef readonly Vocabulary _vocabulary
     cdef readonly TextRules _rules
     cdef public Watch _watch     # None unless the store is a mapped file
+    cdef readonly TopDownIndex _index  # or None
     cdef ScratchBuffers buffers  # None while in use
     cdef list spare_buffers      # more, for other threads
     cdef uint64_t serial, fingerprint  # identify this object in the process, and the model in any process
@@ -57,6 +60,7 @@ cdef class Scorer:
     # A context's matches are in `store`: the scorer's own, or another layout of the same model.
     cdef int read_context(self, Store store, object sentence, int framing, Context* context) except -1
     cdef State new_state(self)
+    cdef State own_state(self, State state)
     cdef int find_context(self, Store store, BaseState state, Context* context) except -1
 
 

@@ -1,20 +1,23 @@
 """Queries on a token, a sentence or a block of sentences. `Model` inherits `Scorer`, which saves a Python call."""
 
 cimport cython
+from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport PyTypeObject
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_SET_ITEM
 from libc.math cimport INFINITY, NAN, pow
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memcpy
 
 from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, reserve, word_t, writable_address
 from .._stores.store cimport STUPID, Match
 from .._text.block cimport Block
 from .._text.encoder cimport LITERAL
 from .._text.vocabulary cimport ID_LIMIT
-from .kernel cimport context_after, context_size, score_stream, step
+from .kernel cimport context_after, context_size, finish_step, score_stream, start_step, step
+from .top_down cimport index_for
 
 import numpy as np
 
@@ -29,6 +32,8 @@ cdef enum:
     GIL_CHARACTERS = 1024
     MOST_KEPT_BYTES = 1 << 22  # buffers that a huge sentence has grown past this are not kept
     FINGERPRINT_WORDS = 4096
+    STEPS_IN_FLIGHT = 8
+    FEW_CHARACTERS = 1 << 14  # a batch this small is not worth cutting into blocks
 
 cdef uint64_t scorers_made = 0
 cdef Context NO_CONTEXT
@@ -38,7 +43,8 @@ NO_CONTEXT.length = NO_CONTEXT.history = 0
 @cython.final
 @cython.no_gc
 cdef class ScratchBuffers:
-    def __cinit__(self, TextRules rules not None, Vocabulary vocabulary not None):
+    def __cinit__(self, TextRules rules not None, Vocabulary vocabulary not None, TopDownIndex index=None):
+        self.chooser = None if index is None else Chooser(index)
         self.block = Block(rules, vocabulary)
         self.encoder = Encoder(vocabulary)
         self.logprob_scratch, self.length_scratch, self.total_scratch = Scratch(), Scratch(), Scratch()
@@ -48,6 +54,8 @@ cdef class ScratchBuffers:
         cdef Py_ssize_t count = self.encoder.word_count
         self.logprobs = <float*>reserve(self.logprob_scratch, count * sizeof(float))
         self.lengths = <uint8_t*>reserve(self.length_scratch, count)
+        if self.chooser is not None and self.chooser.index.store is store:
+            return self.chooser.score(self.encoder.words, count, self.logprobs, self.lengths)
         score_stream(store, self.encoder.words, count, self.logprobs, self.lengths)
         return 0
 
@@ -135,6 +143,7 @@ cdef class Scorer:
             raise TypeError("a model cannot be changed")
         scorers_made += 1
         self._store, self._vocabulary, self._rules = store, vocabulary, rules
+        self._index = index_for(store)
         self.spare_buffers = []
         self.serial = scorers_made
 
@@ -148,7 +157,7 @@ cdef class Scorer:
             raise TypeError("a model comes from Model.train() or Model.load()")
         if self.spare_buffers:
             return <ScratchBuffers>self.spare_buffers.pop()
-        return ScratchBuffers(self._rules, self._vocabulary)
+        return ScratchBuffers(self._rules, self._vocabulary, self._index)
 
     cdef int return_buffers(self, ScratchBuffers buffers) except -1:
         check_file(self, buffers.encoder.word_count)
@@ -267,16 +276,46 @@ cdef class Scorer:
         """The log10 probability of a token after a state, and the state that follows."""
         cdef word_t word = self.index_of(token)
         cdef State following = self.new_state()
-        cdef const Context* context = state.context
-        cdef Context found
         cdef int length
-        if state.scorer_serial != self.serial:
-            if state.fingerprint != self.fingerprint or not self.find_context(self._store, state, &found):
-                raise ValueError("this state belongs to another model; begin again with this model's start()")
-            context = &found
-        cdef float logprob = step(self._store, context, word, following.context, &length)
+        state = self.own_state(state)
+        cdef float logprob = step(self._store, state.context, word, following.context, &length)
         check_file(self, 1)
         return -INFINITY if word == self._vocabulary.bos else logprob, following
+
+    def advance_batch(self, states, tokens):
+        """`advance` for each state with its own token: an array of log10 probabilities, and a list of states."""
+        if isinstance(states, State) or isinstance(tokens, (str, bytes)):
+            raise TypeError("advance_batch takes a list of states and a list of tokens; use advance for one")
+        cdef list before = list(states), after = []
+        cdef tuple given = tuple(tokens.tolist() if hasattr(tokens, "tolist") else tokens)
+        cdef Py_ssize_t i, count = len(before)
+        if len(given) != count:
+            raise ValueError(f"there are {count} states and {len(given)} tokens; pass a token for each state")
+        logprobs = np.empty(count, np.float64)
+        cdef double* logprob = <double*>writable_address(logprobs, 0)
+        cdef int length
+        for i in range(count):
+            if not isinstance(before[i], State):
+                raise TypeError(f"a state comes from start() or advance(), and is not a {type(before[i]).__name__}")
+            after.append(self.new_state())
+            before[i] = self.own_state(<State>before[i])
+            _context(after, i).words[0] = self.index_of(given[i])
+        for i in range(-STEPS_IN_FLIGHT, count):
+            if i + STEPS_IN_FLIGHT < count:
+                _start_step(self, before, after, i + STEPS_IN_FLIGHT, logprob)
+            if i >= 0:
+                logprob[i] += finish_step(self._store, _context(before, i), _context(after, i), &length)
+        check_file(self, count)
+        return logprobs, after
+
+    cdef State own_state(self, State state):
+        """The state, or for one that was unpickled or is from another copy of the model, its equal here."""
+        if state.scorer_serial == self.serial:
+            return state
+        cdef State own = self.new_state()
+        if state.fingerprint != self.fingerprint or not self.find_context(self._store, state, own.context):
+            raise ValueError("this state belongs to another model; begin again with this model's start()")
+        return own
 
     cdef State new_state(self):
         cdef State state = State.__new__(State)
@@ -325,6 +364,17 @@ cdef class Scorer:
             ))
 
 
+cdef inline Context* _context(list states, Py_ssize_t i) noexcept:
+    return (<State>PyList_GET_ITEM(states, i)).context
+
+
+cdef inline void _start_step(Scorer scorer, list before, list after, Py_ssize_t i, double* logprobs) noexcept:
+    """Start on the word that waits in the new state. Its logprob starts as 0, or for <s> as never."""
+    cdef word_t word = _context(after, i).words[0]
+    logprobs[i] = -INFINITY if word == scorer._vocabulary.bos else 0
+    start_step(scorer._store, _context(before, i), word, _context(after, i))
+
+
 cdef inline void _set_field(object record, Py_ssize_t index, object value) noexcept:
     Py_INCREF(value)
     PyTuple_SET_ITEM(record, index, value)
@@ -354,9 +404,7 @@ cdef object _token_counts(ScratchBuffers buffers):
     return counts
 
 
-def block_totals(Scorer scorer not None, Block block not None, int framing):
-    """Each sentence's log10 probability, and its number of scored tokens."""
-    cdef ScratchBuffers buffers = scorer.take_buffers()
+cdef object _totals(Scorer scorer, ScratchBuffers buffers, Block block, int framing):
     cdef Py_ssize_t i
     cdef double* totals
     with nogil:
@@ -366,9 +414,33 @@ def block_totals(Scorer scorer not None, Block block not None, int framing):
             totals[i] = buffers.total(i)
     scores = np.empty(buffers.encoder.sentence_count, np.float64)
     memcpy(writable_address(scores, 0), totals, buffers.encoder.sentence_count * sizeof(double))
-    counts = _token_counts(buffers)
+    return scores
+
+
+def block_totals(Scorer scorer not None, Block block not None, int framing):
+    """Each sentence's log10 probability, and its number of scored tokens."""
+    cdef ScratchBuffers buffers = scorer.take_buffers()
+    scores, counts = _totals(scorer, buffers, block, framing), _token_counts(buffers)
     scorer.return_buffers(buffers)
     return scores, counts
+
+
+def few_totals(Scorer scorer not None, sentences, bint bos, bint eos):
+    """Each sentence's log10 probability, for little more than the cost of `score`; None unless it is a short list."""
+    cdef Py_ssize_t size = 0
+    if type(sentences) is not list and type(sentences) is not tuple:
+        return None
+    for sentence in sentences:
+        if type(sentence) is not str and type(sentence) is not list:
+            return None
+        size += len(sentence) + 1
+        if size > FEW_CHARACTERS:
+            return None
+    cdef ScratchBuffers buffers = scorer.take_buffers()
+    buffers.block.fill(sentences, PY_SSIZE_T_MAX, 0)
+    scores = _totals(scorer, buffers, buffers.block, framing_for(bos, eos))
+    scorer.return_buffers(buffers)
+    return scores
 
 
 def block_token_scores(Scorer scorer not None, Block block not None, int framing):
@@ -393,28 +465,46 @@ def block_token_scores(Scorer scorer not None, Block block not None, int framing
     return logprobs, lengths, oovs, counts
 
 
+cdef inline int64_t _count_equal(const uint8_t* values, Py_ssize_t count, uint8_t value) noexcept nogil:
+    # A counter as narrow as the values lets the compiler use whole vectors.
+    cdef Py_ssize_t i, start
+    cdef int64_t total = 0
+    cdef uint8_t found
+    for start in range(0, count, 240):
+        found = 0
+        for i in range(start, min(start + 240, count)):
+            found += values[i] == value
+        total += found
+    return total
+
+
 def block_summary(Scorer scorer not None, Block block not None, int framing):
     """A block's `Totals`, its number of sentences, and its number of matches of each length."""
     cdef ScratchBuffers buffers = scorer.take_buffers()
     cdef int64_t matches[MAX_ORDER + 1]
     cdef double possible = 0, impossible = 0, unknown = 0
     cdef float zero_logprob = ZERO_LOGPROB
-    cdef Py_ssize_t i, zero_probs = 0, oovs = 0
-    cdef word_t word, unk = scorer._vocabulary.unk
+    cdef Py_ssize_t i, count, zero_probs = 0, oovs = 0
+    cdef word_t unk = scorer._vocabulary.unk
+    cdef const word_t* words
+    cdef uint8_t* lengths
+    cdef int length
     with nogil:
         buffers.score(scorer._store, block, framing)
-        memset(matches, 0, sizeof(matches))
-        for i in range(buffers.encoder.word_count):
-            word = buffers.encoder.words[i]
-            matches[buffers.lengths[i]] += word < LEAD
-            if word == unk:
+        words, lengths, count = buffers.encoder.words, buffers.lengths, buffers.encoder.word_count
+        for i in range(buffers.encoder.sentence_count):
+            buffers.logprobs[buffers.encoder.starts[i]] = lengths[buffers.encoder.starts[i]] = 0
+        for i in range(count):
+            if words[i] == unk:
                 unknown += buffers.logprobs[i]
                 oovs += 1
-            elif buffers.logprobs[i] <= zero_logprob and word < LEAD:
+            elif buffers.logprobs[i] <= zero_logprob:
                 impossible += buffers.logprobs[i]
                 zero_probs += 1
-            elif word < LEAD:
+            else:
                 possible += buffers.logprobs[i]
+        for length in range(1, scorer._store.order + 1):
+            matches[length] = _count_equal(lengths, count, length)
     sentences = buffers.encoder.sentence_count
     scorer.return_buffers(buffers)
     totals = Totals(possible, impossible, unknown, zero_probs, oovs)

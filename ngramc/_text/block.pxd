@@ -24,6 +24,7 @@ cdef class TextRules:
 cdef enum PieceKind:
     SENTENCE    # text to split
     LINES       # text to split, a sentence a line
+    JOINED      # a sentence of tokens, with one space between each and the next
     TOKEN       # text that is one token
     END         # closes a sentence of TOKENs
     IDS         # a sentence: the next `text.length` ids
@@ -53,6 +54,7 @@ cdef class Block:
     cdef int add_token(self, object token) except -1
     cdef Piece* _new_piece(self, PieceKind kind) except NULL
     cdef int _add_text(self, str text, PieceKind kind) except -1
+    cdef bint _add_joined(self, object tokens) except -1
     cdef int _add_tokens(self, tuple tokens) except -1
     cdef int _add_ids(self, object sentence) except -1
     cdef bint _add_id_list(self, list tokens) except -1

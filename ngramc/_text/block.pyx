@@ -5,11 +5,11 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_CheckBu
 from cpython.list cimport PyList_GET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint8_t
 from libc.string cimport memcpy
 
 from .._runtime.base cimport reserve
-from .transcoder cimport view_text
+from .transcoder cimport character_t, view_text
 from .vocabulary cimport ID_LIMIT, ID_PAST_LIMIT, UNK_ID, is_id
 
 import reprlib
@@ -133,7 +133,7 @@ cdef class Block:
             self._add_ids(sentence)
         elif isinstance(sentence, str):
             self._add_text(<str>sentence, SENTENCE)
-        else:
+        elif not self._add_joined(sentence):
             self._add_tokens(_as_tuple(sentence))
         self.sentences += 1
         return 0
@@ -162,8 +162,23 @@ cdef class Block:
         piece.owner = <PyObject*>text
         view_text(text, &piece.text)
         self.weight += piece.text.length
-        self.awaits_segmenting |= self.rules.has_subwords and kind != TOKEN
+        self.awaits_segmenting |= self.rules.has_subwords and (kind == SENTENCE or kind == LINES)
         return 0
+
+    cdef bint _add_joined(self, object tokens) except -1:
+        """Take plain tokens as one str, which holds the GIL for less time. False leaves any others to the caller."""
+        cdef Text text
+        if self.rules.splitting == INTO_CHARACTERS or not (type(tokens) is list or type(tokens) is tuple):
+            return False
+        try:
+            joined = " ".join(tokens)
+        except TypeError:
+            return False
+        view_text(joined, &text)
+        if _plain_tokens_in(&text) != len(tokens):
+            return False
+        self._add_text(joined, JOINED)
+        return True
 
     cdef int _add_tokens(self, tuple tokens) except -1:
         for token in tokens:
@@ -264,6 +279,31 @@ cdef class Block:
             return True
         finally:
             PyBuffer_Release(&view)
+
+
+cdef inline Py_ssize_t _plain_tokens_in(const Text* text) noexcept:
+    """One more than the text's spaces and control characters; or -1 if a token is empty or has a wider space."""
+    if text.length == 0:
+        return -1
+    if text.width == 1:
+        return _count_plain_tokens(<const uint8_t*>text.data, text.length, text.is_ascii)
+    if text.width == 2:
+        return _count_plain_tokens(<const uint16_t*>text.data, text.length, False)
+    return _count_plain_tokens(<const uint32_t*>text.data, text.length, False)
+
+
+cdef Py_ssize_t _count_plain_tokens(const character_t* text, Py_ssize_t length, bint is_ascii) noexcept:
+    cdef Py_ssize_t i
+    cdef uint32_t spaces = 0
+    cdef character_t has_empty = (text[0] <= 32) | (text[length - 1] <= 32)
+    for i in range(1, length):
+        spaces += text[i] <= 32
+        has_empty |= (text[i] <= 32) & (text[i - 1] <= 32)
+    for i in range(0 if is_ascii else length):
+        if (<uint32_t>(text[i] - 0x80) <= 0x20) | (<uint32_t>(text[i] - 0x1680) <= 0x3000 - 0x1680):
+            if (<Py_UCS4>text[i]).isspace():
+                return -1
+    return -1 if has_empty else <Py_ssize_t>spaces + 1
 
 
 cdef inline bint _has_space(str token, int lowest_space) except -1:

@@ -2,7 +2,7 @@ cimport cython
 
 from .._runtime.base cimport Scratch, word_t
 from .block cimport Block, TextRules
-from .vocabulary cimport Vocabulary
+from .vocabulary cimport Span, Vocabulary
 
 cpdef enum:
     # A framing is a set of these flags: how sentences are put in a stream. ADD_EOS alone makes "a b" into a b </s>.
@@ -27,13 +27,21 @@ cdef class Encoder:
     cdef Scratch text, spans, ends, found
     cdef Py_ssize_t text_size, span_count, pending_sentences
 
+    # Characters are not split or hashed. Each is looked up once, and then found by its code point.
+    cdef Scratch character_words  # NO_WORD until met
+    cdef size_t code_limit
+    cdef Span last_characters     # in `text`
+
     cdef Scratch word_scratch, start_scratch
     cdef int framing
 
     cdef int run(self, Block block, int framing) except -1 nogil
     cdef list tokenize(self, Block block, object sentence)
     cdef list last_tokens(self, Block block)
-    cdef int _split(self, TextRules rules, size_t start, size_t end) except -1 nogil
+    cdef int _add_sentence(self, TextRules rules, size_t start, size_t end) except -1 nogil
+    cdef int _add_words(self, size_t start, size_t end, int lowest_space) except -1 nogil
+    cdef int _add_characters(self, size_t start, size_t end) except -1 nogil
+    cdef int _learn_character(self, size_t code, Span span) except -1 nogil
     cdef int _end_sentence(self) except -1 nogil
     cdef int _flush(self) except -1 nogil
     cdef int _frame(self, const word_t* found, Py_ssize_t count) except -1 nogil

@@ -3,12 +3,12 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint64_t, uint8_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from .._runtime.base cimport LEAD, NO_WORD, lowest_bit, prefetch, reserve, space_mask, writable_address
-from .block cimport END, IDS, INTO_CHARACTERS, LINES, SENTENCE, TOKEN, Piece
+from .block cimport END, IDS, INTO_CHARACTERS, JOINED, LINES, SENTENCE, TOKEN, Piece
 from .transcoder cimport Text
-from .vocabulary cimport ID_LIMIT, Span
+from .vocabulary cimport ID_LIMIT
 
 import numpy as np
 
@@ -25,7 +25,7 @@ cdef class Encoder:
     def __cinit__(self, Vocabulary vocabulary not None):
         self.vocabulary = vocabulary
         self.text, self.spans, self.ends, self.found = Scratch(), Scratch(), Scratch(), Scratch()
-        self.word_scratch, self.start_scratch = Scratch(), Scratch()
+        self.word_scratch, self.start_scratch, self.character_words = Scratch(), Scratch(), Scratch()
 
     def encode(self, Block block not None, int framing, allocate=np.empty):
         """The block's stream of word indices, in an array from `allocate`."""
@@ -67,43 +67,63 @@ cdef class Encoder:
                     reserve(self.spans, (self.span_count + 1) * sizeof(Span))
                     (<Span*>self.spans.data)[self.span_count] = Span(start, self.text_size)
                     self.span_count += 1
+                elif piece.kind == JOINED:
+                    self.text_size = block.rules.for_tokens.write(&piece.text, self.text, start)
+                    self._add_words(start, self.text_size, c" ")
                 else:
                     self.text_size = block.rules.for_sentences.write(&piece.text, self.text, start)
                 if piece.kind == SENTENCE:
-                    self._split(block.rules, start, self.text_size)
-                    self._end_sentence()
+                    self._add_sentence(block.rules, start, self.text_size)
                 while piece.kind == LINES and start < self.text_size:
                     newline = <uint8_t*>memchr(<uint8_t*>self.text.data + start, c"\n", self.text_size - start)
                     end = newline - <uint8_t*>self.text.data if newline else self.text_size
-                    self._split(block.rules, start, end)
-                    self._end_sentence()
+                    self._add_sentence(block.rules, start, end)
                     start = end + 1
             piece += 1
         return self._flush()
 
-    cdef int _split(self, TextRules rules, size_t start, size_t end) except -1 nogil:
+    cdef int _add_sentence(self, TextRules rules, size_t start, size_t end) except -1 nogil:
         cdef const uint8_t* text = <const uint8_t*>self.text.data
-        cdef Span* spans
         cdef size_t i
-        cdef bint blank = True
         if end - start >= 3 and memcmp(text + start, b"\xef\xbb\xbf", 3) == 0:
             start += 3  # a BOM: from a file read line by line, or from files joined end to end
         if rules.splitting != INTO_CHARACTERS:
-            spans = <Span*>reserve(self.spans, (self.span_count + (end - start) // 2 + 1) * sizeof(Span))
-            self.span_count += _split_at_spaces(text, start, end, rules.lowest_space, spans + self.span_count)
-            return 0
+            return self._add_words(start, end, rules.lowest_space)
         end -= end > start and text[end - 1] == c"\n"
         end -= end > start and text[end - 1] == c"\r"
-        if self.framing & SKIP_BLANK:
-            i = start
-            while i < end and blank:
-                blank = text[i] == c" " or 9 <= text[i] <= 13
-                i += 1
-            if blank:
-                return 0
-        spans = <Span*>reserve(self.spans, (self.span_count + end - start) * sizeof(Span))
-        self.span_count += _split_into_characters(text, start, end, spans + self.span_count)
-        return 0
+        i = start
+        while i < end and (text[i] == c" " or 9 <= text[i] <= 13):
+            i += 1
+        return 0 if i == end and self.framing & SKIP_BLANK else self._add_characters(start, end)
+
+    cdef int _add_words(self, size_t start, size_t end, int lowest_space) except -1 nogil:
+        cdef Span* spans = <Span*>reserve(self.spans, (self.span_count + (end - start) // 2 + 1) * sizeof(Span))
+        self.span_count += _split_at_spaces(<uint8_t*>self.text.data, start, end, lowest_space, spans + self.span_count)
+        return self._end_sentence()
+
+    cdef int _add_characters(self, size_t start, size_t end) except -1 nogil:
+        self._flush()
+        cdef const uint8_t* text = <const uint8_t*>self.text.data
+        cdef word_t* found = <word_t*>reserve(self.found, (end - start) * sizeof(word_t))
+        cdef const word_t* known = <const word_t*>self.character_words.data
+        cdef size_t code, length, count = 0, limit = self.code_limit
+        self.last_characters = Span(start, end)
+        while start < end:
+            length = _decode(text + start, &code)
+            if code >= limit or known[code] == NO_WORD:
+                self._learn_character(code, Span(start, start + length))
+                known, limit = <const word_t*>self.character_words.data, self.code_limit
+            found[count] = known[code]
+            count += 1
+            start += length
+        return self._frame(found, count)
+
+    cdef int _learn_character(self, size_t code, Span span) except -1 nogil:
+        cdef word_t* known = <word_t*>reserve(self.character_words, (code + 1) * sizeof(word_t))
+        if code >= self.code_limit:
+            memset(known + self.code_limit, 0xFF, (code + 1 - self.code_limit) * sizeof(word_t))
+            self.code_limit = code + 1
+        return self.vocabulary.look_up(<uint8_t*>self.text.data, &span, 1, known + code)
 
     cdef int _end_sentence(self) except -1 nogil:
         cdef Py_ssize_t* ends = <Py_ssize_t*>reserve(self.ends, (self.pending_sentences + 1) * sizeof(Py_ssize_t))
@@ -161,7 +181,14 @@ cdef class Encoder:
         cdef Py_ssize_t i, source, count = self.word_count - 1
         cdef const word_t* ids = <const word_t*>block.ids.data
         cdef const Span* span
-        cdef Py_ssize_t given = block.id_count if block.holds_ids else (<Py_ssize_t*>self.ends.data)[0]
+        cdef Py_ssize_t given
+        if block.holds_ids:
+            given = block.id_count
+        elif block.rules.splitting == INTO_CHARACTERS and (<Piece*>block.pieces.data).kind == SENTENCE:
+            reserve(self.spans, count * sizeof(Span))
+            given = _split_into_characters(<uint8_t*>self.text.data, self.last_characters, <Span*>self.spans.data)
+        else:
+            given = (<Py_ssize_t*>self.ends.data)[0]
         cdef bint skipped_bos = (
             given and not self.framing & LITERAL and (<word_t*>self.found.data)[0] == self.vocabulary.bos
         )
@@ -213,14 +240,26 @@ cdef inline Py_ssize_t _split_at_spaces(
     return (edge - <size_t*>spans) // 2
 
 
-cdef inline Py_ssize_t _split_into_characters(
-    const uint8_t* text, size_t start, size_t end, Span* spans
-) noexcept nogil:
+cdef inline size_t _decode(const uint8_t* text, size_t* code) noexcept nogil:
+    """Read a character of valid UTF-8, and return its length."""
+    if text[0] < 0x80:
+        code[0] = text[0]
+        return 1
+    if text[0] < 0xE0:
+        code[0] = (text[0] & 31) << 6 | text[1] & 63
+        return 2
+    if text[0] < 0xF0:
+        code[0] = (text[0] & 15) << 12 | (text[1] & 63) << 6 | text[2] & 63
+        return 3
+    code[0] = (text[0] & 7) << 18 | (text[1] & 63) << 12 | (text[2] & 63) << 6 | text[3] & 63
+    return 4
+
+
+cdef Py_ssize_t _split_into_characters(const uint8_t* text, Span whole, Span* spans) noexcept nogil:
     cdef Py_ssize_t count = 0
-    cdef size_t length
-    while start < end:
-        length = 1 + (text[start] >= 0xC0) + (text[start] >= 0xE0) + (text[start] >= 0xF0)
-        spans[count] = Span(start, start + length)
+    cdef size_t code
+    while whole.start < whole.end:
+        spans[count] = Span(whole.start, whole.start + _decode(text + whole.start, &code))
+        whole.start = spans[count].end
         count += 1
-        start += length
     return count

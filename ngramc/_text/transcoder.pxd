@@ -1,11 +1,16 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
-from libc.stdint cimport uint64_t, uint8_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
 
 from .._runtime.base cimport Scratch
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object string)
+
+ctypedef fused character_t:
+    uint8_t
+    uint16_t
+    uint32_t
 
 
 cdef struct Text:

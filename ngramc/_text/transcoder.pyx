@@ -15,11 +15,6 @@ from .characters import describe, normalise
 cdef extern from "Python.h":
     bint Py_UNICODE_ISSPACE(Py_UCS4 character) nogil
 
-ctypedef fused character_t:
-    uint8_t
-    uint16_t
-    uint32_t
-
 # A character's entry holds, from the low end: up to six bytes to write for it, their number (3 bits), its traits.
 cdef enum:
     LENGTH_SHIFT = 48
