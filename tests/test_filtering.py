@@ -63,11 +63,16 @@ def test_differences_are_in_bits_a_token(model):
     assert cross_entropy_differences(model, other, iter(texts)).tolist() == pytest.approx(expected)
 
 
+def test_a_null_has_nan(model):
+    expected = [math.nan, model.perplexity("w0")]
+    assert document_perplexities(model, [None, "w0"]).tolist() == pytest.approx(expected, nan_ok=True)
+
+
 def test_no_documents(model):
     assert document_perplexities(model, []).shape == cross_entropy_differences(model, model, []).shape == (0,)
 
 
-@pytest.mark.parametrize("wrong", ["w0 w1", [["w0", "w1"]], [None], [b"w0"], {"text": "w0"}])
+@pytest.mark.parametrize("wrong", ["w0 w1", [["w0", "w1"]], [1], [b"w0"], {"text": "w0"}])
 def test_wrong_shapes_are_refused(model, wrong):
     with pytest.raises(TypeError, match="document"):
         document_perplexities(model, wrong)

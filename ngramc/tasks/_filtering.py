@@ -15,7 +15,7 @@ from ._batching import text_batches
 
 
 def document_perplexities(model: Model, documents: Iterable[str], *, threads: int | None = None) -> Floats:
-    """Each document's perplexity, as CCNet takes it (Wenzek et al. 2020). A null in a column has NaN.
+    """Each document's perplexity, as CCNet takes it (Wenzek et al. 2020). A null in a list or column has NaN.
 
     Every line, blank or not, is a sentence, and the log probabilities and tokens of all are summed. Under
     `Subwords(normalize=...)` the figure is that pipeline's: a document is one sentence, and it is rounded to a tenth.
@@ -39,7 +39,7 @@ def cross_entropy_differences(
 
 
 def _each(documents: Iterable[str], measure: Callable[[list[str]], Floats]) -> Floats:
-    column = Column.of(documents)
+    column = Column(documents) if isinstance(documents, list) else Column.of(documents)  # `datasets` maps over lists
     figures = np.concatenate([np.empty(0), *map(measure, text_batches(column or documents, "document"))])
     return column.spread(figures, math.nan) if column else figures
 
