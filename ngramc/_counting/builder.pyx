@@ -133,22 +133,29 @@ cdef inline size_t _distinct(const uint64_t* items, Group group, PlacedKey* chil
 
 
 def copy_nodes(nodes, Trie trie not None, int depth, size_t start, node_t child_start, small_counts=None):
-    """Copy a builder's level into a trie. With `small_counts`, the counts go there, capped at LARGE."""
+    """Copy a builder's level into a trie. With `small_counts`, the counts go there, capped at LARGE.
+
+    The nodes may have only their first two cells, and the others are then 0.
+    """
     cdef Level level = trie.level(depth)[0]
-    cdef size_t i, count = len(nodes)
+    cdef size_t i, count = len(nodes), width = nodes.shape[1]
     if start + count > level.size:
         raise IndexError("the nodes do not fit the level")
-    cdef const Node* source = <const Node*>address(nodes, count * sizeof(Node))
+    cdef const uint32_t* source = <const uint32_t*>address(nodes, count * max(width, <size_t>2) * sizeof(uint32_t))
     cdef uint8_t* small = NULL
     if small_counts is not None:
         small = <uint8_t*>writable_address(small_counts, level.size) + start
     cdef Node node
     with nogil:
         for i in range(count):
-            node = source[i]
+            node = Node(0, 0, 0, 0)
+            if width == NODE_CELLS:
+                memcpy(&node, source + i * NODE_CELLS, sizeof(Node))
+            else:
+                memcpy(&node, source + i * width, 8)
             node.first_child += child_start
             if small:
-                small[i] = min(load64(&source[i].logprob), <uint64_t>LARGE)
+                small[i] = min(load64(&node.logprob), <uint64_t>LARGE)
                 node.logprob = node.backoff = 0
             if level.width == NODE_CELLS:
                 node_at(&level, start + i)[0] = node

@@ -1,6 +1,7 @@
 """Build a trie from any source: group by first word, build the groups in parallel, and join them."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,9 +14,10 @@ from .._runtime.workspace import Workspace
 from .._stores.counts import LARGE, Counts
 from .._stores.trie import NO_SLOT, NODE_LIMIT, Trie, level_shape
 from .builder import Builder, copy_nodes
-from .sources import Source, scatter_by_first_word, tally_first_words
+from .sources import RowSource, Source, scatter_by_first_word, tally_first_words
 
 _PART_WORK = 1 << 16  # items built at once, which then stay in cache
+_LARGE_PART_WORK = 1 << 18
 _BRIEF_WORK = 1 << 20
 _MOST_SCATTERERS = 8  # each needs a cursor for every word
 
@@ -33,6 +35,7 @@ def build(
     """The trie of a source. The source's memory is released on the way."""
     parts, ngram_counts = _build_parts(source, vocabulary_size, workspace, progress)
     source.release()
+    workspace.end_slab()
     trie, counts = _join(parts, workspace, counted)
     return Built(trie, ngram_counts, counts)
 
@@ -42,16 +45,24 @@ def _build_parts(
 ) -> tuple[list[list[Indices]], tuple[int, ...]]:
     _group_by_first_word(source, vocabulary_size, workspace)
     work = source.work()
-    ranges = _word_ranges(work)
-    builders = PerThread(lambda: Builder(source, workspace.allocate, workspace.stop_flag))
+    sizes = {(first, stop): int(work[stop] - work[first]) for first, stop in _word_ranges(work)}
+    # The commonest words go first, so that no thread is left with one at the end. Each has its own builder, whose
+    # large buffers are then gone before the trie has grown. Rows are freed in order of first word, so they keep that.
+    common = [] if isinstance(source, RowSource) else [words for words in sizes if sizes[words] > _LARGE_PART_WORK]
+    ranges = list(dict.fromkeys([*sorted(common, key=sizes.__getitem__, reverse=True), *sizes]))
+    new_builder = partial(Builder, source, workspace.allocate, workspace.stop_flag)
+    builders = PerThread(new_builder)
 
     def build_part(words: tuple[int, int]) -> tuple[list[Indices], list[int]]:
-        levels, ngram_counts = builders.get().build(*words)
-        return [workspace.keep(level) for level in levels], ngram_counts
+        levels, ngram_counts = (new_builder() if words in common else builders.get()).build(*words)
+        if not levels[-1][:, 2].any():  # the top order needs no more than half of a node, but for a huge count
+            levels[-1] = levels[-1].view(np.uint64)[:, :1]
+        return [workspace.keep(level).view(np.uint32) for level in levels], ngram_counts
 
     is_brief = int(work[-1]) * source.order < _BRIEF_WORK
-    built = workspace.stream(build_part, ranges) if is_brief else workspace.in_background(build_part, ranges)
-    parts, ngram_counts = zip(*tracked(built, progress, "counting", len(ranges)), strict=True)
+    results = workspace.stream(build_part, ranges) if is_brief else workspace.in_background(build_part, ranges)
+    built = dict(zip(ranges, tracked(results, progress, "counting", len(ranges)), strict=True))
+    parts, ngram_counts = zip(*map(built.__getitem__, sizes), strict=True)
     return list(parts), tuple(np.sum(ngram_counts, axis=0).tolist())
 
 
@@ -126,7 +137,8 @@ def _join(parts: list[list[Indices]], workspace: Workspace, counted: bool) -> tu
             copy_nodes(nodes, trie, depth, start, starts[index][depth + 1], small[depth] if counted else None)
             if counted:
                 found = np.flatnonzero(small[depth][start : start + len(nodes)] == LARGE)
-                large.append(((found + start).astype(np.uint32), nodes[found, 1:3].ravel().view(np.uint64)))
+                values = nodes[found, 1:3].astype(np.uint64) @ np.array([1, 1 << 32], np.uint64)[: nodes.shape[1] - 1]
+                large.append(((found + start).astype(np.uint32), values))
         parts[index].clear()
         return large
 

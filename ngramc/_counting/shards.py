@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .._runtime.spilling import Spool, Stored
+from .._runtime.spilling import Spool, Stored, mapped_copy
 from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
@@ -21,6 +21,7 @@ from .token_buffers import TokenBuffer
 from .vocabulary import frequencies_in, limited_vocabulary
 
 _BYTES_A_TOKEN, _BYTES_A_WORD = 4, 64  # in a buffer
+_SMALL_TABLE = 1 << 20  # bytes
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ def text_input(
         totals[numbers] += shard.frequencies.read()
         stored_numbers.append(spool.put(numbers))
     vocabulary, [mapping] = limited_vocabulary([pooled], [totals], limits, rules, workspace)
+    del builder, pooled
+    if isinstance(vocabulary, TextVocabulary) and vocabulary.table.nbytes > max(workspace.budget // 16, _SMALL_TABLE):
+        # Nothing looks a word up until the model is done.
+        spelling, table = vocabulary.unk_spelling, mapped_copy(vocabulary.table, workspace.temp_dir)
+        vocabulary = TextVocabulary(vocabulary.text, vocabulary.offsets, table)
+        vocabulary.unk_spelling = spelling
     frequencies = np.zeros(vocabulary.size, np.int64)
     np.add.at(frequencies, mapping, totals)
     streams = [

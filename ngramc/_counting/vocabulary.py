@@ -1,7 +1,7 @@
 """Choose a model's vocabulary from those of the buffers."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -36,11 +36,11 @@ def limited_vocabulary(
     workspace.expect_words(max(vocabulary.size for vocabulary in vocabularies))
     allowed: Iterable[Indices]
     if limits.listed is None:
-        pooled, order, mappings = pool(vocabularies, workspace.allocate)
+        pooled, order, mappings = pool(vocabularies, workspace)
         allowed = (mapping[predictable(vocabulary)] for vocabulary, mapping in zip(vocabularies, mappings, strict=True))
     else:
         listed_vocabulary, listed = _read_listed(limits.listed, rules, vocabularies[0].holds_ids)
-        pooled, order, (*mappings, listed_mapping) = pool([*vocabularies, listed_vocabulary], workspace.allocate)
+        pooled, order, (*mappings, listed_mapping) = pool([*vocabularies, listed_vocabulary], workspace)
         allowed = [listed_mapping[listed]]
     workspace.expect_words(len(order))
 
@@ -54,23 +54,43 @@ def limited_vocabulary(
         for mapping, counts in zip(mappings, frequencies, strict=True):
             totals[mapping] += counts.astype(np.int64)
         _keep_frequent(chosen, totals, order, limits)
+    if isinstance(pooled, VocabularyBuilder):
+        pooled.drop_table()  # before the chosen words get their own
     vocabulary, renumbering = restricted(pooled, order, chosen)
     renumbering[renumbering == NO_SLOT] = vocabulary.unk
     return vocabulary, [renumbering[mapping] for mapping in mappings]
 
 
 def pool(
-    vocabularies: Sequence[Vocabulary], allocate: Callable[..., Array] = np.empty
+    vocabularies: Sequence[Vocabulary], workspace: Workspace | None = None
 ) -> tuple[TextVocabulary | None, Indices, list[Indices]]:
     """The words of all (None for ids), their numbers in the standard order, and each vocabulary's mapping."""
     if vocabularies[0].holds_ids:
         size = max(vocabulary.size for vocabulary in vocabularies)
         return None, np.arange(size, dtype=np.uint32), [_id_mapping(vocabulary, size) for vocabulary in vocabularies]
-    if len(vocabularies) == 1 and isinstance(only := vocabularies[0], VocabularyBuilder):
-        return only, only.standard_order(), [np.arange(only.size, dtype=np.uint32)]
-    pooled = VocabularyBuilder(allocate)
-    mappings = [pooled.add(vocabulary) for vocabulary in vocabularies]
+    builders = [each for each in vocabularies if isinstance(each, VocabularyBuilder)]
+    if workspace is not None and len(builders) == len(vocabularies):
+        pooled, mappings = builders[0], _merged_in_pairs(builders, workspace)
+    else:
+        pooled = VocabularyBuilder(workspace.allocate if workspace else np.empty)
+        mappings = [pooled.add(vocabulary) for vocabulary in vocabularies]
     return pooled, pooled.standard_order(), mappings
+
+
+def _merged_in_pairs(builders: Sequence[VocabularyBuilder], workspace: Workspace) -> list[Indices]:
+    """Add all the builders to the first, in parallel rounds. Those that take in others grow too."""
+    rounds, step = [], 1
+    while step < len(builders):
+        pairs = [(index - step, index) for index in range(step, len(builders), 2 * step)]
+        size = sum(builders[given].size for _, given in pairs)
+        rounds.append((pairs, workspace.run(lambda pair: builders[pair[0]].add(builders[pair[1]]), pairs, size)))
+        step *= 2
+    mappings = {0: np.arange(builders[0].size, dtype=np.uint32)}
+    for pairs, results in reversed(rounds):
+        mappings |= {
+            given: mappings[taker].take(numbers) for (taker, given), numbers in zip(pairs, results, strict=True)
+        }
+    return [mappings[index] for index in range(len(builders))]
 
 
 def restricted(words: TextVocabulary | None, order: Indices, chosen: Array) -> tuple[Vocabulary, Indices]:

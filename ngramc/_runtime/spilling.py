@@ -169,6 +169,14 @@ class Slices:
         return rows
 
 
+def mapped_copy(array: Array, folder: FilePath) -> Array:
+    """A read-only copy in a file with no name, for an array that is seldom read."""
+    with reporting_full_disk(folder), tempfile.TemporaryFile(dir=folder, prefix="ngramc-") as file:
+        file.write(_bytes_of(array))
+        file.flush()
+        return np.asarray(np.memmap(file, array.dtype, "r", shape=array.shape))
+
+
 def _bytes_of(array: Array) -> memoryview:
     return array.reshape(-1).view(np.uint8).data
 

@@ -125,6 +125,7 @@ cdef enum:
     PADDING = 16
     GROUP = 64  # look-ups whose memory reads overlap
     WORD_LIMIT = 1 << 30
+    LARGE_TABLE = 1 << 20  # slots; from here on, memory matters more than the time to grow
 
 cdef uint64_t MIX = 0x9E3779B97F4A7C15ULL
 cdef uint64_t MIX_TAIL = 0xC2B2AE3D27D4EB4FULL
@@ -472,7 +473,7 @@ cdef class VocabularyBuilder(TextVocabulary):
         if self.size + 1 >= WORD_LIMIT or <uint64_t>self.byte_count + length > 0xFFFFFFFFU:
             _refuse_growth()
         if 2 * self.size >= self.slot_count:
-            self._index(min(<size_t>4 * self.slot_count, <size_t>1 << 31))
+            self._index(min((4 if self.slot_count < LARGE_TABLE else 2) * self.slot_count, <size_t>1 << 31))
         self.bytes = <uint8_t*>reserve(self.byte_scratch, self.byte_count + length)
         self.starts = <uint32_t*>reserve(self.start_scratch, 4 * (<size_t>self.size + 2))
         memcpy(self.bytes + self.byte_count, text, length)
@@ -481,6 +482,11 @@ cdef class VocabularyBuilder(TextVocabulary):
         _insert(self, key, self.size)
         self.size += 1
         return self.size - 1
+
+    def drop_table(self):
+        """Free the hash table. The tokens can still be selected, but no longer found or added to."""
+        self.table = np.zeros((1, 4), np.uint32)
+        self.slots, self.slot_count = <Slot*>writable_address(self.table, sizeof(Slot)), 1
 
     def add(self, TextVocabulary other not None):
         """Add another vocabulary's tokens, and return their word indices here."""
