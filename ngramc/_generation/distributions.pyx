@@ -21,6 +21,7 @@ import numpy as np
 from .._runtime.workers import Workers
 
 cdef enum:
+    DENSE = 8  # a run with a slot for one in this many columns is quicker to write from a whole row
     VALUES_A_TASK = 1 << 20
     MOST_ROWS_A_TASK = 1024
 
@@ -45,10 +46,11 @@ cdef class Distributions:
     # Long runs without holes and by column, which makes them several times as fast to write. A table is a count,
     # then items that have the column in the high half and the value in the low.
     cdef TableCache runs
+    cdef TableCache dense_rows
 
     def __cinit__(self, Predictor predictor not None, words, bint log):
         self.predictor, self.successors, self.is_log, self.width = predictor, predictor.successors, log, len(words)
-        self.runs = TableCache(self.successors.key_count)
+        self.runs, self.dense_rows = TableCache(self.successors.key_count), TableCache(self.successors.key_count)
         columns = np.full(self.successors.size, NO_WORD, np.uint32)
         columns[words[::-1]] = np.arange(self.width)[::-1]
         self.columns = columns
@@ -112,17 +114,34 @@ cdef class Distributions:
             above_unigrams -= 1
             offset, is_flat = levels.level[above_unigrams].offset + shift, levels.level[above_unigrams].is_flat
         cdef const float* unigrams = &self.unigram_rows[is_flat, 0]
-        cdef float change = self.change(offset)
-        cdef bint is_log = self.is_log
-        cdef size_t column
-        for column in range(self.width):
-            _put(row, is_log, column, unigrams[column], change)
-        for i in range(above_unigrams - 1, -1, -1):
+        cdef int left = above_unigrams
+        if 0 < left < levels.count and slots_in(levels.level + left - 1) >= self.width // DENSE + LONG_RUN:
+            left -= 1
+            unigrams, offset = self.dense_row(levels.level + left, unigrams), levels.level[left].offset + shift
+        self.write_dense(row, unigrams, offset)
+        for i in range(left - 1, -1, -1):
             self.write_level(row, levels.level + i, levels.level[i].offset + shift)
         if above_unigrams:
             self.repeat(row, levels, above_unigrams, shift, self.successors.unk, self.unk_columns)
             self.repeat(row, levels, above_unigrams, shift, self.successors.eos, self.eos_columns)
         return 0
+
+    cdef void write_dense(self, Row row, const float* values, double offset) noexcept nogil:
+        cdef float change = self.change(offset)
+        cdef bint is_log = self.is_log
+        cdef size_t column
+        for column in range(self.width):
+            _put(row, is_log, column, values[column], change)
+
+    cdef const float* dense_row(self, const BackoffLevel* level, const float* unigrams) except NULL nogil:
+        """The whole distribution of the last level above the unigrams, without that level's offset."""
+        cdef Row row = Row(<float*>cached_table(self.dense_rows, level.key), NULL, 1, -INFINITY)
+        if row.values:
+            return row.values
+        row.values = <float*>self.dense_rows.allocate(self.width * sizeof(float))
+        self.write_dense(row, unigrams, level[1].offset - level.offset)
+        self.write_level(row, level, 0)
+        return <const float*>self.dense_rows.put(level.key, row.values)
 
     cdef void repeat(
         self, Row row, const BackoffLevels* levels, int above_unigrams, double shift, word_t word,

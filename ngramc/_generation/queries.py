@@ -46,7 +46,8 @@ class Generating(Scorer):
         """A row of `distribution` for each context or State. `log` gives log10 probabilities."""
         if isinstance(contexts, str | State):
             raise TypeError("distribution_batch takes a list of contexts or states; for one context, use distribution")
-        listed = [each if isinstance(each, State) else _tokens(each) for each in contexts]
+        given: list[Any] = list(contexts)
+        listed = [each if isinstance(each, State) else _tokens(each) for each in given]
         return indexes_of(self._contents).distributions(bool(log)).rows(self, listed, threads)
 
     def predict(

@@ -20,6 +20,7 @@ from ._units import hotword_lexicon, units_for
 
 _WIDEST_BEAM = 100_000
 _LARGEST_WEIGHT = 1e6
+_FRAMES_A_TASK = 1500
 _WORK_A_CALL = 1 << 18  # frames times beam width; Ctrl-C is heard between calls
 
 
@@ -124,7 +125,11 @@ class CTCDecoder:
                 stream._feed(frames, workers.stop_flag)
                 return stream.beams()[0].text
 
-            return workers.run(decode, utterances)
+            # Handing a short utterance to a thread takes about as long as decoding it, so a task has several.
+            frames = sum(map(len, utterances))
+            size = max(min(_FRAMES_A_TASK * len(utterances) // (frames + 1), len(utterances) // workers.threads), 1)
+            tasks = [utterances[first : first + size] for first in range(0, len(utterances), size)]
+            return [text for texts in workers.run(lambda task: [*map(decode, task)], tasks) for text in texts]
 
     def stream(self, k: int = 1, *, beam_width: int = 100, hotwords: Iterable[str] = ()) -> "CTCStream":
         """A search that takes its frames in chunks, and ends with what `decode_beams` gives for them all."""

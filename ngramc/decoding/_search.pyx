@@ -5,7 +5,7 @@ extends every hypothesis by every likely label, adds up the results that are the
 """
 
 cimport cython
-from libc.math cimport INFINITY, exp, expf, log, log1p
+from libc.math cimport INFINITY, exp, expf, log, log1p, nextafterf
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -14,7 +14,8 @@ from .._runtime.sorting cimport sort_items
 from ._fusion cimport FIRST_BYTES, NONE, Alphabet, Emission, Fusion, Hypothesis, Label, future_of, mix
 
 cdef enum:
-    PADDING = -100  # what transformers fills a batch's unused frames with
+    NEGLIGIBLE = -20  # a label this far below a frame's best adds nothing to its softmax
+    PADDING = -100    # what transformers fills a batch's unused frames with
 
 
 cdef struct Slot:
@@ -164,23 +165,26 @@ cdef class Search:
 
     cdef int take_frame(self, const float* row) except -1 nogil:
         cdef uint32_t* likely = <uint32_t*>self.likely.data
-        cdef size_t i, count = 0, size = self.alphabet.size
+        cdef size_t i, near = 0, count = 0, size = self.alphabet.size
         cdef float top = -INFINITY
         cdef double total = 0
         for i in range(size):
             top = max(top, row[i])
         if top == PADDING:
             return 0
+        cdef float least = min(<float>(top + min(self.least_label, NEGLIGIBLE)), nextafterf(top, -INFINITY))
         for i in range(size):
-            if not row[i] < top - 20:  # the rest are lost in rounding
-                total += expf(row[i] - top)
+            likely[near] = i
+            near += not row[i] <= least  # so NaN too
+        for i in range(near):
+            total += expf(row[likely[i]] - top)
         total = top + log(total)  # of softmax
         if not -INFINITY < total < INFINITY:
             with gil:
                 raise ValueError(f"frame {self.frame} holds NaN or +inf, or is all -inf; check the acoustic model")
-        for i in range(size):
-            likely[count] = i
-            count += (row[i] - total >= self.least_label) & (row[i] > -INFINITY) | (row[i] == top)
+        for i in range(near):
+            likely[count] = likely[i]
+            count += (row[likely[i]] - total >= self.least_label) | (row[likely[i]] == top)
 
         self.start_candidates(self.beam_count * count)
         for i in range(self.beam_count):
