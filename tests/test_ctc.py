@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from ngramc import Model, Subwords
-from ngramc._formats import saving
 from ngramc.decoding import CTCDecoder
 from ngramc.decoding._tuning import word_errors
 
@@ -113,7 +112,7 @@ def test_hotwords_add_their_weight():
 def test_every_kind_of_file(file, tmp_path):
     model, path = Model.train(WORDS), tmp_path / file
     formats = {"kenlm": "kenlm", "kenlm-trie": "kenlm-trie", "no words": "kenlm"}
-    saving.save(model._contents, path, format=formats.get(file), compact=file == "compact")
+    model.save(path, format=formats.get(file), compact=file == "compact")
     if file == "no words":  # as build_binary -v leaves it
         data = bytearray(path.read_bytes())
         data[100] = 0

@@ -14,6 +14,7 @@ import ngramc
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GENERAL_PAGES = [page for page in PAGES if page.name != "speech.md"]  # which test_speech_manual.py runs
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 EXTRAS = {"torch", "datasets", "matplotlib", "dask", "distributed", "rapidfuzz"}
@@ -43,7 +44,7 @@ def run_commands(block):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+    "page", [page for page in GENERAL_PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
 def test_examples_run(page, example_files):
     # A script of its own, as a reader would run it: examples may start processes or alias modules.
