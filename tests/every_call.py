@@ -77,10 +77,13 @@ def every_call(model, folder, smoothing="witten-bell"):
         "smoothed": lambda: model.smoothed(smoothing),
         "pruned": lambda: model.pruned(threshold=1e-3),
         "pruned to a size": lambda: model.pruned(max_ngrams=len(model.vocab) + 10),
+        "restricted": lambda: model.restricted([token], unknown=False),
         "merge": lambda: Model.merge([model, model]),
         "mix": lambda: Model.mix([model, model], [0.3, 0.7]),
         "save": lambda: saved("model.ngc"),
         "save as compact": lambda: saved("compact.ngc", compact=True),
         "save as ARPA": lambda: saved("model.arpa"),
+        "save as KenLM probing": lambda: saved("model.klm"),
+        "save as a KenLM trie": lambda: saved("model.trie", compact=True),
         "pickle": lambda: pickle.loads(pickle.dumps(model)),
     }

@@ -97,3 +97,10 @@ def test_an_order_past_kenlms_usual_limit_warns(name, tmp_path):
     with pytest.warns(UserWarning, match="KENLM_MAX_ORDER=8"):
         model.save(tmp_path / name)
     assert Model.load(tmp_path / name).score_batch(CORPUS_C) == pytest.approx(model.score_batch(CORPUS_C))
+
+
+def test_training_refuses_such_an_output_before_it_reads(tmp_path):
+    corpus = iter(CORPUS_C)
+    with pytest.raises(ValueError, match="lowercased"):
+        Model.train(corpus, lowercase=True, output=tmp_path / "m.klm")
+    assert list(corpus) == CORPUS_C

@@ -16,7 +16,7 @@ from .._counting.row_inputs import RowInput
 from .._counting.shards import Shard, read_within_budget, text_input
 from .._formats.mapping import Origin
 from .._formats.native import ModelInPieces
-from .._formats.output import check_inputs_are_spared, check_output, delivered
+from .._formats.output import check_format_fits, check_inputs_are_spared, check_output, delivered
 from .._runtime.errors import Wording
 from .._runtime.executors import Executor, ThreadExecutor
 from .._runtime.types import Corpus, FilePath
@@ -60,6 +60,7 @@ def train(
 ) -> tuple[Contents, Origin | None]:
     order, thresholds = checked_order_and_thresholds(order, smoothing, prune)
     check_output(output)
+    check_format_fits(output, rules, order)
     with Workspace(threads, memory, temp_dir) as workspace, ThreadExecutor(workspace, progress) as executor:
         if output is not None:
             corpus, files = with_its_files(corpus)

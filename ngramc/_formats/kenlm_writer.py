@@ -6,6 +6,7 @@ from typing import BinaryIO
 from .._runtime.errors import Message, Remedy
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
+from .._text.block import TextRules
 from . import kenlm_probing_writer, kenlm_trie_writer
 from .arpa_writer import require_expressible
 from .kenlm_file import KenlmOptions, header
@@ -18,7 +19,10 @@ _BY_WAY_OF_ARPA = Remedy(
 
 
 def write(file: BinaryIO, contents: Contents, options: KenlmOptions) -> None:
-    _check_fits(contents)
+    require_expressible(contents, "a KenLM binary")
+    check_fits(contents.rules, order := contents.store.order, contents.vocabulary.holds_ids)
+    if order > _USUAL_HIGHEST_ORDER:
+        warnings.warn(f"KenLM reads this order only if compiled with KENLM_MAX_ORDER={order}", stacklevel=4)
     with Workspace() as workspace:
         source = Source(contents, workspace)
         file.write(header(options, source.counts, contents.rules.name))
@@ -28,13 +32,11 @@ def write(file: BinaryIO, contents: Contents, options: KenlmOptions) -> None:
         file.write(b"\0".join([b"<unk>", *spellings, b""]))
 
 
-def _check_fits(contents: Contents) -> None:
-    require_expressible(contents, "a KenLM binary")
-    rules, order = contents.rules, contents.store.order
+def check_fits(rules: TextRules, order: int, holds_ids: bool = False) -> None:
     if order < 2:
         raise ValueError("a KenLM binary needs an order of 2 or more; train with a higher one, or save as ARPA")
     lost = None
-    if contents.vocabulary.holds_ids:
+    if holds_ids:
         lost = "that the tokens are ids"
     elif rules.name not in ("whitespace", "ascii"):  # subwords stay in their own file, as KenLM's users keep them
         lost = f"the tokenizer {rules.tokenizer!r}"
@@ -43,8 +45,4 @@ def _check_fits(contents: Contents) -> None:
     if lost:
         raise ValueError(
             Message(f"KenLM splits text at spaces, and its binaries cannot record {lost}", _BY_WAY_OF_ARPA)
-        )
-    if order > _USUAL_HIGHEST_ORDER:
-        warnings.warn(
-            f"KenLM reads a model of order {order} only if compiled with KENLM_MAX_ORDER={order}", stacklevel=5
         )

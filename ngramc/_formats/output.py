@@ -9,7 +9,8 @@ from .._runtime.spilling import check_writable
 from .._runtime.types import FilePath
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
-from . import loading, native, saving
+from .._text.block import TextRules
+from . import kenlm_writer, loading, native, saving
 from .mapping import SMALL_FILE, Origin, temporary_image
 from .native import ModelInPieces
 
@@ -25,6 +26,12 @@ def check_output(output: FilePath | None) -> None:
         raise FileNotFoundError(errno.ENOENT, f"cannot write the output: there is no folder {folder}", name)
     if os.path.isfile(name) or not os.path.exists(name):
         check_writable(Path(name).resolve().parent, "output")
+
+
+def check_format_fits(output: FilePath | None, rules: TextRules, order: int) -> None:
+    """Refuse, before training, a format that could not hold the result."""
+    if output is not None and saving.chosen_format(output).startswith("kenlm"):
+        kenlm_writer.check_fits(rules, order)
 
 
 def check_inputs_are_spared(output: FilePath | int, inputs: Iterable[FilePath | int]) -> None:
