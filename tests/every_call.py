@@ -27,6 +27,8 @@ def every_call(model, folder, smoothing="witten-bell"):
         token, prefix = "w" if model.tokenizer == "chars" else "w0", "w"
     sentence, orders = sentences[0], range(1, model.order + 1)
 
+    fits_kenlm = isinstance(token, str) and model.tokenizer in ("ascii", "whitespace") and 2 <= model.order <= 6
+
     def advance():
         state, logprobs = model.start(), []
         for each in (token, token, "</s>", "<s>", token):
@@ -83,7 +85,7 @@ def every_call(model, folder, smoothing="witten-bell"):
         "save": lambda: saved("model.ngc"),
         "save as compact": lambda: saved("compact.ngc", compact=True),
         "save as ARPA": lambda: saved("model.arpa"),
-        "save as KenLM probing": lambda: saved("model.klm"),
-        "save as a KenLM trie": lambda: saved("model.trie", compact=True),
+        "save as KenLM probing": lambda: fits_kenlm and saved("model.klm"),
+        "save as a KenLM trie": lambda: fits_kenlm and saved("model.trie", compact=True),
         "pickle": lambda: pickle.loads(pickle.dumps(model)),
     }
