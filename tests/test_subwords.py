@@ -253,7 +253,7 @@ def test_perplexities_are_those_of_the_pipelines(model, sp_file, processor, kenl
     ours = Model.load(tmp_path / "en.arpa.bin", tokenizer=Subwords(sp_file, normalize=name))
     peer, texts = kenlm.Model(str(tmp_path / "en.arpa.bin")), documents(300, seed=1)
     expected = [reference.perplexity(text, name, processor, peer) for text in texts]
-    assert document_perplexities(ours, texts, threads=2).tolist() == pytest.approx(expected, rel=1e-3)
+    assert document_perplexities(ours, texts, threads=2).tolist() == pytest.approx(expected, rel=1e-9)
 
 
 def test_dask_trains_and_filters(model, tmp_path):

@@ -22,6 +22,7 @@ from .scorer import Scorer, block_summary, block_token_scores, block_totals, few
 
 # Counts a block's tokens that are the model's top prediction, and those that are in its top k.
 HitCounter = Callable[[Block], tuple[int, int]]
+Query = Callable[[Scorer, Block, int], tuple[Array, ...]]
 Summary = tuple[Totals, int, list[int]]  # as from `block_summary`
 
 
@@ -37,10 +38,12 @@ def totals(scorer: Scorer, sentences: Iterable[Sentence], bos: bool, eos: bool, 
     return sentence_scores(scorer, sentences, framing(bos, eos), threads)[0] if few is None else few
 
 
-def sentence_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None) -> list[Array]:
+def sentence_scores(
+    scorer: Scorer, sentences: Iterable[Sentence], framing: int, threads: int | None, totals: Query = block_totals
+) -> list[Array]:
     """Each sentence's log10 probability, and its number of scored tokens. A null has NaN and 0."""
     column = Column.of(sentences)
-    logprobs, tokens = _columns(block_totals, (np.float64, np.int64), scorer, column or sentences, framing, threads)
+    logprobs, tokens = _columns(totals, (np.float64, np.int64), scorer, column or sentences, framing, threads)
     return [column.spread(logprobs, math.nan), column.spread(tokens, 0)] if column else [logprobs, tokens]
 
 
@@ -104,7 +107,7 @@ def check_batch(sentences: object) -> None:
 
 
 def _columns(
-    query: Callable[[Scorer, Block, int], tuple[Array, ...]],
+    query: Query,
     dtypes: tuple[DTypeLike, ...],
     scorer: Scorer,
     sentences: Iterable[Sentence],

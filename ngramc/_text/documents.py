@@ -1,10 +1,10 @@
-"""What the sentences of a document are, and how its perplexity is reported."""
+"""The sentences of a document."""
 
 from itertools import chain
 
 import numpy as np
 
-from .._runtime.types import Array, Floats
+from .._runtime.types import Array
 from .block import TextRules
 
 
@@ -20,11 +20,6 @@ def sentences_in(documents: list[str], rules: TextRules) -> tuple[list[str], Arr
         return documents, np.arange(len(documents))
     lines = list(map(_lines, documents))
     return list(chain.from_iterable(lines)), np.cumsum([0, *map(len, lines[:-1])])
-
-
-def as_reported(perplexities: Floats, rules: TextRules) -> Floats:
-    """Both pipelines round, and their users' thresholds are set on the rounded figures."""
-    return perplexities.round(1) if follows_a_pipeline(rules) else perplexities
 
 
 def _lines(document: str) -> list[str]:

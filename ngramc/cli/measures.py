@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from .._runtime.errors import Message
 from .._runtime.types import Floats
 from .._scoring.batches import framing
-from .._text.documents import as_reported
+from .._text.documents import follows_a_pipeline
 from .._text.json_lines import is_json_object
 from ..results import perplexity_of
 from .documents import Records, documents_in
 from .inputs import Chunk, load_text_model
 from .lines import line_totals
 from .unknowns import UnknownSample
+
+_SAMPLED = 16  # documents of each batch; threads wait for each other while they sample
 
 
 class Measured(NamedTuple):
@@ -42,7 +44,7 @@ class Measure:
             return Measured(records, figures, np.zeros(len(figures), np.bool_))
         documents = documents_in(records, self._field, self._skips_bad)
         if self.unknowns.is_open:
-            self.unknowns.add("\n".join(documents.texts))
+            self.unknowns.add("\n".join(documents.texts[:_SAMPLED]))
         figures, is_bad = np.full(documents.records, math.nan), np.zeros(documents.records, np.bool_)
         figures[documents.indices] = self._of_documents(documents.texts)
         is_bad[list(documents.faults)] = True
@@ -52,10 +54,10 @@ class Measure:
         if chunk.first_line == 1 and not self._trusts_lines and is_json_object(chunk.text.partition("\n")[0]):
             raise ValueError(f"{chunk.name} looks like JSON Lines; name the text's field with --field, or pass --lines")
         self.unknowns.add(chunk.text)
-        if self._other is not None:
+        if self._other is not None or follows_a_pipeline(self._model._rules):
             return self._of_documents(chunk.lines())
         logprobs, tokens, _ = line_totals(self._model, chunk.text, framing(bos=True, eos=True))
-        return as_reported(perplexity_of(logprobs, tokens), self._model._rules)
+        return perplexity_of(logprobs, tokens)
 
     def _of_documents(self, documents: list[str]) -> Floats:
         from .. import tasks  # the other commands start faster without it

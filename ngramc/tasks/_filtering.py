@@ -7,8 +7,10 @@ import numpy as np
 
 from .._runtime.types import Floats
 from .._scoring.batches import framing, sentence_scores
+from .._scoring.scorer import block_totals
+from .._scoring.single_precision import block_float32_totals
 from .._text.columns import Column
-from .._text.documents import as_reported, sentences_in
+from .._text.documents import follows_a_pipeline, sentences_in
 from ..model import Model
 from ..results import perplexity_of
 from ._batching import text_batches
@@ -20,7 +22,12 @@ def document_perplexities(model: Model, documents: Iterable[str], *, threads: in
     Every line, blank or not, is a sentence, and the log probabilities and tokens of all are summed. Under
     `Subwords(normalize=...)` the figure is that pipeline's: a document is one sentence, and it is rounded to a tenth.
     """
-    return _each(documents, lambda batch: as_reported(_perplexities(model, batch, threads), model._rules))
+
+    def perplexities(batch: list[str]) -> Floats:
+        figures = _perplexities(model, batch, threads)
+        return figures.round(1) if follows_a_pipeline(model._rules) else figures  # thresholds are set on these
+
+    return _each(documents, perplexities)
 
 
 def cross_entropy_differences(
@@ -49,5 +56,6 @@ def _perplexities(model: Model, documents: list[str], threads: int | None) -> Fl
         raise TypeError(f"documents are scored by an n-gram Model, not {type(model).__name__}; see Model.load")
     model._require_probabilities()
     sentences, firsts = sentences_in(documents, model._rules)
-    logprobs, tokens = sentence_scores(model, sentences, framing(bos=True, eos=True), threads)
+    totals = block_float32_totals if follows_a_pipeline(model._rules) else block_totals
+    logprobs, tokens = sentence_scores(model, sentences, framing(bos=True, eos=True), threads, totals)
     return perplexity_of(np.add.reduceat(logprobs, firsts), np.add.reduceat(tokens, firsts))
