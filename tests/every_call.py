@@ -57,6 +57,7 @@ def every_call(model, folder, smoothing="witten-bell"):
         "prob": lambda: model.prob(token, sentence),
         "logprob": lambda: model.logprob("</s>", ["<s>", token]),
         "advance": advance,
+        "advance_batch": lambda: model.advance_batch([model.start()] * 2, [token, "</s>"])[0].tolist(),
         "score_batch": lambda: model.score_batch(sentences).tolist(),
         "perplexity_batch": lambda: model.perplexity_batch(sentences).tolist(),
         "token_scores_batch": lambda: model.token_scores_batch(sentences).logprob.tolist(),
