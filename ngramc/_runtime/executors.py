@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 Self = TypeVar("Self", bound="Executor")
 
 _SLICE_ROWS = 1 << 14  # what one task should send to one partition, so that reads are long
+_BYTES_A_SLICE = 200  # for one task and one partition, over all the shuffles of a job
 _FEWEST_ROWS = 1 << 16
 _MOST_ROWS = 1 << 28
 _TASKS_A_SLOT = 4  # so that all finish at about the same time
@@ -45,7 +46,9 @@ class Executor(ABC):
     def rows_a_task(self, rows: int, row_bytes: int) -> int:
         """How many of a job's rows to take at once. Few fit the cache, but T tasks make T squared slices."""
         wanted = min(math.isqrt(rows * _SLICE_ROWS), rows // (_TASKS_A_SLOT * self.slots), _MOST_ROWS)
-        return max(min(wanted, self._room(wanted * row_bytes) // row_bytes), _FEWEST_ROWS)
+        # With fewer rows than this, keeping track of the slices would take more memory than it saves.
+        fewest = max(int((rows**2 * _BYTES_A_SLICE / row_bytes) ** (1 / 3)), _FEWEST_ROWS)
+        return max(min(wanted, self._room(wanted * row_bytes) // row_bytes), fewest)
 
     @abstractmethod
     def map(self, function: Callable[[Task], Result], tasks: Sequence[Task], stage: str) -> list[Result]:
