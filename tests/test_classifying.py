@@ -6,13 +6,15 @@ import os
 import pickle
 import random
 import zipfile
+from pathlib import Path
+from pydoc_data.topics import topics as documentation
 
 import numpy as np
 import pytest
-from conftest import assert_same_model, write_lines
+from conftest import as_lines, assert_same_model, random_corpus, write_lines
 from reference import Reference
 
-from ngramc import Model
+from ngramc import Model, smoothing
 from ngramc.tasks import Classifier
 
 CORPORA = {
@@ -55,6 +57,51 @@ def test_one_text_gets_its_row_of_a_batch(classifier):
     texts = [*TEXTS, "", "la 😀 gare", "est\nthe\n"]
     for text, row in zip(texts, classifier.probabilities_batch(texts), strict=True):
         assert classifier.probabilities(text) == pytest.approx(dict(zip(CORPORA, row, strict=True)), rel=1e-5)
+
+
+@pytest.mark.parametrize("estimator", [*smoothing.NAMES, smoothing.KneserNey(interpolate=False)], ids=str)
+@pytest.mark.parametrize(("order", "extra"), [(1, []), (3, []), (3, ["w1 <unk> w2"])])
+def test_scores_are_those_of_models_that_hold_every_word(estimator, order, extra):
+    corpora = {label: as_lines(random_corpus(label, 30, 15 + 20 * label)) for label in range(3)}
+    corpora[0] += ["only here", *extra]
+    vocab = {word for lines in corpora.values() for line in lines for word in line.split()}
+    texts = [*as_lines(random_corpus(9, 40, 70)), *corpora[0][-3:], "", "zz only zz"]
+    expected = []
+    for lines in corpora.values():
+        model = Model.train(lines, order, smoothing=estimator, vocab=vocab)
+        expected.append([sum(each.logprob for each in model.token_scores(text) if not each.oov) for text in texts])
+    trained = Classifier.train(corpora, order, smoothing=estimator, tokenizer="whitespace")
+    assert trained._logprobs(texts, None) == pytest.approx(np.transpose(expected), abs=1e-4)
+    assert "only" not in trained.models[1]
+
+
+def test_an_unseen_letter_counts_for_the_labels_of_its_script():
+    corpora = {"en": CORPORA["en"], "ru": ["кот сидит на ковре", "python"], "zh": ["我用毛笔", "猫 在 on 桌子上"]}
+    languages = Classifier.train(corpora)
+    assert languages.predict_batch(["写代码", "ЮЖ", "我用 Python 写代码"]) == ["zh", "ru", "zh"]
+    assert languages.probabilities("写代码")["zh"] > 0.999
+    assert languages.probabilities("😀") == pytest.approx(languages.probabilities("مرحبا"))
+
+
+def test_version_1_goes_on_ignoring_unseen_letters(tmp_path):
+    old = Classifier.load(Path(__file__).parent / "models/v1-classifier.zip")
+    old.save(tmp_path / "again")
+    for copy in (old, Classifier.load(tmp_path / "again"), pickle.loads(pickle.dumps(old))):
+        assert copy.probabilities("ющж") == pytest.approx(old.probabilities("😀"))
+
+
+def test_none_of_these(classifier):
+    texts = ["where is the cat", "مرحبا بالعالم", "где кот", "😀"]
+    expected = ["en", None, "../ру\n", None]
+    assert classifier.predict_batch(texts, min_fit=0) == [classifier.predict(t, min_fit=0) for t in texts] == expected
+    assert classifier.predict(texts[0], min_fit=20) is None
+    english = Classifier.train({"en": " ".join(documentation.values()).splitlines()})
+    texts = ["this is a small house on the other side", "das ist ein kleines Haus auf der anderen Seite"]
+    assert english.predict_batch(texts, min_fit=0) == ["en", None]
+    topics = Classifier.train({"pets": ["a cat sat", "a dog sat"] * 9, "food": ["hot tea"] * 9}, 1, tokenizer="words")
+    assert topics.predict_batch(["a cat", "stocks fell sharply"], min_fit=0) == ["pets", None]
+    with pytest.raises(ValueError, match="min_fit"):
+        classifier.predict("a", min_fit="high")
 
 
 def test_ids_are_refused_since_only_text_can_be_labelled():
@@ -112,7 +159,7 @@ def test_other_files_are_refused(classifier, model_c, tmp_path):
     model_c.save(tmp_path / "model")
     (tmp_path / "pickle").write_bytes(pickle.dumps(classifier))
     with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr("classifier.json", json.dumps({"version": 2}))
+        archive.writestr("classifier.json", json.dumps({"version": 3}))
     for name, message in [("model", "Classifier.save"), ("pickle", "Classifier.save"), ("newer", "newer ngramc")]:
         with pytest.raises(ValueError, match=message):
             Classifier.load(tmp_path / name)

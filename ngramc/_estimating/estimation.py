@@ -31,11 +31,15 @@ def estimate(
     *,
     encoding: str = "utf-8",
     progress: bool = False,
+    absent_words: int = 0,
 ) -> Contents:
-    """Write probabilities into a counted trie, which nothing else may be using, and prune it by count."""
+    """Write probabilities into a counted trie, which nothing else may be using, and prune it by count.
+
+    The estimates are those of a vocabulary with `absent_words` more that were never seen. Each would score as <unk>.
+    """
     vocabulary, raw = counted.vocabulary, counted.require_counts("smoothed")
     kept = kept_words(vocabulary, raw[0].to_array(), smoothing, thresholds)
-    statistics = TrieStatistics(counted, int(kept.sum()), encoding, workspace)
+    statistics = TrieStatistics(counted, int(kept.sum()) + absent_words, encoding, workspace)
     parameters, trie = parameters_for(smoothing, statistics), statistics.trie
 
     trie.logprobs(0)[:] = unigram_logprobs(parameters, statistics, kept)
@@ -49,7 +53,7 @@ def estimate(
         over_parents(trie, depth, workspace, assign_probabilities, *estimator, *pruning, statistics.unlisted(depth - 1))
         del suffixes, counts, pruning, estimator
     if parameters.leftover == Leftover.RESERVED:
-        normalise(trie, statistics.suffixes, workspace, reserved=True)
+        normalise(trie, statistics.suffixes, workspace, reserved=True, has_all_words=not absent_words)
 
     del statistics
     model = without_pruned(counted, kept, workspace) if is_pruning(smoothing, thresholds) else counted
@@ -118,14 +122,14 @@ def unigram_logprobs(parameters: Parameters, statistics: Statistics, kept: Array
     vocabulary, unigrams = statistics.contents.vocabulary, statistics.unigram_counts(parameters.adjusted)
     counts = unigrams.to_array()
     shares, leftover = unigram_shares(unigrams, parameters.discounting[0], kept)
-    unseen = kept & (counts == 0)
+    unseen, absent = kept & (counts == 0), statistics.vocabulary_size - int(kept.sum())
     if parameters.leftover == Leftover.DISCARDED:
-        shares[unseen] = 1 / (float(counts.sum()) * kept.sum())
+        shares[unseen] = 1 / (float(counts.sum()) * statistics.vocabulary_size)
     elif parameters.leftover_to_unk:
         shares[vocabulary.unk] += leftover
     else:
         recipients = unseen if parameters.leftover != Leftover.INTERPOLATED and unseen.any() else kept
-        shares[recipients] += leftover / max(int(recipients.sum()), parameters.vocab_pad)
+        shares[recipients] += leftover / max(int(recipients.sum()) + absent, parameters.vocab_pad)
     with np.errstate(divide="ignore"):
         logprobs: Array = np.log10(shares).astype(np.float32)
     logprobs[vocabulary.bos] = BOS_LOGPROB

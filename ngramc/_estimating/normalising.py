@@ -31,9 +31,11 @@ def unigram_excess(logprobs: Array) -> Array:
     return np.array([np.nansum(10.0 ** logprobs.astype(np.float64)) - 1], np.float32)
 
 
-def normalise(trie: Trie, suffixes: Sequence[Indices], workspace: Workspace, *, reserved: bool = False) -> None:
+def normalise(
+    trie: Trie, suffixes: Sequence[Indices], workspace: Workspace, *, reserved: bool = False, has_all_words: bool = True
+) -> None:
     """Set every backoff so that its context sums to 1. <s> must have no probability to speak of."""
-    excess = unigram_excess(trie.logprobs(0))
+    excess = unigram_excess(trie.logprobs(0)) if has_all_words else np.zeros(1, np.float32)
     for depth in range(1, trie.order):
         shorter, excess = excess, workspace.allocate(trie.size(depth - 1), np.float32)
         links = suffixes[depth], suffixes[depth - 1]
