@@ -4,12 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Evaluation", "Model", "State", "Subwords", "TokenScore", "TokenScores", "ngrams", "prose", "smoothing"]
+__all__ = [
+    "Evaluation",
+    "Explanation",
+    "Model",
+    "State",
+    "Subwords",
+    "TokenScore",
+    "TokenScores",
+    "ngrams",
+    "prose",
+    "smoothing",
+]
 
 # Everything loads on first use, so that the command can settle how NumPy starts.
 _MODULES = ("decoding", "distributed", "interpolation", "kenlm", "neural", "plot", "smoothing", "tasks")
 _HOMES = {
     "Evaluation": "results",
+    "Explanation": "explanation",
     "Model": "model",
     "State": "_scoring.scorer",
     "Subwords": "_text.subwords.tokenizer",
@@ -23,6 +35,7 @@ if TYPE_CHECKING:
     from . import smoothing
     from ._scoring.scorer import State
     from ._text.subwords.tokenizer import Subwords
+    from .explanation import Explanation
     from .model import Model
     from .results import Evaluation, TokenScore, TokenScores
     from .text import ngrams, prose

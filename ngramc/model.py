@@ -1,6 +1,7 @@
 """The model. Each method checks its arguments and delegates."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from ._text.records import with_field
 from ._text.subwords.tokenizer import Subwords
 from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
+
+if TYPE_CHECKING:
+    from .explanation import Explanation
 
 
 class Model(Generating):
@@ -263,6 +267,12 @@ class Model(Generating):
     def entries(self, n: int) -> Iterator[tuple[NGram, float, float]]:
         """Each stored n-gram of `n` tokens, with its log10 probability and backoff. Needs no counts."""
         return listing.entries(self._owned(), n)
+
+    def explain(self, token: Token, context: Sentence = ()) -> "Explanation":
+        """How `prob` comes about: a table with each order's counts, discount, backoff weight and contribution."""
+        from ._estimating.explaining import explain  # few programs need it, and the rest start sooner
+
+        return explain(self, self._contents, self._owned, token, context)
 
     def __repr__(self) -> str:
         smoothing = f" smoothing={self.smoothing.name!r}" if self.smoothing else ""

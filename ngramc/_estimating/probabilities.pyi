@@ -12,6 +12,9 @@ class Leftover(IntEnum):
     DISCARDED = 3
 
 def unigram_shares(counts: Counts, discounting: Discounting, kept: Array) -> tuple[Floats, float]: ...
+def context_share(
+    counts: Counts, begin: int, end: int, count: int, discounting: Discounting, unlisted: float
+) -> tuple[float, float, float, float]: ...
 def assign_probabilities(
     trie: Trie,
     depth: int,

@@ -112,6 +112,20 @@ def unigram_shares(Counts counts not None, discounting, kept):
     return np.where(kept, shares * weights.unit, 0), weights.leftover
 
 
+def context_share(Counts counts not None, size_t begin, size_t end, count_t count, discounting, double unlisted):
+    """The formula's terms for one count among a context's `counts[begin:end]`: discount, divisor, share, leftover."""
+    cdef Formula formula = _formula(discounting)
+    cdef Sums none = Sums(0, 0, 0, 0, 0), sums = none, own = none
+    cdef size_t node
+    for node in range(begin, min(end, counts.size)):
+        _add(&formula, count_at(counts, node), False, &sums)
+    cdef double discounted = _add(&formula, count, False, &own)
+    cdef ContextWeights weights = _weights_for(&formula, &none, &sums, unlisted)
+    formula.weight = 1
+    divisor = 1 / _weights_for(&formula, &none, &sums, unlisted).unit - (sums.total == 0)
+    return own.discounts, divisor, discounted * weights.unit, weights.leftover
+
+
 def assign_probabilities(
     Trie trie not None,
     int depth,

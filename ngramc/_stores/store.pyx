@@ -1,5 +1,7 @@
 """The narrow interface through which queries reach any layout of n-grams."""
 
+from .._runtime.base cimport MAX_ORDER
+
 
 cdef class Store:
     def check(self):
@@ -8,6 +10,20 @@ cdef class Store:
     def as_trie(self):
         """The n-grams as a checked Trie, for work on a whole model."""
         raise NotImplementedError
+
+    def backoff_of(self, list ngram not None):
+        """The log10 backoff of an n-gram of valid word indices: 0 at the top order, and None if it is not stored."""
+        cdef word_t words[MAX_ORDER]
+        cdef Match match = Match(0, 0, 0, 0, 0, 0)
+        cdef int depth
+        if not 1 <= len(ngram) <= self.order:
+            raise IndexError(f"the store has no n-grams of {len(ngram)} words")
+        for depth in range(len(ngram)):
+            words[depth], match.position = ngram[depth], depth
+            self.prefetch_ngram(depth, words, &match)
+            if not self.find_ngram(depth, words, &match):
+                return None
+        return match.backoff if len(ngram) < self.order else 0.0
 
     cdef void prefetch_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
         pass

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .. import Model
+from .._runtime.display import table
 from .._text.files import opened, reading
 from ..smoothing import MLE, NAMES, Laplace, StupidBackoff
 from .arguments import (
@@ -24,7 +25,7 @@ from .arguments import (
 )
 from .inputs import input_names, shown_name
 from .outputs import check_output, writing
-from .terminal import shows_progress, table, to_json
+from .terminal import shows_progress, to_json
 from .training import add_text_options, text_options
 
 _USUAL = [name for name in NAMES if name not in (StupidBackoff.name, Laplace.name, MLE.name)]

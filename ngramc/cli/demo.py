@@ -10,13 +10,13 @@ import time
 from collections import Counter
 
 from .. import Model
+from .._runtime.display import table, visible
 from .._text.abbreviations import abbreviations_of
 from .._text.characters import is_unspaced
 from .._text.layouts import LAYOUTS, guess_layout, sentences_of
 from . import demo_text
 from .arguments import STANDARD_STREAM, Commands, add_command, add_encoding
 from .inputs import input_names, shown_name
-from .terminal import table, visible
 
 _ORDER = 4
 _BAR = 30

@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from .. import Model
+from .._runtime.display import table
 from .arguments import (
     STANDARD_STREAM,
     Commands,
@@ -21,7 +22,7 @@ from .arguments import (
 )
 from .inputs import as_corpus, check_inputs, holds_ids, load_model
 from .outputs import add_model_output, check_model_output, megabytes, save_model
-from .terminal import note, table, to_json
+from .terminal import note, to_json
 
 
 def add_commands(commands: Commands) -> None:

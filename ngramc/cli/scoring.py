@@ -10,6 +10,7 @@ from typing import cast
 import numpy as np
 
 from .. import Evaluation, Model, TokenScore
+from .._runtime.display import table
 from .._runtime.types import Array
 from .._runtime.workers import streamed
 from .._scoring.batches import framing, window_summary
@@ -34,7 +35,7 @@ from .documents import Records, documents_in, read_records
 from .inputs import add_record_flags, as_corpus, input_names, load_text_model, readers
 from .lines import format_totals, line_totals
 from .outputs import check_output, is_terminal, send, writing
-from .terminal import field, shows_progress, table, to_json
+from .terminal import field, shows_progress, to_json
 from .unknowns import UnknownSample
 
 Totals = tuple[Array, Array, Array]  # as from `line_totals`
