@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GENERAL_PAGES = [page for page in PAGES if page.name != "speech.md"]  # which test_speech_manual.py runs
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
-EXTRAS = {"torch", "datasets", "matplotlib", "dask", "distributed", "rapidfuzz"}
+EXTRAS = {"torch", "sentencepiece", "datasets", "matplotlib", "dask", "distributed", "rapidfuzz"}
 
 
 @pytest.fixture

@@ -21,7 +21,9 @@ def text_in_line(line: str, field: str) -> str | None:
     except json.JSONDecodeError as error:
         if "\0" in line:  # which also marks bytes that do not decode
             raise ValueError(Message("bytes that are not text", Remedy("; check ", Option("encoding=")))) from None
-        raise ValueError(Message(f"not JSON ({error.msg} at column {error.colno})", _ONE_A_LINE)) from None
+        raise ValueError(
+            Message(f"not JSON ({error.msg.removesuffix(' at')} at column {error.colno})", _ONE_A_LINE)
+        ) from None
     if not isinstance(record, dict):
         raise ValueError(Message("not a JSON object", _ONE_A_LINE))
     value = value_of(record, field)

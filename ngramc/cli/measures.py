@@ -42,13 +42,16 @@ class Measure:
             assert isinstance(records, Chunk)
             figures = self._of_lines(records)
             return Measured(records, figures, np.zeros(len(figures), np.bool_))
-        documents = documents_in(records, self._field, self._skips_bad)
+        documents = documents_in(records, self._field, skips_bad=True)
+        first_fault = next(iter(documents.faults.values()), None)
+        if first_fault and not self._skips_bad:
+            raise ValueError(Message(first_fault, "; --skip-bad skips such records" if documents.texts else ""))
         if self.unknowns.is_open:
             self.unknowns.add("\n".join(documents.texts[:_SAMPLED]))
         figures, is_bad = np.full(documents.records, math.nan), np.zeros(documents.records, np.bool_)
         figures[documents.indices] = self._of_documents(documents.texts)
         is_bad[list(documents.faults)] = True
-        return Measured(records, figures, is_bad, next(iter(documents.faults.values()), None))
+        return Measured(records, figures, is_bad, first_fault)
 
     def _of_lines(self, chunk: Chunk) -> Floats:
         if chunk.first_line == 1 and not self._trusts_lines and is_json_object(chunk.text.partition("\n")[0]):
