@@ -1,5 +1,6 @@
 """The vocabulary, and limiting it with vocab, min_count, max_vocab and prune."""
 
+import random
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -140,3 +141,10 @@ def test_pruning_nothing_keeps_the_model_and_its_counts(model_c):
 def test_bad_limit_is_named(option, value):
     with pytest.raises(ValueError, match=option):
         Model.train(CORPUS_C, 3, **{option: value})
+
+
+def test_words_are_sorted_by_their_bytes():
+    rng = random.Random(0)
+    words = {"".join(rng.choices("ab\x01é猫", k=rng.randint(1, 9))) for _ in range(20_000)}
+    words |= {"x" * 50_000 + ending for ending in ("", "a", "b")} | {"y" * length for length in range(1, 300)}
+    assert Model.train([list(words)], 1, tokenizer="ascii").vocab[:-3] == sorted(words, key=str.encode)

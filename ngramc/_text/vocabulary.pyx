@@ -2,10 +2,10 @@
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_READ
-from libc.stdlib cimport qsort
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcpy, memset
 
 from .._runtime.base cimport NO_WORD, address, load64, prefetch, reserve, writable_address
+from .._runtime.sorting cimport key_in, sort_items
 from .transcoder cimport Text, view_text
 
 import re
@@ -392,28 +392,30 @@ cdef class TextVocabulary(Vocabulary):
 
     def standard_order(self):
         """The word indices sorted by their tokens' bytes, markers last, so that no model depends on input order."""
-        cdef word_t word, count = 0
-        cdef int i
-        memory = self.allocate(self.size * sizeof(Spelling), np.uint8)
-        order = np.empty(self.size, np.uint32)
-        cdef Spelling* spellings = <Spelling*>writable_address(memory, 0)
-        cdef word_t* words = <word_t*>writable_address(order, 0)
-        cdef Spelling* spelling
+        markers = np.array([self.unk, self.bos, self.eos], np.uint32)
+        words = np.delete(np.arange(self.size, dtype=np.uint64), markers)
+        room, ties = self.allocate(self.size, np.uint64), np.empty((self.size, 3), np.uint32)
+        cdef uint64_t* all_items = <uint64_t*>writable_address(words, 0)
+        cdef uint64_t* spare = <uint64_t*>writable_address(room, 0)
+        cdef Tie* pending = <Tie*>writable_address(ties, 0)
+        cdef size_t i, start, pending_count = 1
+        cdef uint64_t* items
+        cdef Tie tie
+        pending[0] = Tie(0, len(words), 0)
         with nogil:
-            for word in range(self.size):
-                if word != self.unk and word != self.bos and word != self.eos:
-                    spelling = spellings + count
-                    count += 1
-                    spelling[0] = Spelling(
-                        0, self.bytes + self.starts[word], self.starts[word + 1] - self.starts[word], word
-                    )
-                    for i in range(<int>min(spelling.length, <uint32_t>8)):
-                        spelling.prefix |= <uint64_t>spelling.text[i] << (56 - 8 * i)
-            qsort(spellings, count, sizeof(Spelling), _compare_spellings)
-            for word in range(count):
-                words[word] = spellings[word].word
-        order[count:] = self.unk, self.bos, self.eos
-        return order
+            while pending_count:
+                pending_count -= 1
+                tie, start = pending[pending_count], 0
+                items = all_items + tie.start
+                for i in range(tie.size):
+                    items[i] = _sort_item(self, <word_t>items[i], tie.length)
+                sort_items(items, spare, tie.size)
+                for i in range(1, tie.size + 1):
+                    if i == tie.size or key_in(items[i]) != key_in(items[start]):
+                        pending[pending_count] = Tie(tie.start + start, i - start, tie.length + 3)
+                        pending_count += (i - start > 1) & (<uint8_t>key_in(items[start]) > 3)
+                        start = i
+        return np.concatenate([words.astype(np.uint32), markers])
 
 
 def join_spellings(spellings):
@@ -425,20 +427,17 @@ def join_spellings(spellings):
     return np.frombuffer(b"".join(spellings) + bytes(PADDING), np.uint8), offsets.astype(np.uint32)
 
 
-cdef struct Spelling:
-    uint64_t prefix  # the first bytes, big-endian, which settle most comparisons
-    const uint8_t* text
-    uint32_t length
-    word_t word
+cdef struct Tie:  # a range of words whose first `length` bytes are the same
+    uint32_t start, size, length
 
 
-cdef int _compare_spellings(const void* first, const void* second) noexcept nogil:
-    cdef const Spelling* left = <const Spelling*>first
-    cdef const Spelling* right = <const Spelling*>second
-    if left.prefix != right.prefix:
-        return -1 if left.prefix < right.prefix else 1
-    cdef int order = memcmp(left.text, right.text, min(left.length, right.length))
-    return order if order else (left.length > right.length) - (left.length < right.length)
+cdef inline uint64_t _sort_item(TextVocabulary self, word_t word, size_t skipped) noexcept nogil:
+    """The word, keyed by its next three bytes and then by how many it has left, up to four."""
+    cdef const uint8_t* text = self.bytes + self.starts[word] + skipped
+    cdef uint32_t i, left = self.starts[word + 1] - self.starts[word] - skipped, key = min(left, <uint32_t>4)
+    for i in range(min(left, <uint32_t>3)):
+        key |= <uint32_t>text[i] << (24 - 8 * i)
+    return <uint64_t>key << 32 | word
 
 
 cdef int _refuse_growth() except -1 with gil:
