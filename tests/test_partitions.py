@@ -55,6 +55,7 @@ def test_every_estimator(estimator, prune):
         {"max_vocab": 50, "prune": (0, 0, 1)},
         {"vocab": ["w1", "w2", "never"]},
         {"vocab": ["w1", "w2", "never"], "prune": 1},
+        {"vocab": ["w1", "w2", "never"], "min_count": 2},
         {"prune": (0, 10**6)},
         {"prune": 10**6},
         {"order": 6, "tokenizer": "chars"},

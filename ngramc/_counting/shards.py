@@ -85,7 +85,7 @@ def text_input(
         vocabulary = TextVocabulary(vocabulary.text, vocabulary.offsets, table)
         vocabulary.unk_spelling = spelling
     frequencies = np.zeros(vocabulary.size, np.int64)
-    np.add.at(frequencies, mapping, totals)
+    np.add.at(frequencies, mapping[: len(totals)], totals)
     streams = [
         (shard.stream, partial(_mapped, numbers, mapping))
         for shard, numbers in zip(shards, stored_numbers, strict=True)

@@ -52,7 +52,7 @@ def limited_vocabulary(
     if limits.needs_frequencies:
         totals = np.zeros(len(order), np.int64)
         for mapping, counts in zip(mappings, frequencies, strict=True):
-            totals[mapping] += counts.astype(np.int64)
+            totals[mapping[: len(counts)]] += counts.astype(np.int64)  # pooling may have added words since
         _keep_frequent(chosen, totals, order, limits)
     if isinstance(pooled, VocabularyBuilder):
         pooled.drop_table()  # before the chosen words get their own
