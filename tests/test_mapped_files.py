@@ -124,10 +124,14 @@ def test_mapped_model_does_all_that_a_loaded_one_does(compact, path, model, tmp_
 
 
 @posix_only
+@pytest.mark.parametrize("format", ["native", "kenlm", "kenlm-trie"])
 @pytest.mark.parametrize("change", CHANGES)
-def test_every_call_says_that_the_mapped_file_has_changed(change, path, model, other, tmp_path):
+def test_every_call_says_that_the_mapped_file_has_changed(change, format, path, model, other, tmp_path):
+    model.save(path, format=format)
+    os.utime(path, (1, 1))
     names = every_call(model, tmp_path).keys() - {"repr"}
-    calls = [every_call(Model.load(path, mmap=True), tmp_path)[name] for name in names]  # each is a first call
+    # Each is a model's first call, so it has yet to check the structure.
+    calls = [every_call(Model.load(path, mmap=True, verify=False), tmp_path)[name] for name in names]
     CHANGES[change](path, other)
     for call in calls:
         with pytest.raises(OSError, match=f"live.ngc {CHANGED}"):

@@ -111,6 +111,7 @@ def _load(
         finally:
             if origin.watch is not None:
                 origin.watch.check()
+        contents.cache["watch"] = origin.watch
         return contents, origin
     with decompressed(name) as file:
         pieces = _pieces(file, name)

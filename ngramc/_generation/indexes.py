@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from .._runtime.watching import Watch
 from .._stores.contents import Contents
 from .._stores.suffix_trie import SuffixTrie
 from .detokenizer import Detokenizer
@@ -36,9 +37,18 @@ class Indexes:
 
 def indexes_of(contents: Contents) -> Indexes:
     # Threads that race here each make an empty set, and all use the first.
-    indexes = contents.cache.get("generation") or contents.cache.setdefault("generation", Indexes(contents))
+    indexes = contents.cache.get("generation") or contents.cache.setdefault("generation", _built(contents))
     assert isinstance(indexes, Indexes)
     return indexes
+
+
+def _built(contents: Contents) -> Indexes:
+    try:
+        return Indexes(contents)
+    finally:
+        # A mapped file that has changed would otherwise be reported as damaged.
+        if isinstance(watch := contents.cache.get("watch"), Watch):
+            watch.check()
 
 
 def _distributions(predictor: Predictor, size: int, log: bool) -> Distributions:
