@@ -53,7 +53,8 @@ def opening(table: Comparison, workload: Workload) -> None:
         trials = [partial(from_page_cache, arpa, trial) for trial in trials]
         compare(table, work, *interleaved(*trials, repeat=workload.repeat, patience=15), target=4)
     path = workload.kenlm_probing
-    openers = Model.load, *(partial(peers.open_kenlm, load_method=method) for method in peers.LOAD_METHODS)
+    ours_mapped = partial(Model.load, mmap=True)  # as KenLM's default is
+    openers = ours_mapped, *(partial(peers.open_kenlm, load_method=method) for method in peers.LOAD_METHODS)
     for work, trial in {
         "Open the probing file": lambda opener: in_process(partial(opener, path), answer=answer),
         "Open it and score the test text": lambda opener: in_process(

@@ -145,8 +145,8 @@ def other_calls(table: Comparison, workload: Workload, model: Model, kenlm: Any)
     )
 
 
-def load_and_evaluate(model: Path, test: Path) -> float:
-    return Model.load(model).evaluate(test).logprob
+def load_and_evaluate(model: Path, test: Path, mmap: bool) -> float:
+    return Model.load(model, mmap=mmap).evaluate(test).logprob
 
 
 def open_kenlm_and_score(model: Path, load_method: str, test: Path) -> float:
@@ -157,12 +157,13 @@ def loading(table: Comparison, workload: Workload, probing: Path | None) -> None
     path, test, methods = workload.model_file, workload.test, peers.LOAD_METHODS if probing else ()
     race = partial(interleaved, repeat=workload.repeat, patience=1)
     if workload.wants(work := "Load, then score the file, in a fresh process"):
-        ours, *theirs = race(
-            in_fresh_process(load_and_evaluate, path, test),
+        ours, mapped, *theirs = race(
+            *(in_fresh_process(load_and_evaluate, path, test, mmap) for mmap in (False, True)),
             *(in_fresh_process(open_kenlm_and_score, probing, method, test, imports=["kenlm"]) for method in methods),
         )
         check(ours, fastest(*theirs))
         table.speed(work, ours, fastest(*theirs))
+        table.speed(f"{work}, `mmap=True`", mapped, fastest(*theirs))
     if workload.wants(work := "`load` (KenLM checks nothing)"):
         verified, mapped, unverified, *theirs = race(
             in_process(partial(Model.load, path), answer=id),
