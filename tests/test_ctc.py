@@ -170,12 +170,25 @@ def test_the_model_settles_a_doubt_and_words_have_their_frames(decoder):
 
 
 @pytest.mark.parametrize("lines", [CATS, [line.title() for line in CATS]])
-def test_case_matters_only_if_the_labels_tell_it(lines):
+def test_case_matters_only_if_both_sides_tell_it(lines):
     capitals = [label.upper() for label in LETTERS]
     assert CTCDecoder(Model.train(lines), capitals).decode(spoken("THE|CAT", capitals, {4: "K"})) == "THE CAT"
     both = [*LETTERS, "C", "T"]
-    text = CTCDecoder(Model.train(lines), both).decode(spoken("The|Cat", both, {0: "t", 4: "c"}))
+    text = CTCDecoder(Model.train([*lines, "I"]), both).decode(spoken("The|Cat", both, {0: "t", 4: "c"}))
     assert text == lines[0][:7]
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "chars"])
+def test_labels_of_both_cases_suit_a_model_of_one(tokenizer):
+    model, both = Model.train(CATS, tokenizer=tokenizer), [*LETTERS, "T"]
+    best = CTCDecoder(model, both).decode_beams(spoken("The|cat", both))[0]
+    assert (best.text, best.model_score) == ("The cat", pytest.approx(model.score("the cat"), abs=1e-4))
+
+
+def test_punctuation_is_a_token_if_the_model_has_it_so():
+    model, labels = Model.train(["a, b a.", "b'a b."], tokenizer="words"), ["", " ", *"ab,.'"]
+    best = CTCDecoder(model, labels).decode_beams(spoken("b'a, b.", labels))[0]
+    assert (best.text, best.model_score) == ("b'a, b.", pytest.approx(model.score("b'a, b."), abs=1e-4))
 
 
 def test_accents_as_labels_of_their_own():
@@ -295,6 +308,7 @@ def test_numbers_that_are_no_scores(decoder, value, column):
         (lambda d, x: d.decode(x - np.inf), "all -inf"),
         (lambda d, x: d.decode(x, beam_width=0), "beam_width"),
         (lambda d, x: d.decode(x, hotwords="cat"), "list of str"),
+        (lambda d, x: d.decode_batch([x, x * np.nan]), "utterance at index 1: frame 0"),
         (lambda d, x: d.decode_batch(x), "use decode"),
         (lambda d, x: d.decode_batch([x], [16000]), "in frames"),
         (lambda d, x: d.decode_batch([x], [1, 2]), "2 lengths for 1"),

@@ -16,7 +16,7 @@ from ._fusion import Alphabet
 from ._labels import read_labels
 from ._search import Search
 from ._tuning import best_weights
-from ._units import hotword_lexicon, units_for
+from ._units import hotword_lexicon, split_as_the_model_does, units_for
 
 _WIDEST_BEAM = 100_000
 _LARGEST_WEIGHT = 1e6
@@ -76,7 +76,7 @@ class CTCDecoder:
         if not isinstance(model, Model):
             raise TypeError(f"CTCDecoder takes a Model, then the labels, not a {type(model).__name__}; see Model.load")
         self._options = Options(alpha, beta, unk_score_offset, hotword_weight, token_min_logp, beam_prune_logp)
-        self._model, self._labels = model, read_labels(labels, blank, separator)
+        self._model, self._labels = model, split_as_the_model_does(model, read_labels(labels, blank, separator))
         self._prepare()
 
     def _prepare(self) -> None:
@@ -120,15 +120,18 @@ class CTCDecoder:
         new_stream, utterances = self._streams(1, beam_width, hotwords), self._utterances(batch, lengths)
         with Workers(threads) as workers:
 
-            def decode(frames: Array) -> str:
+            def decode(index: int) -> str:
                 stream = new_stream()
-                stream._feed(frames, workers.stop_flag)
+                try:
+                    stream._feed(utterances[index], workers.stop_flag)
+                except ValueError as error:
+                    raise ValueError(f"the utterance at index {index}: {error}") from None
                 return stream.beams()[0].text
 
             # Handing a short utterance to a thread takes about as long as decoding it, so a task has several.
             frames = sum(map(len, utterances))
             size = max(min(_FRAMES_A_TASK * len(utterances) // (frames + 1), len(utterances) // workers.threads), 1)
-            tasks = [utterances[first : first + size] for first in range(0, len(utterances), size)]
+            tasks = [range(len(utterances))[first : first + size] for first in range(0, len(utterances), size)]
             return [text for texts in workers.run(lambda task: [*map(decode, task)], tasks) for text in texts]
 
     def stream(self, k: int = 1, *, beam_width: int = 100, hotwords: Iterable[str] = ()) -> "CTCStream":

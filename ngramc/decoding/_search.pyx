@@ -55,7 +55,7 @@ cdef class Search:
         self.fusion = Fusion(alphabet, options, hotwords, self.emissions)
         cdef Hypothesis* start = <Hypothesis*>self.beam.data
         memset(start, 0, sizeof(Hypothesis))
-        start.last = start.emission = NONE
+        start.last = start.emission = start.recent = NONE
         self.beam_count = 1
 
     cdef int start_candidates(self, size_t most) except -1 nogil:

@@ -1,7 +1,7 @@
 """How a model's tokens answer to an acoustic model's labels: as the words that they spell, or label by label."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ._fusion import unigram_logprobs
 from ._labels import CONTINUATION, WORD_START, Label
 from ._lexicon import Lexicon
 
+_CASES: tuple[Callable[[str], str], ...] = (str, str.lower, str.upper)
 _NEMO_OFFSET = 100  # NeMo's n-gram models spell piece i as chr(100 + i)
 
 
@@ -25,15 +26,21 @@ class Units(NamedTuple):
     space: int | None = None  # what that model scores between words, unless the labels' own tokens say it
 
 
+def split_as_the_model_does(model: Model, labels: list[Label]) -> list[Label]:
+    """The "words" tokenizer makes a token of a punctuation mark, though no space comes before it."""
+    if model.tokenizer != "words" or model._vocabulary.holds_ids:
+        return labels
+    marks = {each.text for each in labels if len(each.text) == 1 and len(model.tokenize(f"a{each.text}")) == 2}
+    marks -= set("'’-")  # these are most often inside a word
+    return [label._replace(stands_alone=True) if label.text in marks else label for label in labels]
+
+
 def units_for(model: Model, labels: Sequence[Label]) -> Units:
     vocabulary, logprobs = model._vocabulary, unigram_logprobs(model)
-    # Case matters only if the labels tell it, so that wav2vec2's capitals suit a model of lower-case text.
-    letters = {letter for label in labels for letter in label.text}
-    is_cased = not model.lowercase and any(each != each.lower() and each.lower() in letters for each in letters)
-    spell = partial(_spell, str if is_cased else _lower)
+    spell = partial(_spell, _lower)
     if model.tokenizer == "chars" and not vocabulary.holds_ids:
-        case = _likeliest_case(model, labels, logprobs)
-        tokens = [model._indices(case(label.text))[0] for label in labels]
+        choices = ([model._indices(case(label.text))[0] for case in _CASES] for label in labels)
+        tokens = [min(each, key=lambda words: words.count(vocabulary.unk)) for each in choices]
         _require(any(word != vocabulary.unk for each in tokens for word in each))
         return Units(spell, tokens=tokens, space=vocabulary.find(" "))
 
@@ -52,11 +59,15 @@ def units_for(model: Model, labels: Sequence[Label]) -> Units:
             raise
         case = _likeliest_case(model, labels, logprobs)  # of a KenLM file without its words
         return Units(lambda text: case(text).encode("utf-8", "surrogatepass"))
-    spellings = [*map(spell, map(str, vocabulary.tokens(0, vocabulary.size)))]
+    texts = [*map(str, vocabulary.tokens(0, vocabulary.size))]
     ranked = np.argsort(logprobs, kind="stable")  # of the words with one spelling, the likeliest stays
     ranked = ranked[~np.isin(ranked, (vocabulary.unk, vocabulary.bos, vocabulary.eos))]
+    # Case matters only if both sides tell it, so that wav2vec2's capitals suit a model of lower-case text.
+    if _has_both_cases(label.text for label in labels) and _has_both_cases(texts[word] for word in ranked[-1000:]):
+        spell = partial(_spell, str)
+    spellings = [*map(spell, texts)]
     by_spelling = {spellings[word]: word for word in ranked.tolist()}
-    _require(not any(spellings[word].startswith(WORD_START.encode()) for word in ranked[-10:]))  # other pieces
+    _require(not any(texts[word].startswith(WORD_START) for word in ranked[-10:]))  # other pieces
     alphabet = set(b"".join(spell(label.text) for label in labels))
     _require(any(map(alphabet.issuperset, by_spelling)))
     return Units(spell, Lexicon(by_spelling, logprobs))
@@ -100,8 +111,12 @@ def _share(model: Model, words: list[int], logprobs: Array) -> float:
 
 
 def _likeliest_case(model: Model, labels: Sequence[Label], logprobs: Array) -> Callable[[str], str]:
-    cases: list[Callable[[str], str]] = [str, str.lower, str.upper]
-    return max(cases, key=lambda case: _share(model, _find(model, [case(each.text) for each in labels]), logprobs))
+    return max(_CASES, key=lambda case: _share(model, _find(model, [case(each.text) for each in labels]), logprobs))
+
+
+def _has_both_cases(texts: Iterable[str]) -> bool:
+    letters = "".join(text for text in texts if not text.startswith(("<", "[")))  # not tags, such as [noise]
+    return letters not in (letters.lower(), letters.upper())
 
 
 def _lower(text: str) -> str:
