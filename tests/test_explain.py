@@ -5,6 +5,7 @@ import math
 import pickle
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from conftest import random_corpus
@@ -100,6 +101,17 @@ def test_kneser_ney_by_hand():
     assert bigram[2:8] == pytest.approx((2, 2, 0.75, 3, 1.25 / 3, 0.5))
     assert pickle.loads(pickle.dumps(explanation)) == explanation
     assert isinstance(explanation, Explanation)
+
+
+def test_add_one_by_hand():
+    model = Model.train(SAM, 2, smoothing="laplace")
+    assert model.explain("ham", "I").rows[-1][2:7] == pytest.approx((0, 0, -1, 15, 1 / 15))
+    assert model.explain("ham", "zz").rows[-1][2:7] == pytest.approx((0, 0, -1, 12, 1 / 12))
+
+
+def test_the_manual_shows_what_is_printed():
+    printed = str(Model.train(SAM, 2, smoothing=smoothing.KneserNey(0.75)).explain("am", "I"))
+    assert printed in (Path(__file__).parent.parent / "docs/textbook.md").read_text("utf-8")
 
 
 def test_a_cutoff_joins_the_divisor():

@@ -51,8 +51,11 @@ class _Estimator:
                 self._trie.nodes(depth, begin, end)
             ) < self.size:
                 unlisted = rests.at(context)
-        formula = context_share(counts, begin, end, counts.at(node), self._parameters.discounting[depth], unlisted)
-        return _Terms(self._raw[depth].at(node), counts.at(node), *formula)
+        discounting = self._parameters.discounting[depth]
+        discount, *rest = context_share(counts, begin, end, counts.at(node), discounting, unlisted)
+        if self._parameters.leftover == Leftover.UNIFORM:  # an unseen word gets its k too, out of the leftover
+            discount = discounting.discounts[0]
+        return _Terms(self._raw[depth].at(node), counts.at(node), discount, *rest)
 
 
 def explain(
