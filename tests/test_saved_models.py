@@ -72,6 +72,13 @@ def test_classifier_of_version_1():
         assert model.count("t") == "".join(LABELLED[label]).count("t")
 
 
+def test_classifier_of_version_2():
+    """Made by Classifier.train(LABELLED, 3). No corpus has the letter ж."""
+    classifier = Classifier.load(MODELS / "v2-classifier.zip")
+    assert classifier.probabilities("a кот") == pytest.approx({7: 0.952697, "en": 0.044767, "fr": 0.002536}, abs=1e-5)
+    assert classifier.probabilities("aж") == pytest.approx({7: 0.647477, "en": 0.307783, "fr": 0.044741}, abs=1e-5)
+
+
 def test_lstm_of_version_1():
     """Two layers of 6 units, trained on CORPUS_C and "the 猫 sat". The numbers are from the release that saved it."""
     pytest.importorskip("torch")
