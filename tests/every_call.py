@@ -56,6 +56,7 @@ def every_call(model, folder, smoothing="witten-bell"):
         "tokenize": lambda: model.tokenize(sentence),
         "prob": lambda: model.prob(token, sentence),
         "logprob": lambda: model.logprob("</s>", ["<s>", token]),
+        "explain": lambda: model.explain(token, sentence),
         "advance": advance,
         "advance_batch": lambda: model.advance_batch([model.start()] * 2, [token, "</s>"])[0].tolist(),
         "score_batch": lambda: model.score_batch(sentences).tolist(),

@@ -191,7 +191,7 @@ def test_arpa_is_not_poured_onto_a_terminal(shell):
 def test_every_command_has_help(shell):
     listed = shell("--help").out.decode().partition("  COMMAND\n")[2].partition("\n\n")[0]
     names = [line.split()[0] for line in listed.splitlines() if line[4] != " "]
-    assert len(names) == 14
+    assert len(names) == 18
     for name in names:
         assert shell(f"{name} --help").out.startswith(f"usage: ngramc {name}".encode())
 

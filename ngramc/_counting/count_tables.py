@@ -17,6 +17,9 @@ from .._text.files import TextSource, line_chunks, name_of
 
 Columns = Sequence[int | str]  # those of the n-gram, and then that of the count
 
+# Opens a table whose tokens may be spaces or hold them, as a character model's do.
+ESCAPED_HEADER = "# ngramc counts, with tokens percent-encoded\n"
+
 _SAMPLE_LINES = 500
 _NOT_BLANK = r"[^\s,;]"  # a spreadsheet saves an empty row as its delimiters
 # 12, 12.0 or 1.2e+01; but not 12.000, which may mean twelve thousand.
@@ -54,10 +57,12 @@ _SPACED = (
 
 def table_pieces(
     source: TextSource, columns: Columns | None, of_characters: bool, encoding: str
-) -> Iterator[tuple[list[str], Array]]:
-    """Some n-grams at a time, and their counts."""
-    name, layout = name_of(source), None
+) -> Iterator[tuple[list[str], Array, bool]]:
+    """Some n-grams at a time, their counts, and whether their tokens are percent-encoded."""
+    name, layout, is_escaped = name_of(source), None, False
     for line, text in _with_full_start(line_chunks(source, encoding)):
+        if layout is None and text.startswith(ESCAPED_HEADER):
+            line, text, is_escaped, of_characters = line + 1, text.removeprefix(ESCAPED_HEADER), True, False
         if layout is None:
             line, text = _without(r"\s*[0-9]+ *\n(?=\s*\S)", line, text)  # the number of rows, as tongrams has it
             lines = [each for each in text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if re.search(_NOT_BLANK, each)]
@@ -80,7 +85,9 @@ def table_pieces(
             counts = _sums_over_years(numbers) if layout.pattern == _YEAR_CELLS else _whole_numbers(numbers, name)
             if layout.pattern in (_YEAR_ROW, _YEAR_CELLS):
                 counts[np.fromiter(map(bool, map(_TAG.search, ngrams)), np.bool_)] = 0
-            yield (ngrams, counts) if counts.all() else (list(compress(ngrams, counts.tolist())), counts[counts > 0])
+            if not counts.all():
+                ngrams, counts = list(compress(ngrams, counts.tolist())), counts[counts > 0]
+            yield ngrams, counts, is_escaped
 
 
 def _with_full_start(chunks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:

@@ -2,9 +2,10 @@
 
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, compress, repeat
 from typing import IO, Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -131,8 +132,11 @@ def _of_files(
     for source in given if isinstance(given, Iterable) and not is_file(given) else [given]:
         if not is_file(source):
             raise TypeError(f"counts are a mapping, a path, an open file or several files, not {reprlib.repr(source)}")
-        for ngrams, counts in table_pieces(source, columns, rules.tokenizer == "chars", encoding):
-            if ngrams:
+        for ngrams, counts, is_escaped in table_pieces(source, columns, rules.tokenizer == "chars", encoding):
+            if is_escaped:
+                token = cache(partial(unquote, errors="surrogateescape"))
+                yield sentence_blocks((list(map(token, ngram.split(" "))) for ngram in ngrams), rules, None), counts
+            elif ngrams:
                 block = Block(splitting)
                 block.add_lines(normalised("\n".join(ngrams)) + "\n")
                 yield [block], counts

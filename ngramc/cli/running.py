@@ -52,6 +52,11 @@ def _parse(argv: list[str]) -> tuple[Parser, argparse.Namespace]:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for group in (demo, training, scoring, generating, filtering, comparing, models, kenlm_programs):
         group.add_commands(commands)
+    if not argv or argv[0] not in commands.choices:  # the commands above start sooner without these
+        from . import classifying, counting, explaining
+
+        for group in (counting, explaining, classifying):
+            group.add_commands(commands)
     if not argv or argv[0] not in commands.choices:
         parser.parse_args(argv or ["--help"])
         parser.error("name a command")

@@ -201,6 +201,10 @@ class Classifier:
         return f"<ngramc.tasks.Classifier labels={len(self._models)}>"
 
 
+def is_saved_classifier(path: FilePath) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, _MANIFEST).exists()
+
+
 def _estimated_together(
     counted: list[Model], smoothing: Smoothing, encoding: str, workspace: Workspace
 ) -> Iterator[Model]:

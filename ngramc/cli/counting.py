@@ -1,0 +1,74 @@
+"""`count` and `merge`: the commands that work on counts."""
+
+import argparse
+
+from .. import Model
+from .._counting.table_writer import write_table
+from .arguments import STANDARD_STREAM, Commands, add_command, add_files, add_model, add_quiet, add_threads, positive
+from .inputs import add_record_flags, as_corpus, check_inputs, input_names, load_model
+from .lmplz import memory_size
+from .outputs import add_model_output, check_model_output, check_output, is_file, report_saved, save_model, writing
+from .terminal import shows_progress
+from .training import add_text_options, text_options
+
+
+def add_commands(commands: Commands) -> None:
+    counting, merging = add_command(commands, "count", count), add_command(commands, "merge", merge)
+    add_files(counting)
+    add = counting.add_argument
+    add("-o", "--order", type=positive, default=3, metavar="N", help="the longest n-gram (default: 3)")
+    add("--output", default=STANDARD_STREAM, metavar="FILE", help="plain or compressed (default: standard output)")
+    add_record_flags(counting)
+    add_text_options(counting)
+    add_model(merging, several=True)
+    add_model_output(merging)
+    for parser in (counting, merging):
+        add = parser.add_argument
+        add("-S", "--memory", type=memory_size, metavar="SIZE", help="past this, such as 2G, work in temporary files")
+        add("-T", "--temp-dir", metavar="FOLDER", help="for those files")
+        add_threads(parser)
+        add_quiet(parser)
+
+
+def count(arguments: argparse.Namespace) -> None:
+    """Count the n-grams of a text.
+
+    Each line has an n-gram, a tab and its count, as from SRILM's `ngram-count -write`. Model.from_counts reads them.
+    """
+    names = input_names(arguments.files, arguments.vocab)
+    check_output(arguments.output, [*names, arguments.vocab, arguments.tokenizer_file])
+    model = Model.train(
+        as_corpus(names, arguments.encoding, is_text=arguments.lines),
+        arguments.order,
+        smoothing="mle",
+        field=arguments.field,
+        memory=arguments.memory,
+        temp_dir=arguments.temp_dir,
+        progress=shows_progress(arguments.quiet),
+        **text_options(arguments),
+    )
+    with writing(arguments.output) as file:
+        write_table(file, model._contents)
+
+
+def merge(arguments: argparse.Namespace) -> None:
+    """Add up models' counts.
+
+    The result is the model of all their corpora together, with the first one's estimator.
+    """
+    output = arguments.output or STANDARD_STREAM
+    check_inputs(arguments.models)
+    check_model_output(output, arguments.models, arguments.compact, arguments.format)
+    # Under a memory budget, building in the output file spares a copy.
+    builds_in_output = is_file(output) and not (arguments.compact or arguments.format or arguments.unk)
+    merged = Model.merge(
+        [load_model(path, arguments) for path in arguments.models],
+        threads=arguments.threads,
+        memory=arguments.memory,
+        temp_dir=arguments.temp_dir,
+        output=output if builds_in_output else None,
+    )
+    if builds_in_output:
+        report_saved(merged, output, arguments.quiet)
+    else:
+        save_model(merged, output, arguments)
