@@ -55,9 +55,10 @@ def _build_parts(
 
     def build_part(words: tuple[int, int]) -> tuple[list[Indices], list[int]]:
         levels, ngram_counts = (new_builder() if words in common else builders.get()).build(*words)
+        kept: list[Array] = list(levels)
         if not levels[-1][:, 2].any():  # the top order needs no more than half of a node, but for a huge count
-            levels[-1] = levels[-1].view(np.uint64)[:, :1]
-        return [workspace.keep(level).view(np.uint32) for level in levels], ngram_counts
+            kept[-1] = levels[-1].view(np.uint64)[:, :1]
+        return [workspace.keep(level).view(np.uint32) for level in kept], ngram_counts
 
     is_brief = int(work[-1]) * source.order < _BRIEF_WORK
     results = workspace.stream(build_part, ranges) if is_brief else workspace.in_background(build_part, ranges)
