@@ -21,7 +21,7 @@ from benchmarks.workload import Workload, fingerprint
 HOME = Path(__file__).parent.parent / "build" / "benchmarks"
 TRAINING_FILES = {"small": "small.txt", "large": "train.txt"}
 ONLY_WHEN_NAMED = ("binaries", "filtering", "neural", "scale", "sweep")  # each takes minutes
-CHOOSE_ROWS = ("binaries", "filtering", "scale", "training", "scoring", "imports", "sweep")
+CHOOSE_ROWS = ("pieces", "binaries", "filtering", "scale", "training", "scoring", "imports", "sweep")
 PACKAGES = (
     "numpy",
     "kenlm",

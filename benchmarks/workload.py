@@ -54,9 +54,9 @@ class Workload:
         """Whether the large model's targets apply: they are for one far beyond the CPU's caches."""
         return self.train.stat().st_size >= LARGE_BYTES
 
-    def target(self, *, large: float, small: float) -> float:
-        """The ratio wanted at this size; three quarters of it for text in a non-Latin script."""
-        return (large if self.large else small) * (1 if self._mostly_ascii else 0.75)
+    def target(self, *, large: float, small: float, non_latin: float = 0.75) -> float:
+        """The ratio wanted at this size; a share of it for text in a non-Latin script."""
+        return (large if self.large else small) * (1 if self._mostly_ascii else non_latin)
 
     @cached_property
     def _mostly_ascii(self) -> bool:

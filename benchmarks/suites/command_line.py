@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks import peers
 from benchmarks.measure import Trial, in_fresh_process, in_process, interleaved, program
-from benchmarks.table import Comparison, duration
+from benchmarks.table import Comparison, duration, verdict
 from benchmarks.workload import Workload
 from ngramc import Model
 
@@ -28,6 +28,17 @@ NGRAMC = (sys.executable, "-m", "ngramc")
 def redirected(command: list[str], source: Path, output: Path) -> None:
     with source.open("rb") as stdin, output.open("wb") as stdout:
         subprocess.run(command, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL, check=True)
+
+
+def start_up(table: Comparison, workload: Workload) -> None:
+    """What scoring a line with a tiny model takes, beyond starting Python and importing NumPy."""
+    model, line = workload.scratch / "tiny.ngc", workload.scratch / "line.txt"
+    line.write_text("a b\n")
+    Model.train(line, 2, smoothing="witten-bell").save(model)
+    numpy = "import os; os.environ.setdefault('OPENBLAS_NUM_THREADS', '1'); import numpy"  # as the command does
+    ours, floor = interleaved(program(*NGRAMC, "score", model, line), program(sys.executable, "-c", numpy), repeat=15)
+    added = ours.seconds - floor.seconds
+    table.figure("Start-up, beyond NumPy's", duration(added), target=verdict("under 25 ms", added < 0.025))
 
 
 def run(workload: Workload) -> None:
@@ -80,7 +91,7 @@ def run(workload: Workload) -> None:
         table.speed("`score`, against `score_batch`", *score, target=0.8, per=per)
         table.speed("`evaluate`, against `evaluate`", *evaluate, target=0.8, per=per)
         table.speed("`filter`, keeping half, against `perplexity_batch`", *filtered, target=0.8, per=per)
-        table.figure("Start-up: `ngramc --help`", duration(both(program(*NGRAMC, "--help"))[0].seconds))
+        start_up(table, workload)
     if query_sentences:
         with Comparison("Against KenLM", "`query`") as table:
             target = workload.target(large=4, small=4)

@@ -52,7 +52,7 @@ def run(workload: Workload) -> None:
             f"{perplexity_change(peer.answer):+.3%}" if peer else "",
             target=verdict("within 0.1%", abs(change) <= 1e-3),
         )
-        for work, ours, target in (("`score`, a sentence a call", each, 2), ("`score_batch`, one thread", batch, 3)):
+        for work, ours, target in (("`score`, a sentence a call", each, 2), ("`score_batch`, one thread", batch, 7.5)):
             table.speed(work, ours, peer, target=target if workload.large else None, per=(workload.tokens, "token"))
         table.speed("`save(compact=True)`", saved)
         table.speed("`load`, verified", loaded)

@@ -80,7 +80,7 @@ def probing(table: Comparison, workload: Workload) -> None:
         in_process(partial(base_score_through, stand_in, module="ngramc.kenlm"), words),
         repeat=workload.repeat,
     )
-    compare(table, "Probing file: `score`", single, peer, target=2, per=per_token)
+    compare(table, "Probing file: `score`", single, peer, target=2.8, per=per_token)
     compare(
         table,
         "Probing file: two-thread `score_batch`",

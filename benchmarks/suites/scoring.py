@@ -22,6 +22,8 @@ from ngramc import Model
 
 LOADED, TRAINED = "`score`, a sentence a call", "`score`, straight after `train`"
 ONE_THREAD, TWO_THREADS = "`score_batch`, one thread", "`score_batch`, two threads"
+EVALUATE = "`evaluate` on a file, two threads"
+STATES = 256  # advanced together
 
 
 def score_each(model: Any, sentences: list[str]) -> list[float]:
@@ -61,6 +63,33 @@ def base_score_through(model: Any, sentences: list[list[str]], module: str = "ke
     return total
 
 
+def columns_of_words(workload: Workload) -> list[list[str]]:
+    """The test text cut into STATES stretches: their first words, their second words, and so on."""
+    words = " ".join(workload.sentences()).split()
+    steps = len(words) // STATES
+    return [" ".join(words[step : steps * STATES : steps]).split() for step in range(steps)]
+
+
+def advance_together(model: Model, columns: list[list[str]]) -> list[Any]:
+    states, results = [model.start()] * STATES, []
+    for words in columns:
+        logprobs, states = model.advance_batch(states, words)
+        results.append(logprobs)
+    return results
+
+
+def base_score_together(model: Any, columns: list[list[str]]) -> list[Any]:
+    kenlm = import_module("kenlm")
+    states, following = ([kenlm.State() for _ in range(STATES)] for _ in range(2))
+    for state in states:
+        model.BeginSentenceWrite(state)
+    results = []
+    for words in columns:
+        results.append(list(map(model.BaseScore, states, words, following)))
+        states, following = following, states
+    return results
+
+
 def split_sentences(workload: Workload) -> list[list[str]]:
     return [sentence.split() for sentence in workload.sentences()]
 
@@ -81,10 +110,10 @@ def check(ours: Measurement, peer: Measurement | None) -> None:
 
 def whole_sentences(table: Comparison, workload: Workload, model: Model, kenlm: Any) -> None:
     rows = {  # the work, and the ratios wanted on the large and the small model
-        LOADED: (partial(score_each, model), 3, 2),
-        TRAINED: (partial(score_each, workload.model), 3, 2),
-        ONE_THREAD: (partial(model.score_batch, threads=1), 4, 3),
-        TWO_THREADS: (partial(model.score_batch, threads=2), 7, 5),
+        LOADED: (partial(score_each, model), 3.8, 2.8),
+        TRAINED: (partial(score_each, workload.model), 3.8, 2.8),
+        ONE_THREAD: (partial(model.score_batch, threads=1), 5.5, 4),
+        TWO_THREADS: (partial(model.score_batch, threads=2), 10, 7),
     }
     rows = {name: row for name, row in rows.items() if workload.wants(name)}
     peer, *measured = interleaved(
@@ -95,7 +124,7 @@ def whole_sentences(table: Comparison, workload: Workload, model: Model, kenlm: 
     ours = dict(zip(rows, measured, strict=True))
     for name, (_, large, small) in rows.items():
         check(ours[name], peer)
-        target = workload.target(large=large, small=small)
+        target = workload.target(large=large, small=small, non_latin=0.8)
         table.speed(name, ours[name], peer, target=target, per=(workload.tokens, "token"))
     if {ONE_THREAD, TWO_THREADS} <= ours.keys():
         table.figure("Two threads' speed, to one's", f"{ours[ONE_THREAD].seconds / ours[TWO_THREADS].seconds:.2f}x")
@@ -115,12 +144,12 @@ def other_calls(table: Comparison, workload: Workload, model: Model, kenlm: Any)
         table.speed(work, *measured, target=target, per=per)
 
     compare(
-        "`evaluate` on a file, two threads",
+        EVALUATE,
         lambda path: model.evaluate(path, threads=2).logprob,
         partial(score_file, kenlm),
         lambda: workload.test,
         (workload.tokens, "token"),
-        workload.target(large=7, small=5),
+        workload.target(large=10, small=7, non_latin=0.8),
     )
     compare(
         "`score` on three words",
@@ -143,6 +172,30 @@ def other_calls(table: Comparison, workload: Workload, model: Model, kenlm: Any)
         partial(split_sentences, workload),
         (workload.tokens - len(workload.sentences()), "token"),
     )
+    compare(
+        f"`advance_batch` of {STATES} states, against `BaseScore`",
+        partial(advance_together, model),
+        partial(base_score_together, kenlm),
+        partial(columns_of_words, workload),
+        (workload.tokens - len(workload.sentences()), "token"),
+        workload.target(large=4, small=2),
+    )
+
+
+def shapes_of_batches(table: Comparison, workload: Workload, model: Model) -> None:
+    race = partial(interleaved, repeat=workload.repeat)
+    if workload.wants(work := "A batch of one sentence: its time, to a call's"):
+        batch, call = race(
+            in_process(lambda sentences: [model.score_batch([each])[0] for each in sentences], workload.sentences),
+            in_process(partial(score_each, model), workload.sentences),
+        )
+        cost = batch.seconds / call.seconds
+        table.figure(work, f"{cost:.2f}x", target=verdict("at most 2x", cost <= 2))
+    if workload.wants(work := "Lists of tokens"):
+        lists = partial(split_sentences, workload)
+        one, two = race(*(in_process(partial(model.score_batch, threads=threads), lists) for threads in (1, 2)))
+        table.speed(f"{work}: `score_batch`, one thread", one, per=(workload.tokens, "token"))
+        table.figure(f"{work}: two threads' speed, to one's", f"{one.seconds / two.seconds:.2f}x")
 
 
 def load_and_evaluate(model: Path, test: Path, mmap: bool) -> float:
@@ -204,5 +257,6 @@ def run(workload: Workload) -> None:
     with Comparison("Scoring and loading", "KenLM") as table:
         whole_sentences(table, workload, model, kenlm)
         other_calls(table, workload, model, kenlm)
+        shapes_of_batches(table, workload, model)
         loading(table, workload, probing)
         sizes(table, workload, probing)
