@@ -3,6 +3,7 @@
 import math
 import pickle
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -116,3 +117,33 @@ def test_characters_of_every_width():
         assert model.tokenize(sentence) == list(sentence)
         assert model.token_scores(sentence) == model.token_scores(list(sentence))
         assert model.score(sentence + "\r\n") == math.fsum(stepped(model, [*sentence, "</s>"]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("compact", [False, True])
+def test_no_window_leaves_a_damaged_array(tmp_path, compact, seed):
+    """Each array has an allocation of its own here, so that the sanitizers see any read past its end."""
+    rng = np.random.default_rng(seed)
+
+    def damaged(array):
+        copy = array.copy()
+        cells = copy.reshape(-1).view(np.uint8)[: copy.nbytes // 4 * 4].view(np.uint32)
+        chosen = rng.random(len(cells)) < (0.002, 0.1, 1)[seed % 3]
+        cells[chosen] = rng.choice([0, 1, 2**32 - 1, 2**32 - 5, *rng.integers(0, 3000, 9)], chosen.sum())
+        return copy
+
+    lines = [" ".join(tokens) for tokens in CORPUS[:200]]
+    Model.train(lines, 2 + seed % 4, tokenizer=("chars", "ascii")[seed // 6]).save(tmp_path / "m.ngc", compact=compact)
+    contents = Model.load(tmp_path / "m.ngc")._contents
+    store = contents.store
+    if compact:
+        names = "records", "bases", "escapes"
+        levels = [replace(each, **{name: damaged(getattr(each, name)) for name in names}) for each in store.levels]
+        store = type(store)(damaged(store.unigrams), levels, store.fallback, 0, False)
+    else:
+        store = type(store)(map(damaged, store.arrays), is_checked=False)
+    model = Model(replace(contents, store=store))
+    for _ in range(10):  # enough to build an index, where the matches are still deep
+        assert 1 <= model.token_scores_batch(lines).length.min() <= model.order
+    for line in lines[:50]:
+        assert len(stepped(model, model.tokenize(line))) == len(model.token_scores(line)) - 1

@@ -127,20 +127,21 @@ cdef inline Entry* _search(const Table* table, uint64_t key) noexcept nogil:
 
 cdef struct Lookup:
     uint64_t key
-    const Entry* entry  # the key's bucket, and then the nearest thing to its entry there
+    const Entry* bucket
     size_t position
 
 
 cdef inline void _start(const Table* table, Lookup* lookup, uint64_t key, size_t position) noexcept nogil:
     lookup.key, lookup.position = key, position
-    lookup.entry = _bucket(table, key)
-    prefetch(lookup.entry)
+    lookup.bucket = _bucket(table, key)
+    prefetch(lookup.bucket)
 
 
-cdef inline const Entry* _likeliest(const Lookup* lookup) noexcept nogil:
-    """The first entry of the bucket that has the key's low half, or else its last."""
-    cdef uint32_t equal = strided_equal_mask(<const uint32_t*>lookup.entry, 4, <uint32_t>lookup.key)
-    return lookup.entry + lowest_bit(equal | 1 << BUCKET - 1)
+cdef inline const Entry* _find(const Table* table, const Lookup* lookup) noexcept nogil:
+    """The key's entry, or an empty one. Comparing the low halves of a bucket's keys nearly always settles it."""
+    cdef uint32_t equal = strided_equal_mask(<const uint32_t*>lookup.bucket, 4, <uint32_t>lookup.key)
+    cdef const Entry* entry = lookup.bucket + lowest_bit(equal | 1 << BUCKET - 1)
+    return entry if entry.key == lookup.key or not entry.key else _search(table, lookup.key)
 
 
 cdef void _score_group(
@@ -148,20 +149,11 @@ cdef void _score_group(
 ) noexcept nogil:
     """Score n-grams of the given lengths. One that is absent is its suffix's score plus its context's backoff."""
     cdef Lookup contexts[GROUP]
-    cdef size_t missed[GROUP]
     cdef const Entry* entry
-    cdef size_t i, position, misses = 0, absent = 0
+    cdef size_t i, position, absent = 0
     cdef uint64_t key
     for i in range(count):
-        entry = lookups[i].entry = _likeliest(lookups + i)
-        logprobs[lookups[i].position] = entry.logprob
-        missed[misses] = i
-        misses += entry.key != lookups[i].key
-
-    for i in range(misses):
-        key, entry, position = lookups[missed[i]].key, lookups[missed[i]].entry, lookups[missed[i]].position
-        if entry.key:
-            entry = _search(table, key)
+        key, entry, position = lookups[i].key, _find(table, lookups + i), lookups[i].position
         if entry.key or lengths[position] == 1:
             logprobs[position] = entry.logprob
             continue
@@ -173,9 +165,7 @@ cdef void _score_group(
         _score_group(table, lookups, absent, logprobs, lengths)
 
     for i in range(absent):
-        entry = _likeliest(contexts + i)
-        if (entry.key != contexts[i].key) & (entry.key != 0):
-            entry = _search(table, contexts[i].key)
+        entry = _find(table, contexts + i)
         logprobs[contexts[i].position] += entry.backoff if entry.key else <float>-0.0
 
 

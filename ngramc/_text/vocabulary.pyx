@@ -129,11 +129,10 @@ cdef enum:
 
 cdef uint64_t MIX = 0x9E3779B97F4A7C15ULL
 cdef uint64_t MIX_TAIL = 0xC2B2AE3D27D4EB4FULL
-# By length. The last stands for any longer token, and gives a key that no slot holds.
-cdef uint64_t HEAD_MASKS[LONGEST_INLINE + 2]
-cdef uint32_t TAIL_MASKS[LONGEST_INLINE + 2]
-HEAD_MASKS[:] = [256 ** min(length, 8) - 1 for length in list(range(LONGEST_INLINE + 1))] + [0]
-TAIL_MASKS[:] = [256 ** max(length - 8, 0) - 1 for length in list(range(LONGEST_INLINE + 1))] + [0]
+cdef uint64_t HEAD_MASKS[LONGEST_INLINE + 1]
+cdef uint32_t TAIL_MASKS[LONGEST_INLINE + 1]
+HEAD_MASKS[:] = [256 ** min(length, 8) - 1 for length in list(range(LONGEST_INLINE + 1))]
+TAIL_MASKS[:] = [256 ** max(length - 8, 0) - 1 for length in list(range(LONGEST_INLINE + 1))]
 
 
 cdef inline void _make_short_key(uint64_t head, uint32_t tail, size_t length, Key* key) noexcept nogil:
@@ -287,30 +286,15 @@ cdef class TextVocabulary(Vocabulary):
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, word_t* words
     ) except -1 nogil:
         cdef Key keys[GROUP]
-        cdef const Slot* homes[GROUP]
-        cdef Py_ssize_t left[GROUP]
-        cdef const uint8_t* token
-        cdef Py_ssize_t i, j, group, left_count
+        cdef Py_ssize_t i, group
         cdef size_t length
         cdef word_t word
         while count > 0:
-            group, left_count = min(count, <Py_ssize_t>GROUP), 0
-            # Most tokens are short and lie in their home slot. Those are found without a branch.
+            group = min(count, <Py_ssize_t>GROUP)
             for i in range(group):
-                token, length = text + spans[i].start, min(spans[i].end - spans[i].start, <size_t>LONGEST_INLINE + 1)
-                _make_short_key(load64(token), <uint32_t>load64(token + 8), length, &keys[i])
-                homes[i] = self.slots + _home(self, &keys[i])
-                prefetch(homes[i])
-            for i in range(group):
-                word = homes[i].word
-                words[i], left[left_count] = word, i
-                left_count += (homes[i].head != keys[i].head) | (homes[i].tail != keys[i].tail) | (word >= self.size)
-            for j in range(left_count):
-                i = left[j]
                 _make_key(text + spans[i].start, spans[i].end - spans[i].start, &keys[i])
                 prefetch(self.slots + _home(self, &keys[i]))
-            for j in range(left_count):
-                i = left[j]
+            for i in range(group):
                 length = spans[i].end - spans[i].start
                 word = _find(self, &keys[i], text + spans[i].start, length)
                 if word >= self.size:
