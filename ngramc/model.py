@@ -1,15 +1,11 @@
-"""The model. Each method checks its arguments and delegates."""
+"""The model. Each method checks its arguments and delegates, and imports there what scoring does not need."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ._counting.count_tables import Columns
-from ._counting.from_counts import CountTable
-from ._counting.options import VocabularyLimits
-from ._estimating import mixing, pruning, restricting, training
-from ._formats import loading, saving
+from ._formats import loading
 from ._formats.mapping import Origin
 from ._generation.queries import Generating
 from ._runtime.types import Corpus, FilePath, Floats, Sentence, Token
@@ -24,6 +20,8 @@ from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
 
 if TYPE_CHECKING:
+    from ._counting.count_tables import Columns
+    from ._counting.from_counts import CountTable
     from .explanation import Explanation
 
 
@@ -72,6 +70,9 @@ class Model(Generating):
         counted as <unk>. `prune` drops the n-grams whose count is at most their order's threshold.
         Past `memory`, such as "2G", the work moves to files in `temp_dir`. `output` saves the model there.
         """
+        from ._counting.options import VocabularyLimits
+        from ._estimating import training
+
         rules = TextRules(tokenizer, lowercase)
         contents, origin = training.train(
             with_field(corpus, field, rules, encoding),
@@ -92,10 +93,10 @@ class Model(Generating):
     @classmethod
     def from_counts(
         cls,
-        counts: CountTable,
+        counts: "CountTable",
         order: int | None = None,
         *,
-        columns: Columns | None = None,
+        columns: "Columns | None" = None,
         smoothing: str | Smoothing = "modified-kneser-ney",
         tokenizer: str | Subwords = "whitespace",
         lowercase: bool = False,
@@ -108,6 +109,8 @@ class Model(Generating):
         Shorter n-grams that are not given are counted from the longer ones. Where a file's layout is ambiguous,
         `columns` has the names or positions of the n-gram's columns, and then that of the count.
         """
+        from ._estimating import training
+
         smoothing, rules = resolve(smoothing), TextRules(tokenizer, lowercase)
         contents = training.from_counts(
             counts, order, smoothing, rules, columns=columns, prune=prune, encoding=encoding, threads=threads
@@ -125,6 +128,8 @@ class Model(Generating):
         output: FilePath | None = None,
     ) -> "Model":
         """The model of all the models' corpora together, from their counts, with the first one's estimator."""
+        from ._estimating import training
+
         parts = [model._owned(memory, temp_dir) for model in _several(models, "merge")]
         return cls(*training.merge(parts, threads=threads, memory=memory, temp_dir=temp_dir, output=output))
 
@@ -139,11 +144,15 @@ class Model(Generating):
         threads: int | None = None,
     ) -> "Model":
         """One backoff model that interpolates the models: by `weights`, fitted on `heldout`, or equally."""
+        from ._estimating import mixing
+
         parts = [model._owned() for model in _several(models, "mix")]
         return cls(mixing.mix(parts, weights, heldout, encoding, threads))
 
     def smoothed(self, smoothing: str | Smoothing, *, threads: int | None = None) -> "Model":
         """The model of the same counts under another estimator."""
+        from ._estimating import training
+
         return type(self)(training.smoothed(self._owned(), resolve(smoothing), threads))
 
     def pruned(
@@ -153,6 +162,8 @@ class Model(Generating):
 
         `max_ngrams` finds the threshold for a size instead.
         """
+        from ._estimating import pruning
+
         return type(self)(pruning.pruned(self._owned(), threshold, max_ngrams, threads))
 
     def restricted(self, words: Iterable[Token], *, unknown: bool = True, threads: int | None = None) -> "Model":
@@ -160,6 +171,8 @@ class Model(Generating):
 
         `unknown=False` leaves <unk> no probability and no n-grams.
         """
+        from ._estimating import restricting
+
         return type(self)(restricting.restricted(self._owned(), words, unknown, threads))
 
     # Files
@@ -189,9 +202,13 @@ class Model(Generating):
         `unk` spells the unknown word in ARPA; by default, as the corpus or the loaded file did.
         `compact` quantises and packs a native file or a KenLM trie, and leaves out the counts.
         """
+        from ._formats import saving
+
         saving.save(self._owned(), path, compact, format, unk)
 
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
+        from ._formats import saving
+
         self._check_file()
         if self._origin is not None and self._watch is not None and self._origin.find():
             return type(self)._reopen, (self._origin, self._rules.exact)
@@ -270,7 +287,7 @@ class Model(Generating):
 
     def explain(self, token: Token, context: Sentence = ()) -> "Explanation":
         """How `prob` comes about: a table with each order's counts, discount, backoff weight and contribution."""
-        from ._estimating.explaining import explain  # few programs need it, and the rest start sooner
+        from ._estimating.explaining import explain
 
         return explain(self, self._contents, self._owned, token, context)
 

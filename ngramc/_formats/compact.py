@@ -5,8 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from .._counting.building import build
-from .._counting.sources import TrieSource
 from .._runtime.types import Array, Indices
 from .._runtime.workspace import Workspace, zeros
 from .._stores.packed import Packed
@@ -37,6 +35,9 @@ class Compact(Packed):
 
 
 def _unpacked(store: Packed) -> Trie:
+    from .._counting.building import build
+    from .._counting.sources import TrieSource
+
     sizes = [*map(store.size, range(store.order)), 0]
     with Workspace() as workspace:
         arrays = [zeros(level_shape(sizes[depth], depth == store.order - 1), np.uint32) for depth in range(store.order)]

@@ -1,11 +1,11 @@
-"""Open a model file of any kind. Its content decides which."""
+"""Open a model file of any kind. Its content decides which, and only that kind's reader is imported."""
 
 import codecs
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +18,11 @@ from .._text.decompressing import decompressed
 from .._text.file_kinds import described
 from .._text.files import reading, text_codec
 from .._text.subwords.tokenizer import Subwords
-from . import arpa_reader, assembling, container, kenlm_file, kenlm_probing, kenlm_trie, native
-from .arpa_reader import SettingsUse
+from . import container, kenlm_file, native
 from .mapping import Origin, copy_file, image_of, is_worth_copying, map_file, temporary_image
+
+if TYPE_CHECKING:
+    from .arpa_reader import SettingsUse
 
 _READ_SIZE = 1 << 20  # an ARPA file's \data\ line must come within this
 _BINARY_MAGICS = (container.MAGIC, kenlm_file.MAGIC)
@@ -53,7 +55,7 @@ def load(
     return contents, origin
 
 
-def load_literally(path: FilePath, mmap: bool, use: SettingsUse = "none") -> tuple[Contents, Origin | None]:
+def load_literally(path: FilePath, mmap: bool, use: "SettingsUse" = "none") -> tuple[Contents, Origin | None]:
     """The model as KenLM sees it: <s> keeps its probability, and by default ARPA's settings are only a comment."""
     return _load(path, True, None, "utf-8", mmap, literal=True, use=use)
 
@@ -101,7 +103,7 @@ def _load(
     encoding: str,
     mmap: bool,
     literal: bool,
-    use: SettingsUse = "all",
+    use: "SettingsUse" = "all",
 ) -> tuple[Contents, Origin | None]:
     name = os.fsdecode(path)
     if is_mappable(name):
@@ -119,6 +121,8 @@ def _load(
         if head.startswith(_BINARY_MAGICS):
             return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal), None
         contents = _read_text(chain([head], pieces), name, tokenizer, encoding, use)
+    from . import assembling
+
     return contents if literal else assembling.with_bos_silenced(contents), None
 
 
@@ -132,6 +136,8 @@ def is_mappable(path: FilePath) -> bool:
 
 def is_model(path: FilePath) -> bool:
     """Whether a file starts as a model does, compressed or not. It need not be whole."""
+    from . import arpa_reader
+
     with suppress(ValueError), decompressed(path) as file:
         head = next(_pieces(file, os.fsdecode(path)), b"")
         return head.startswith(_BINARY_MAGICS) or arpa_reader.is_surely_arpa(head)
@@ -142,6 +148,8 @@ def _read_image(image: Array, name: str, verify: bool, tokenizer: str | Subwords
     """The model, which goes on using the image."""
     if image[: len(kenlm_file.MAGIC)].tobytes() != kenlm_file.MAGIC:
         return native.read(image, name, verify)
+    from . import kenlm_probing, kenlm_trie
+
     given = None if tokenizer is None else TextRules(tokenizer)
     try:
         file = kenlm_file.KenlmFile(image)
@@ -152,8 +160,10 @@ def _read_image(image: Array, name: str, verify: bool, tokenizer: str | Subwords
 
 
 def _read_text(
-    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, encoding: str, use: SettingsUse
+    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, encoding: str, use: "SettingsUse"
 ) -> Contents:
+    from . import arpa_reader
+
     if (codec := text_codec(encoding)) != "utf-8":
         pieces = _as_utf8(pieces, codec, name)
     head = next(pieces, b"")

@@ -4,7 +4,6 @@ import errno
 import mmap
 import os
 import sys
-import tempfile
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -110,6 +109,8 @@ def map_file(path: str) -> tuple[Array, Origin]:
 
 def temporary_image(write: Callable[[BinaryIO], object], folder: FilePath) -> Array:
     """The bytes that `write` gives, mapped from a file that has no name and goes when they do."""
+    import tempfile
+
     with reporting_full_disk(folder), tempfile.TemporaryFile(dir=folder, prefix="ngramc-") as file:
         write(cast(BinaryIO, file))
         file.flush()

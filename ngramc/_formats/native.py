@@ -18,7 +18,6 @@ from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
 from ..smoothing import Smoothing, resolve
 from . import container, stored_rules
 from .compact import Compact, Level
-from .compacting import compacted
 
 _CHECK_NODES = 1 << 19
 _COUNT_ARRAYS = {"small": np.uint8, "large_nodes": np.uint32, "large_values": np.uint64}
@@ -51,6 +50,8 @@ def _write_trie(file: BinaryIO, contents: Contents, nodes: Sequence[Any], counts
 
 
 def write_compact(file: BinaryIO, contents: Contents) -> None:
+    from .compacting import compacted
+
     store = contents.store
     contents.vocabulary.check()
     store.check()

@@ -10,7 +10,7 @@ from .._runtime.types import FilePath
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import TextRules
-from . import kenlm_writer, loading, native, saving
+from . import loading, native, saving
 from .mapping import SMALL_FILE, Origin, temporary_image
 from .native import ModelInPieces
 
@@ -30,6 +30,8 @@ def check_output(output: FilePath | None) -> None:
 
 def check_format_fits(output: FilePath | None, rules: TextRules, order: int) -> None:
     """Refuse, before training, a format that could not hold the result."""
+    from . import kenlm_writer
+
     if output is not None and saving.chosen_format(output).startswith("kenlm"):
         kenlm_writer.check_fits(rules, order)
 

@@ -6,13 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from xopen import xopen
-
 from .._runtime.errors import Message, Option
 from .._runtime.types import FilePath
 from .._stores.contents import Contents
-from . import arpa_writer, kenlm_writer, native
-from .atomic import replacing
+from . import native
 from .compact import Compact
 from .kenlm_file import KenlmOptions
 
@@ -38,6 +35,8 @@ def save(
 
 
 def write(file: BinaryIO, contents: Contents, compact: bool, format: str, unk: str | None = None) -> None:
+    from . import arpa_writer, kenlm_writer
+
     if format == "arpa":
         arpa_writer.write(file, contents, unk)
     elif format == "native":
@@ -66,6 +65,10 @@ def chosen_format(path: FilePath, compact: bool = False, format: str | None = No
 @contextmanager
 def creating(path: FilePath) -> Iterator[BinaryIO]:
     """A file that appears whole or not at all, and is compressed if its name says so."""
+    from xopen import xopen
+
+    from .atomic import replacing
+
     suffix = Path(path).suffix.lower()
     with replacing(path) as file:
         if suffix not in COMPRESSIONS:

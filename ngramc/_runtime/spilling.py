@@ -2,9 +2,6 @@
 
 import math
 import os
-import secrets
-import shutil
-import tempfile
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -51,6 +48,8 @@ class PrivateSpool(Spool):
     """One file for the threads of a process. It has no name, so even a killed process leaves nothing behind."""
 
     def __init__(self, folder: FilePath) -> None:
+        import tempfile
+
         self.folder, self._size, self._lock = os.fspath(folder), 0, threading.Lock()
         with reporting_full_disk(self.folder):
             self._file = tempfile.TemporaryFile(buffering=0, dir=folder, prefix="ngramc-")  # noqa: SIM115
@@ -71,10 +70,14 @@ class SharedSpool(Spool):
     """A new folder that many machines use. Each array has its own file, so a task that runs twice spoils nothing."""
 
     def __init__(self, parent: FilePath) -> None:
+        import tempfile
+
         with reporting_full_disk(parent):
             self.folder = tempfile.mkdtemp(dir=parent)
 
     def _place(self, size: int) -> tuple[str, int]:
+        import secrets
+
         name = secrets.token_hex(8)
         with reporting_full_disk(self.folder):
             Path(self.folder, name).touch(exist_ok=False)
@@ -84,6 +87,8 @@ class SharedSpool(Spool):
         return FileIO(os.path.join(self.folder, name), mode)
 
     def close(self) -> None:
+        import shutil
+
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
@@ -171,6 +176,8 @@ class Slices:
 
 def mapped_copy(array: Array, folder: FilePath) -> Array:
     """A read-only copy in a file with no name, for an array that is seldom read."""
+    import tempfile
+
     with reporting_full_disk(folder), tempfile.TemporaryFile(dir=folder, prefix="ngramc-") as file:
         file.write(_bytes_of(array))
         file.flush()
@@ -193,12 +200,16 @@ def reporting_full_disk(folder: FilePath) -> Iterator[None]:
 
 def default_folder() -> str:
     """The system's temporary folder, unless that is itself kept in memory."""
+    import tempfile
+
     folder = tempfile.gettempdir()
     return "/var/tmp" if _is_in_memory(folder) and os.access("/var/tmp", os.W_OK) else folder
 
 
 def check_writable(folder: FilePath, option: str) -> None:
     """Fail now, and not after hours of work."""
+    import tempfile
+
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:

@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from xopen import xopen
-
 from .._runtime.types import FilePath
 from .file_kinds import kind_of
 
@@ -34,6 +32,8 @@ def decompressed(path: FilePath) -> Iterator[IO[bytes]]:
 @contextmanager
 def unpacked(file: io.BufferedReader) -> Iterator[IO[bytes]]:
     """The bytes of a file that is already open."""
+    from xopen import xopen
+
     kind = kind_of(file.peek())
     if kind in _DECOMPRESSORS:
         yield io.BufferedReader(_Streams(file, _DECOMPRESSORS[kind]))

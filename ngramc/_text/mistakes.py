@@ -1,6 +1,5 @@
 """Notice a corpus that is not what its caller meant, and would give a plausible model all the same."""
 
-import glob
 import os
 import re
 import reprlib
@@ -71,6 +70,8 @@ def warn_if_mostly_unknown(unknown: int, tokens: int) -> None:
 
 
 def _is_name(text: str) -> bool:
+    import glob
+
     if "\0" in text:
         return False
     if os.path.isfile(text) or re.search(_NAME_ENDING, text):

@@ -1,7 +1,6 @@
 """The parser, and the arguments that several commands share."""
 
 import argparse
-import ast
 import math
 import os
 import re
@@ -171,6 +170,8 @@ def estimator(text: str) -> smoothing.Smoothing:
 
 
 def _literal(text: str) -> object:
+    import ast
+
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):

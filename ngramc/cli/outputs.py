@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from .. import Model
-from .._formats import arpa_writer, loading, saving
+from .._formats import loading, saving
 from .._formats import output as checks
 from .arguments import STANDARD_STREAM, Parser
 from .terminal import note, shows_progress
@@ -93,6 +93,8 @@ def is_file(output: str | None) -> bool:
 
 def save_arpa(model: Model, output: str) -> None:
     """ARPA, whatever the name."""
+    from .._formats import arpa_writer
+
     with writing(output) as file:
         arpa_writer.write(file, model._owned())
 
