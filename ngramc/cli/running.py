@@ -6,13 +6,17 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 
 from .. import __version__
-from . import comparing, demo, filtering, generating, kenlm_programs, models, scoring, training
 from .arguments import Parser, open_tokenizer
 from .errors import explain
 from .terminal import note, prepare_streams
 
+# The modules of commands, in the order of the help. They are imported only until one has the command that is asked for.
+_GROUPS: tuple[str, ...] = ("demo", "training", "scoring", "generating", "filtering", "comparing", "models")
+_GROUPS += ("kenlm_programs", "counting", "explaining", "classifying")
+_HOMES = {"score": "scoring", "evaluate": "scoring", "filter": "filtering"}  # these often run on small inputs
 _INTERRUPTED = 130  # a shell's statuses for SIGINT and SIGPIPE
 _PIPE_CLOSED = 141
 
@@ -50,18 +54,20 @@ def _parse(argv: list[str]) -> tuple[Parser, argparse.Namespace]:
     )
     parser.add_argument("--version", action="version", version=f"ngramc {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (demo, training, scoring, generating, filtering, comparing, models, kenlm_programs):
-        group.add_commands(commands)
-    if not argv or argv[0] not in commands.choices:  # the commands above start sooner without these
-        from . import classifying, counting, explaining
-
-        for group in (counting, explaining, classifying):
-            group.add_commands(commands)
-    if not argv or argv[0] not in commands.choices:
+    name = argv[0] if argv else ""
+    for group in [_HOMES[name]] if name in _HOMES else _GROUPS:
+        import_module(f"{__package__}.{group}").add_commands(commands)
+        if name in commands.choices:
+            break
+    else:
         parser.parse_args(argv or ["--help"])
         parser.error("name a command")
     # Only a parser without subcommands lets options stand between file names.
-    command = kenlm_programs.filter_parser() if kenlm_programs.is_kenlms_filter(argv) else commands.choices[argv[0]]
+    command = commands.choices[name]
+    if argv[:2] == ["filter", "single"]:
+        from .kenlm_programs import filter_parser, is_kenlms_filter
+
+        command = filter_parser() if is_kenlms_filter(argv) else command
     return command, command.parse_command(argv[1:])
 
 
