@@ -32,12 +32,12 @@ def decompressed(path: FilePath) -> Iterator[IO[bytes]]:
 @contextmanager
 def unpacked(file: io.BufferedReader) -> Iterator[IO[bytes]]:
     """The bytes of a file that is already open."""
-    from xopen import xopen
-
     kind = kind_of(file.peek())
     if kind in _DECOMPRESSORS:
         yield io.BufferedReader(_Streams(file, _DECOMPRESSORS[kind]))
     elif kind in ("gz", "zst"):
+        from xopen import xopen
+
         with xopen(file, "rb", threads=0, format=kind) as content:
             yield content
     else:
