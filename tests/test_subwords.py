@@ -125,7 +125,7 @@ def test_ties_are_settled_as_in_the_whole_text(sp_file, processor):
 def test_the_cache_is_bounded(sp_file, processor):
     subwords = Subwords(sp_file)
     for start in range(0, 600_000, 200_000):
-        subwords._segmenter.segment([" ".join(map(str, range(start, start + 200_000)))])
+        subwords._segmenter.segment(["€ ".join(map(str, range(start, start + 200_000)))])  # € keeps each word whole
     assert not subwords._segmenter._idle_caches
     assert pieces(subwords, ["17 is"]) == [processor.encode("17 is", out_type=bytes)]
 
