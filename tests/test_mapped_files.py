@@ -299,6 +299,26 @@ def test_other_bus_errors_still_end_the_process(faulthandler, path):
     assert ("Bus error" in result.stderr) == (faulthandler != "never")
 
 
+@posix_only
+@pytest.mark.parametrize("query", ["model.advance(state, 'w1')", "model.logprob('w1', 'w0')", "'w1' in model"])
+def test_faulthandler_enabled_since_the_last_query_does_not_end_the_process(query, path):
+    program = f"""if True:
+        import faulthandler, os, sys
+        from ngramc import Model
+
+        model = Model.load(sys.argv[1], mmap=True)
+        state = model.start()
+        faulthandler.enable()
+        os.truncate(sys.argv[1], 0)
+        try:
+            {query}
+        except OSError:
+            print("refused")
+    """
+    result = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True, timeout=60)
+    assert (result.stdout, result.returncode) == ("refused\n", 0)
+
+
 # Windows' rules, simulated: a mapped file can be renamed, but neither replaced nor deleted
 
 

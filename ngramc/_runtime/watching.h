@@ -13,6 +13,8 @@ typedef struct ngramc_region {
     char *volatile start; /* NULL while unused */
     volatile size_t size;
     volatile int has_faulted;
+    volatile int descriptor;
+    volatile uint64_t first_state; /* of the file */
     struct ngramc_region *next;
 } ngramc_region;
 
@@ -33,6 +35,7 @@ static void ngramc_handle_faults(void) {}
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #define ngramc_fence() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 
@@ -62,11 +65,25 @@ static uint64_t ngramc_file_state(int descriptor) {
     return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec + (uint64_t)status.st_size * 0x9E3779B97F4A7C15ULL;
 }
 
+static int ngramc_any_file_has_changed(void) {
+    for (ngramc_region *region = ngramc_regions; region; region = region->next)
+        if (region->start && ngramc_file_state(region->descriptor) != region->first_state)
+            return 1;
+    return 0;
+}
+
 static struct sigaction ngramc_previous_action;
 
 static void ngramc_on_bus_error(int number, siginfo_t *details, void *context) {
     int saved_errno = errno;
+    int is_fault = details->si_code == BUS_ADRERR || details->si_code == BUS_OBJERR;
     (void)context;
+    /* faulthandler, if enabled after us, steps aside and raises the signal again, without the address. The fault
+       recurs on return, with it. */
+    if (!is_fault && details->si_pid == getpid() && ngramc_any_file_has_changed()) {
+        errno = saved_errno;
+        return;
+    }
     for (ngramc_region *region = ngramc_regions; region; region = region->next) {
         char *start = region->start;
         ngramc_fence();
@@ -86,7 +103,7 @@ static void ngramc_on_bus_error(int number, siginfo_t *details, void *context) {
     ngramc_previous_action.sa_handler = SIG_DFL;
     sigaction(number, &previous, NULL);
     /* A fault recurs on return, with its address. A signal that a process sent does not. */
-    if (details->si_code != BUS_ADRERR && details->si_code != BUS_OBJERR)
+    if (!is_fault)
         raise(number);
     errno = saved_errno;
 }
@@ -105,7 +122,7 @@ static void ngramc_handle_faults(void) {
 #endif
 
 /* NULL if there is no memory. */
-static ngramc_region *ngramc_add_region(char *start, size_t size) {
+static ngramc_region *ngramc_add_region(char *start, size_t size, int descriptor) {
     ngramc_region *region = ngramc_regions;
     while (region && region->start)
         region = region->next;
@@ -118,6 +135,8 @@ static ngramc_region *ngramc_add_region(char *start, size_t size) {
     }
     region->size = size;
     region->has_faulted = 0;
+    region->descriptor = descriptor;
+    region->first_state = ngramc_file_state(descriptor);
     ngramc_fence();
     region->start = start;
     ngramc_handle_faults();

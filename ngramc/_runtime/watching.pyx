@@ -10,7 +10,7 @@ cdef extern from "watching.h":
         char* start
         int has_faulted
 
-    Region* add_region "ngramc_add_region"(char* start, size_t size)
+    Region* add_region "ngramc_add_region"(char* start, size_t size, int descriptor)
     void handle_faults "ngramc_handle_faults"()
     uint64_t file_state "ngramc_file_state"(int descriptor)
     uint64_t milliseconds "ngramc_milliseconds"()
@@ -35,10 +35,10 @@ cdef class Watch:
         PyObject_GetBuffer(mapping, &self.mapping, PyBUF_SIMPLE)
         if self.mapping.len < 8:
             raise ValueError("the mapping is too short to watch")
-        self.region = add_region(<char*>self.mapping.buf, self.mapping.len)
+        self.file, self.descriptor, self.complaint = file, file.descriptor, complaint
+        self.region = add_region(<char*>self.mapping.buf, self.mapping.len, self.descriptor)
         if self.region == NULL:
             raise MemoryError()
-        self.file, self.descriptor, self.complaint = file, file.descriptor, complaint
         self.stamp_offset = min(stamp_offset, <size_t>self.mapping.len - 8)
         self.stamp, self.ending = _bytes_at(self, self.stamp_offset), _bytes_at(self, self.mapping.len - 8)
 
