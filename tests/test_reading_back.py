@@ -90,6 +90,7 @@ def test_odd_text_scores_the_same_from_a_classifiers_file_and_an_lstms(tokenizer
     assert loaded.score_batch(unseen).tolist() == lstm.score_batch(unseen).tolist()
 
 
+@pytest.mark.filterwarnings("ignore:.*words that do not decode")
 @pytest.mark.parametrize("seed", range(6))
 def test_tokens_given_one_by_one_survive_arpa(seed, tmp_path):
     rng = random.Random(seed)

@@ -104,7 +104,7 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, u
     sections = _sections(_whole_lines(chain([head[data.end() :]], second, pieces)), name, len(preamble))
     with Workspace(None if second else 1) as workspace:  # one piece is too little work to share
         stated, order, written, tables = _read_sections(sections, name, workspace)
-        problems = list(_problems(stated, _listed(tables, order), None if settings else written))
+        problems = list(_problems(stated, _listed(tables, order), written))
         written, has_eos = _with_our_markers(written, tables, settings, workspace)
         vocabulary: Vocabulary = written
         if settings.get("ids") or settings.get("escaped") or _needs_normalising(settings, rules):
@@ -166,12 +166,10 @@ def _listed(tables: list[Indices], order: int) -> list[int]:
     return [sum(len(each) for each in tables if _length(each) == n) for n in range(1, order + 1)]
 
 
-def _problems(stated: dict[int, int], listed: list[int], words: TextVocabulary | None) -> Iterator[str]:
+def _problems(stated: dict[int, int], listed: list[int], words: TextVocabulary) -> Iterator[str]:
     for n, count in enumerate(listed, 1):
         if count != stated.get(n, 0):
             yield f"states {stated.get(n, 0)} {n}-grams but lists {count}; those listed are loaded"
-    if words is None:
-        return
     try:
         words.text.tobytes().decode()
     except UnicodeDecodeError as error:
