@@ -55,3 +55,13 @@ def test_explain(shell):
     answer = json.loads(shell("explain model.ngc --json --bos --eos w0").out)
     assert answer["prob"] == answer["rows"][-1]["prob"] == model.prob("</s>", "<s> w0")
     assert "no tokens" in shell.error("explain model.ngc", " ")
+
+
+@pytest.mark.parametrize("options", ["--output counts.txt", "--output counts.txt.gz --tokenizer chars"])
+def test_counts_replace_counts_but_not_text(shell, options):
+    Path("a.txt").write_text("a b\n")
+    Path("b.txt").write_text("c d\n")
+    for name in ("a.txt", "b.txt"):
+        shell(f"count {options} {name}")
+    assert "holds no counts" in shell.run("count --output a.txt b.txt").err
+    assert Path("a.txt").read_text() == "a b\n"

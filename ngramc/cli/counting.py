@@ -1,9 +1,14 @@
 """`count` and `merge`: the commands that work on counts."""
 
 import argparse
+import os
+import re
 
 from .. import Model
+from .._counting.count_tables import ESCAPED_HEADER
 from .._counting.table_writer import write_table
+from .._text.decompressing import decompressed
+from .._text.files import reading
 from .arguments import STANDARD_STREAM, Commands, add_command, add_files, add_model, add_quiet, add_threads, positive
 from .inputs import add_record_flags, as_corpus, check_inputs, input_names, load_model
 from .lmplz import memory_size
@@ -37,6 +42,7 @@ def count(arguments: argparse.Namespace) -> None:
     """
     names = input_names(arguments.files, arguments.vocab)
     check_output(arguments.output, [*names, arguments.vocab, arguments.tokenizer_file])
+    _check_replaces_a_table(arguments.output)
     model = Model.train(
         as_corpus(names, arguments.encoding, is_text=arguments.lines),
         arguments.order,
@@ -49,6 +55,15 @@ def count(arguments: argparse.Namespace) -> None:
     )
     with writing(arguments.output) as file:
         write_table(file, model._contents)
+
+
+def _check_replaces_a_table(output: str) -> None:
+    # With `--output *.txt`, the table's name forgotten, the shell makes the first text file the output.
+    if is_file(output) and os.path.isfile(output):
+        with decompressed(output) as file, reading(output):
+            line = file.readline(1 << 16)
+        if line not in (b"", ESCAPED_HEADER.encode()) and not re.fullmatch(rb"[^\t]+\t\d+\s*", line):
+            raise ValueError(f"the output, {output}, exists and holds no counts; name another file, or delete it first")
 
 
 def merge(arguments: argparse.Namespace) -> None:
