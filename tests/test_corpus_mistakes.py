@@ -37,6 +37,8 @@ def folder(tmp_path, monkeypatch):
         lambda: ["data/one.txt", "data/thre"],
         lambda: ["data/*.txt"],
         lambda: ["data/t*"],
+        lambda: ["data/**/*.txt"],
+        lambda: ["Emma (1).txt", "README", "old"],
         lambda: ["absent.txt"],
     ],
 )
@@ -183,3 +185,21 @@ def test_mostly_unknown_text_gets_one_warning(shell):
 def test_character_that_is_newer_than_python_is_a_letter():
     model = Model.train(["a b"], tokenizer="words")
     assert model.tokenize("క\u0c5dక a\u0378b a\U0001faff") == ["క\u0c5dక", "a\u0378b", "a", "\U0001faff"]
+
+
+@pytest.mark.parametrize("name", ["model.ngc", "model.ngc.gz", "model.klm"])
+def test_a_saved_model_is_not_a_corpus(name, model_c):
+    model_c.save(name)
+    with pytest.raises(ValueError, match="is a saved model, not text"):
+        Model.train(name)
+
+
+def test_a_json_array_is_not_a_corpus(tmp_path):
+    write_lines(tmp_path / "posts.json", ["[", " {", '  "text": "a b"', " }", "]"])
+    with pytest.raises(ValueError, match="JSON array"):
+        Model.train("posts.json")
+
+
+def test_a_folder_is_not_a_model():
+    with pytest.raises(IsADirectoryError, match="name the model's file"):
+        Model.load("data")

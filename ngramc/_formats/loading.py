@@ -106,6 +106,8 @@ def _load(
     use: "SettingsUse" = "all",
 ) -> tuple[Contents, Origin | None]:
     name = os.fsdecode(path)
+    if os.path.isdir(name):
+        raise IsADirectoryError(f"{name} is a folder; name the model's file in it")
     if is_mappable(name):
         image, origin = (map_file if mmap or not is_worth_copying(os.path.getsize(name)) else copy_file)(name)
         try:

@@ -12,6 +12,7 @@ _KINDS = {
     "tar": rb"(?s:.){257}ustar(\0|  \0)",
     "parquet": rb"PAR1\x15",
     "pdf": rb"%PDF-\d",
+    "model": rb"\x89ngramc\n|mmap lm http://kheafield\.com/code ",
 }
 COMPRESSED = ("gz", "bz2", "xz", "zst")
 _DESCRIPTIONS = {
@@ -21,6 +22,7 @@ _DESCRIPTIONS = {
     "tar": "is a tar archive; unpack it, and pass what it holds",
     "parquet": "is a Parquet table",
     "pdf": "is a PDF document; extract its text first, as pdftotext does",
+    "model": "is a saved model, not text",
 }
 
 
@@ -29,5 +31,5 @@ def kind_of(head: bytes) -> str | None:
 
 
 def described(head: bytes) -> str | None:
-    """The rest of a sentence that starts with the file's name, if the file is neither text nor a model."""
+    """The rest of a sentence that starts with the file's name, if the file is not text."""
     return _DESCRIPTIONS.get(kind_of(head) or "")

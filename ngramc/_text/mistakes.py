@@ -15,7 +15,7 @@ from .json_lines import is_json_object
 _SAMPLE_SIZE = 256
 _ENOUGH_TOKENS = 20
 _LONGEST_NAME = 4096
-_NAME_ENDING = r"(?i)\w\.(txt|text|md|csv|tsv|jsonl?|parquet|tok|raw|gz|bz2|xz|zst|zip)\Z"
+_NAME_ENDING = r"(?i)[\w*?)\]]\.(txt|text|md|csv|tsv|jsonl?|parquet|tok|raw|gz|bz2|xz|zst|zip)\Z"
 _ARPA_HEADER = r"\\data\\\s+ngram\s+1\s*="
 _BETWEEN_WORDS: dict[object, str] = {
     "whitespace": r"\S\s+\S",
@@ -23,6 +23,7 @@ _BETWEEN_WORDS: dict[object, str] = {
     "words": rf"\S\s+\S|[{UNSPACED}]{{2}}",
 }
 _LONG_RECORD = r'\{\s*"[^"\n]*"\s*:[^\n]*\Z'  # of which only the start has been read
+_JSON_ARRAY = r'\[\s*\{\s*"[^"\n]*"\s*:'
 
 
 def check_format(start: str, name: str) -> None:
@@ -32,6 +33,8 @@ def check_format(start: str, name: str) -> None:
         raise ValueError(Message(f"{name} is an ARPA model, not text; ", advice))
     start = start.lstrip()
     line = start.partition("\n")[0]
+    if re.match(_JSON_ARRAY, start):
+        raise ValueError(f"{name} looks like a JSON array; make it JSON Lines, as `jq -c '.[]'` does")
     if line.startswith("{") and (is_json_object(line) or re.match(_LONG_RECORD, start)):
         literally = Wording("its lines as a list", "--lines")
         remedy = Message("name the text's field with ", Option("field="), ", or to model the JSON itself pass ")
@@ -47,7 +50,7 @@ def checked_sentences(items: Iterator[Any], rules: TextRules) -> Iterator[Any]:
             warn(f"the sentence {reprlib.repr(item)} is one token, spaces and all; pass its text as a plain str")
         if not isinstance(item, str) or len(item) > _LONGEST_NAME or (" " in item and not _is_name(item)):
             return chain(sample, items)
-    if sample and 2 * sum(map(_is_name, sample)) >= len(sample) and (len(sample) > 1 or _is_name_alone(sample[0])):
+    if sample and 3 * sum(map(_is_name, sample)) >= len(sample) and (len(sample) > 1 or _is_name_alone(sample[0])):
         raise TypeError(
             "these str name files, but a str among many is a sentence; "
             'pass pathlib.Paths, such as sorted(Path(folder).glob("*.txt"))'
