@@ -23,4 +23,6 @@ def test_the_manual_corrects_a_transcript(tmp_path, monkeypatch, capsys):
             names = {"logits": stored["logits"], "labels": stored["labels"].tolist()}
     exec("\n".join(blocks), names)
     lines = capsys.readouterr().out.splitlines()
-    assert lines[has_models] == "THE PARSER RAISES A SYNTAX ERROR"
+    assert lines[has_models] == "A METHOD RETURNS A TUPLE OF INTAGES"
+    if has_models:
+        assert ["a tuple of" in line for line in lines[-2:]] == [False, True]
