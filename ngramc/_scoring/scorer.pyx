@@ -288,23 +288,24 @@ cdef class Scorer:
             raise TypeError("advance_batch takes a list of states and a list of tokens; use advance for one")
         cdef list before = list(states), after = []
         cdef tuple given = tuple(tokens.tolist() if hasattr(tokens, "tolist") else tokens)
-        cdef Py_ssize_t i, count = len(before)
+        cdef Py_ssize_t i, done, count = len(before)
         if len(given) != count:
             raise ValueError(f"there are {count} states and {len(given)} tokens; pass a token for each state")
         logprobs = np.empty(count, np.float64)
         cdef double* logprob = <double*>writable_address(logprobs, 0)
         cdef int length
-        for i in range(count):
-            if not isinstance(before[i], State):
-                raise TypeError(f"a state comes from start() or advance(), and is not a {type(before[i]).__name__}")
-            after.append(self.new_state())
-            before[i] = self.own_state(<State>before[i])
-            _context(after, i).words[0] = self.index_of(given[i])
-        for i in range(-STEPS_IN_FLIGHT, count):
-            if i + STEPS_IN_FLIGHT < count:
-                _start_step(self, before, after, i + STEPS_IN_FLIGHT, logprob)
-            if i >= 0:
-                logprob[i] += finish_step(self._store, _context(before, i), _context(after, i), &length)
+        cdef word_t word
+        for i in range(count + STEPS_IN_FLIGHT):
+            if i < count:
+                if not isinstance(before[i], State):
+                    raise TypeError(f"a state comes from start() or advance(), not a {type(before[i]).__name__}")
+                before[i], word = self.own_state(<State>before[i]), self.index_of(given[i])
+                after.append(self.new_state())
+                logprob[i] = -INFINITY if word == self._vocabulary.bos else 0
+                start_step(self._store, _context(before, i), word, _context(after, i))
+            if i >= STEPS_IN_FLIGHT:
+                done = i - STEPS_IN_FLIGHT
+                logprob[done] += finish_step(self._store, _context(before, done), _context(after, done), &length)
         check_file(self, count)
         return logprobs, after
 
@@ -366,13 +367,6 @@ cdef class Scorer:
 
 cdef inline Context* _context(list states, Py_ssize_t i) noexcept:
     return (<State>PyList_GET_ITEM(states, i)).context
-
-
-cdef inline void _start_step(Scorer scorer, list before, list after, Py_ssize_t i, double* logprobs) noexcept:
-    """Start on the word that waits in the new state. Its logprob starts as 0, or for <s> as never."""
-    cdef word_t word = _context(after, i).words[0]
-    logprobs[i] = -INFINITY if word == scorer._vocabulary.bos else 0
-    start_step(scorer._store, _context(before, i), word, _context(after, i))
 
 
 cdef inline void _set_field(object record, Py_ssize_t index, object value) noexcept:

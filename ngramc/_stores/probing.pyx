@@ -5,7 +5,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
-from .._runtime.base cimport MAX_ORDER, NO_WORD, address, load64, lowest_bit, node_t, prefetch, word_t, writable_address
+from .._runtime.base cimport MAX_ORDER, NO_WORD, address, load64, node_t, prefetch, word_t, writable_address
 from .._text.transcoder cimport Text, view_text
 from .._text.vocabulary cimport Span, Vocabulary
 from .store cimport Match, Outcome, Scores, Store, find_one, walk_levels
@@ -231,10 +231,6 @@ cdef class HashedVocabulary(Vocabulary):
 cdef uint64_t BOS_HASH = _hash(b"<s>\0\0\0\0\0", 3), EOS_HASH = _hash(b"</s>\0\0\0\0", 4)
 
 
-cdef enum:
-    WINDOW = 4  # buckets compared at once
-
-
 cdef struct Layout:
     const uint8_t* unigrams
     size_t unigram_width
@@ -265,23 +261,15 @@ cdef inline void _prefetch(void* opaque, int depth, const word_t* words, Match* 
 
 cdef inline Outcome _probe(void* layout, int depth, const word_t* words, Match* match) noexcept nogil:
     cdef const Table* table = &(<const Layout*>layout).tables[depth]
-    cdef uint64_t stored, key = <uint64_t>match.end << 32 | match.begin
-    cdef size_t i, equal = 0, is_full = 1
-    for i in range(WINDOW):
-        stored = load64(table.start + min(match.node + i, table.buckets - 1) * table.width)
-        equal |= <size_t>(stored == key) << i
-        is_full &= stored != 0
-    match.node = min(<size_t>match.node + lowest_bit(equal | 1 << WINDOW), table.buckets)
-    return Outcome((equal != 0) | is_full, (equal == 0) & is_full)
+    cdef const uint8_t* entry = entry_of(table, <uint64_t>match.end << 32 | match.begin, match.node)
+    if entry == NULL:
+        return Outcome(0, 0)
+    match.node = <size_t>(entry - table.start) // table.width
+    return Outcome(1, 0)
 
 
 cdef inline void _move_on(void* layout, int depth, const word_t* words, Match* match, int probes) noexcept nogil:
-    cdef const Table* table = &(<const Layout*>layout).tables[depth]
-    if match.node == table.buckets:
-        match.node = 0
-    if <uint64_t>probes > table.buckets:  # a damaged table has no empty bucket: settle for any entry
-        memcpy(&match.begin, table.start + match.node * table.width, 8)
-    prefetch(table.start + match.node * table.width + 64)
+    """Never needed. A search often outruns any window, but seldom the lines prefetched, so `_probe` finishes it."""
 
 
 cdef inline void _describe(void* opaque, int depth, node_t node, Match* match) noexcept nogil:
