@@ -1,8 +1,12 @@
 """Spelling correction."""
 
+import itertools
+import math
 import pickle
 import random
 import re
+import subprocess
+import sys
 
 import pytest
 from conftest import CORPUS_C
@@ -86,15 +90,79 @@ def test_error_rate_sets_how_bold_it_is():
     assert pickle.loads(pickle.dumps(Corrector(model))).correct(typed) != typed
 
 
-def test_the_shortlist_loses_no_near_word():
+def test_the_index_finds_exactly_the_near_words():
     from rapidfuzz.distance import OSA
 
     rng = random.Random(0)
-    words = list({"".join(rng.choices("abcdбв", k=rng.randint(1, 7))) for _ in range(1500)})
-    neighbours = Neighbours(sorted(words[30:], key=len))
-    for typed in words[:60]:
-        near = [{word for word in words[30:] if OSA.distance(word, typed) <= reach} for reach in (1, 2)]
-        assert near[0] <= set(neighbours.shortlist(typed, 1)) <= near[1] <= set(neighbours.shortlist(typed, 2))
+    words = sorted({"".join(rng.choices("abcdefбв中", k=rng.randint(1, 7))) for _ in range(1500)})
+    rng.shuffle(words)
+    known = words[30:]
+    neighbours = Neighbours(known, list(range(len(known))), [-3.0] * len(known))
+    for typed, reach in itertools.product(words[:60], (1, 2)):
+        near = neighbours.near(typed, reach, 256, -math.inf, math.inf)
+        expected = [word for word in known if 0 < OSA.distance(word, typed) <= reach]
+        assert sorted(word for _, _, word in near) == sorted(expected) or len(expected) > len(near) == 256
+        assert all(known[index] == word and slip < 0 for index, slip, word in near)
+        assert [each[1] for each in neighbours.near(typed, reach, 3, -math.inf, 9)] == [each[1] for each in near[:3]]
+
+
+GRAMMAR = [
+    "We need more than one file.",
+    "And then we left.",
+    "They lost their way home.",
+    "There is a way home.",
+    "The dog lost its ball.",
+    "I think it's a ball.",
+    "This is your file.",
+    "I think you're right.",
+]
+
+
+@pytest.mark.parametrize("options", [{"tokenizer": "words"}, {"tokenizer": "words", "lowercase": True}, {}])
+@pytest.mark.parametrize("apostrophe", "'’")
+def test_confusable_words_follow_the_model(options, apostrophe):
+    meant = [line.replace("'", apostrophe) for line in GRAMMAR]
+    corrector = Corrector(Model.train(meant * 5, **options))
+    assert corrector.correct_batch(meant) == meant
+    swaps = {"than": "then", "their": "there", "There": "Their", "its": "it's", "your": "you're"}
+    swaps |= {typed: word for word, typed in swaps.items()}
+    typed = [" ".join(swaps.get(word, word) for word in line.split()) for line in GRAMMAR]
+    assert not set(typed) & set(GRAMMAR)
+    assert corrector.correct_batch(typed) == GRAMMAR
+    assert corrector.correct_batch(list(swaps)) == list(swaps)  # alone, nothing tells against them
+
+
+def test_a_confusable_word_need_not_be_known():
+    corrector = Corrector(Model.train([line for line in GRAMMAR if "'" not in line] * 5, tokenizer="words"))
+    assert corrector.correct("This is you're file. The dog lost it's ball.") == f"{GRAMMAR[6]} {GRAMMAR[4]}"
+
+
+def test_accents_that_the_model_lacks_stay():
+    corrector = Corrector(Model.train(["Он еще не пришёл."] * 9, tokenizer="words"))
+    assert corrector.correct("Он ещё не пришел.") == "Он ещё не пришёл."
+
+
+def test_suggest(corrector):
+    suggestions = corrector.suggest("minuts", 100)
+    assert {word for word, _ in suggestions} == {"minutes", "minuets"}
+    assert sum(probability for _, probability in suggestions) == pytest.approx(1)
+    assert corrector.suggest("minuts", 1) == suggestions[:1]
+    assert corrector.suggest("Minuts", context="It is about 15")[0][0] == "Minutes"
+    assert corrector.suggest("minuts", context="We danced two")[0][0] == "minuets"
+    assert corrector.suggest("shop")[0][0] == "shop"
+    assert corrector.suggest("") == corrector.suggest("42") == corrector.suggest("qqqqq" * 20) == []
+    with pytest.raises(ValueError, match="context"):
+        corrector.suggest("two minuts")
+    with pytest.raises(TypeError, match="str"):
+        corrector.suggest("minuts", context=["two"])
+
+
+def test_the_command(tmp_path):
+    Model.train(CORPUS, tokenizer="words").save(tmp_path / "model.ngc")
+    command = [sys.executable, "-m", "ngramc", "correct", tmp_path / "model.ngc"]
+    typed = "\ufeffTeh  shpo\r\n\r\nМы чиатем интересную книгу.".encode()
+    result = subprocess.run(command, input=typed, capture_output=True, check=True)
+    assert result.stdout.decode() == "The  shop\n\nМы читаем интересную книгу.\n"
 
 
 def test_a_huge_word_in_the_vocabulary_is_left_alone():
@@ -108,6 +176,8 @@ def test_on_a_novel(shared_data):
     corrector = Corrector(Model.train(sentences[:-200], tokenizer="words"))
     assert corrector.correct("It is about fifteen minuets away.") == "It is about fifteen minutes away."
     assert corrector.correct("He came form the villlage.") == "He came from the village."
+    assert corrector.correct_batch(["definately", "seperate", "Untill"]) == ["definitely", "separate", "Until"]
+    assert corrector.correct("There were more\nthan ten of them.") == "There were more\nthan ten of them."
     words = " ".join(sentences[-200:]).split()
     corrected = " ".join(corrector.correct_batch(sentences[-200:])).split()
     assert sum(map(str.__ne__, words, corrected)) < 0.005 * len(words)

@@ -1,21 +1,13 @@
-"""Spelling correction beside symspellpy, and language identification beside py3langid.
+"""Language identification beside py3langid.
 
-Spelling: one held-out word in twenty, of three ASCII letters or more, gets a seeded typo: a letter dropped, added,
-changed or swapped with the next, and one time in five a second such edit. Some typos are real words. Errors are
-the words that differ from the original afterwards. symspellpy gets the word counts of the same training text,
-and corrects each word alone, within two edits. Building either dictionary is off the clock.
-
-Languages: models are trained on the first 70 % of each translation of the Universal Declaration of Human Rights,
+Models are trained on the first 70 % of each translation of the Universal Declaration of Human Rights,
 and tested on the rest, cut into snippets of 50 characters. **ngramc is thus trained on the same kind of text
 that it is tested on, and py3langid is not.** Both choose among the same languages. The environment variable
 NGRAMC_UDHR names udhr2.zip, from NLTK's data.
 """
 
 import os
-import random
-import string
 import zipfile
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,10 +15,8 @@ from benchmarks import peers
 from benchmarks.measure import in_process, interleaved
 from benchmarks.table import Comparison, verdict
 from benchmarks.workload import Workload
-from ngramc.tasks import Classifier, Corrector
+from ngramc.tasks import Classifier
 
-SENTENCES = 2000
-TYPO_RATE = 0.05
 SNIPPET = 50
 UDHR = Path(os.environ.get("NGRAMC_UDHR", Path(__file__).parents[3] / "shared/data/text/udhr2.zip"))
 # Each language's file, and its code in py3langid.
@@ -39,68 +29,6 @@ LANGUAGES = dict(
     srp_cyrl:sr swe:sv swh:sw tha:th tur:tr ukr:uk urd:ur vie:vi
     """.split()  # noqa: SIM905
 )
-
-
-def edited(word: str, rng: random.Random) -> str:
-    place, letter = rng.randrange(len(word)), rng.choice(string.ascii_lowercase)
-    head, tail = word[:place], word[place:]
-    return head + rng.choice([tail[1:], letter + tail, letter + tail[1:], tail[1:2] + tail[0] + tail[2:]])
-
-
-def with_typos(sentence: str, rng: random.Random) -> str:
-    words = sentence.split()
-    for place, word in enumerate(words):
-        if len(word) >= 3 and word.isalpha() and word.isascii() and rng.random() < TYPO_RATE:
-            while words[place] == word:
-                words[place] = edited(edited(word, rng) if rng.random() < 0.2 else word, rng)
-    return " ".join(words)
-
-
-def outcomes(originals: list[str], typed: list[str], corrected: list[str]) -> Counter:
-    """Counts of words, by whether they were typed right and whether they came out right."""
-    columns = (" ".join(sentences).split() for sentences in (originals, typed, corrected))
-    return Counter((meant == seen, meant == got) for meant, seen, got in zip(*columns, strict=True) if meant.isalpha())
-
-
-def symspell_corrector(train: Path) -> Callable[[list[str]], list[str]]:
-    from symspellpy import SymSpell, Verbosity
-
-    speller = SymSpell(max_dictionary_edit_distance=2)
-    for word, count in Counter(train.read_text("utf-8").split()).items():
-        if word.isalpha():
-            speller.create_dictionary_entry(word, count)
-
-    def correct(word: str) -> str:
-        return speller.lookup(word, Verbosity.TOP, include_unknown=True)[0].term if word.isalpha() else word
-
-    return lambda sentences: [" ".join(map(correct, sentence.split())) for sentence in sentences]
-
-
-def spelling(workload: Workload) -> None:
-    rng = random.Random(0)
-    originals = workload.sentences()[:SENTENCES]
-    typed = [with_typos(sentence, rng) for sentence in originals]
-    if typed == originals:
-        print("Skipped spelling: the text has too few words in ASCII letters.\n")
-        return
-    model, has_peer = workload.model, peers.installed("symspellpy")
-    ours, peer = interleaved(
-        in_process(lambda corrector: corrector.correct_batch(typed), lambda: Corrector(model)),
-        in_process(lambda correct: correct(typed), lambda: symspell_corrector(workload.train)) if has_peer else None,
-        repeat=1,
-    )
-    sides = [outcomes(originals, typed, side.answer) for side in (ours, peer) if side]
-    errors = [side[True, False] + side[False, False] for side in sides]
-    fixed = [side[False, True] / (side[False, True] + side[False, False]) for side in sides]
-    spoiled = [side[True, False] / (side[True, False] + side[True, True]) for side in sides]
-    words, typos = sides[0].total(), sides[0][False, True] + sides[0][False, False]
-    with Comparison(f"Spelling: {typos:,} typos in {words:,} words", "symspellpy") as table:
-        target = verdict("half or fewer", errors[0] <= errors[1] / 2) if has_peer else ""
-        table.figure("Errors left", *(f"{count:,}" for count in errors), target=target)
-        table.figure("Typos corrected", *(f"{share:.1%}" for share in fixed))
-        target = verdict("under 0.5%", spoiled[0] < 0.005)
-        table.figure("Correct words changed", *(f"{share:.2%}" for share in spoiled), target=target)
-        table.speed("Correcting", ours, peer, per=(words, "word"))
 
 
 def split_declaration(archive: zipfile.ZipFile, name: str) -> tuple[list[str], list[str]]:
@@ -118,7 +46,7 @@ def langid_classifier() -> Callable[[list[str]], list[str]]:
     return lambda snippets: [py3langid.classify(snippet)[0] for snippet in snippets]
 
 
-def languages(workload: Workload) -> None:
+def run(workload: Workload) -> None:
     if not UDHR.is_file():
         print("Skipped language identification: set NGRAMC_UDHR to the path of udhr2.zip.\n")
         return
@@ -136,8 +64,3 @@ def languages(workload: Workload) -> None:
         target = verdict("97% or better", accuracies[0] >= 0.97)
         table.figure("Accuracy", *(f"{share:.1%}" for share in accuracies), target=target)
         table.speed("Classifying", ours, peer, per=(len(snippets), "snippet"))
-
-
-def run(workload: Workload) -> None:
-    spelling(workload)
-    languages(workload)

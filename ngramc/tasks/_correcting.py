@@ -3,48 +3,24 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import lru_cache, partial
 
-import numpy as np
-
-from .._runtime.checks import finite_number
+from .._runtime.checks import finite_number, whole_number
 from ..model import Model
 from ._batching import text_batches
-from ._dictionary import Dictionary
-from ._words import fold, has_plain_case, piece_pattern, punctuated_word_pattern, written_like
+from ._choosing import TRUST, Line, Piece
+from ._dictionary import Candidate, Dictionary
+from ._words import check_model_of_words, fold, has_plain_case, piece_pattern, punctuated_word_pattern
 
-_TRUST = 0.8  # the weight of the models' scores, which overstate their evidence against what is rare
-_NEW_WORDS = -1.0  # log10 of the share of unigram probability that belongs to words outside the vocabulary
-_NAME_BONUS = 1.5  # log10 of how much likelier a capital within a sentence makes it that an unknown word is meant
-_WORDS_AT_ONCE = 256
-_MOST_REMEMBERED = 50_000
+_NEW_WORDS = -1.5  # log10 of the share of unigram probability that belongs to words outside the vocabulary
+_ALONE = 1.9  # log10 of how much likelier a rare or unknown word is to be a typo if it is the whole text
+_MOST_CANDIDATES = 12
+_MOST_REMEMBERED = 100_000
 
-_CHUNK_OR_LINE_END = re.compile(r"\S+|[\r\n]+")
+_LINE_END = re.compile(r"([\r\n]+)")
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]?$")
 _COMPOUND = re.compile(r"\W*(\w+(?:-\w+)+)\W*")
-_NOT_PROSE = re.compile(r"[\d_@/\\=<>`#]|\w\.\w")  # addresses, paths, code, ordinals and abbreviations
-
-
-class _Candidates(NamedTuple):
-    """What a typed word may be a slip for: as each is written, as the model's token, and the slip's log10 chance."""
-
-    written: list[str]
-    tokens: list[str]
-    logprobs: list[float]
-
-
-@dataclass(slots=True)
-class _Word:
-    """A word that may be a typo."""
-
-    typed: str
-    start: int  # in its text
-    place: int  # among the tokens
-    may_be_name: bool
-    candidates: _Candidates
-    own_logprob: float = 0.0  # what keeping it adds to the model's score
-    correction: str | None = None
+_NOT_PROSE = re.compile(r"[\d_@/\\=<>`#]|\w\.\w|\b[IVXLC]+\b")  # addresses, paths, code, numerals, abbreviations
 
 
 class Corrector:
@@ -54,160 +30,128 @@ class Corrector:
     """
 
     def __init__(self, model: Model, *, error_rate: float = 0.02) -> None:
-        if not isinstance(model, Model):
-            raise TypeError("Corrector takes a Model; open a file with Model.load first")
-        if model.tokenizer == "chars" or not isinstance(model.tokenizer, str) or not isinstance(model.vocab[0], str):
-            raise ValueError('Corrector needs a model of words; train one on text, with tokenizer="words"')
+        check_model_of_words(model, "Corrector")
         if not 0 < finite_number("error_rate", error_rate) < 1:
             raise ValueError(f"error_rate must be between 0 and 1, not {error_rate!r}")
-        self._unknown_logprob = model.logprob("<unk>")
-        if self._unknown_logprob == -math.inf:
+        if model.logprob("<unk>") == -math.inf:
             raise ValueError('Corrector needs a smoothed model; pass model.smoothed("modified-kneser-ney")')
-        self._model = model
-        self._typo_odds = math.log10(error_rate / (1 - error_rate))
-        self._dictionary = Dictionary(model)
-        self._remembered: dict[tuple[str, str, str], _Candidates] = {}
+        self._model, self._error_rate = model, error_rate
+        self._reader = _Reader(model, math.log10(error_rate / (1 - error_rate)))
+        self._read = lru_cache(_MOST_REMEMBERED)(self._reader.read)
 
     def correct(self, text: str) -> str:
         """The text with its typos replaced. Case, spacing and punctuation stay as they are."""
         if not isinstance(text, str):
             raise TypeError(f"a text is a str, not {type(text).__name__}; for many texts, use correct_batch")
-        return self.correct_batch([text])[0]
+        if "\n" not in text and "\r" not in text:
+            return self._corrected(text)
+        parts = _LINE_END.split(text)
+        parts[::2] = map(self._corrected, parts[::2])
+        return "".join(parts)
 
     def correct_batch(self, texts: Iterable[str]) -> list[str]:
-        """Each text corrected, as by `correct` but faster."""
-        corrected: list[str] = []
-        for batch in text_batches(texts, "text"):
-            tokens: list[str] = []
-            words_by_text = [list(self._read(text, tokens)) for text in batch]
-            self._choose_corrections([word for words in words_by_text for word in words], tokens)
-            corrected += map(_rewritten, batch, words_by_text)
-        return corrected
+        """Each text corrected, as by `correct`."""
+        return [self.correct(text) for batch in text_batches(texts, "text") for text in batch]
 
-    # From text to the model's tokens
+    def suggest(self, word: str, k: int = 5, context: str = "") -> list[tuple[str, float]]:
+        """The `k` known words likeliest to be meant by `word`, itself included, after the text `context`.
 
-    def _read(self, text: str, tokens: list[str]) -> Iterator[_Word]:
-        """Append the text's tokens, with markers around each sentence, and yield the words that may be typos."""
-        tokens.append("<s>")
-        in_sentence = False
-        for chunk in _CHUNK_OR_LINE_END.finditer(text):
-            if chunk[0].isspace():
-                tokens += "</s>", "<s>"
-                in_sentence = False
-                continue
-            is_prose = self._may_hold_typos(chunk[0])
-            for piece in self._pieces(chunk):
-                if not (typed := piece.groupdict().get("word")):
-                    if piece[0] in self._model or piece[0][-1].isalnum():  # unknown punctuation would hide context
-                        tokens.append(piece[0])
-                    elif piece[0] in "!?" and "." in self._model:
-                        tokens.append(".")
-                    continue
-                start, end = piece.span("word")
-                before, after = text[piece.start() : start], text[end : piece.end()]
-                tokens.append(self._token(typed, before, after))
-                if is_prose and (candidates := self._candidates(typed, before, after)).written:
-                    yield _Word(typed, start, len(tokens) - 1, in_sentence and typed[0].isupper(), candidates)
-            in_sentence = not _SENTENCE_END.search(chunk[0])
-            # A model trained on a sentence a line has never seen what follows a full stop.
-            if not in_sentence and self._model.prob("</s>", tokens[-self._model.order :]) > 0.5:
-                tokens += "</s>", "<s>"
-        tokens.append("</s>")
+        Their probabilities are shares of all the candidates'.
+        """
+        k = whole_number("k", k, 1)
+        if not isinstance(word, str) or not isinstance(context, str):
+            raise TypeError("suggest takes a word and the text before it, each as a str")
+        if len(word.split()) > 1:
+            raise ValueError(f"suggest takes one word, not {word!r:.60}; pass the text before it as context")
+        if not (match := punctuated_word_pattern().fullmatch(word.strip())):
+            return []
+        candidates = self._reader.alternatives(match["word"], max(k, 4 * _MOST_CANDIDATES))
+        line = self._line(_LINE_END.split(context)[-1].split())
+        logprobs = line.next_logprobs([index for index, _, _ in candidates])
+        odds = {word: 10 ** (TRUST * p + prior) for p, (_, prior, word) in zip(logprobs, candidates, strict=True)}
+        total = sum(odds.values()) or 1.0
+        return [(word, odds[word] / total) for word in sorted(odds, key=odds.__getitem__, reverse=True)[:k]]
 
-    def _pieces(self, chunk: re.Match[str]) -> Iterable[re.Match[str]]:
-        """The parts of a run of characters between spaces that the model takes as tokens."""
-        text, start, end = chunk.string, chunk.start(), chunk.end()
-        if self._dictionary.attaches_punctuation and (whole := punctuated_word_pattern().fullmatch(text, start, end)):
-            return [whole]
-        return piece_pattern().finditer(text, start, end)
+    def _line(self, chunks: list[str]) -> Line:
+        # A line that starts in lower case may go on from the one before.
+        return Line(self._model, list(map(self._read, chunks)), bool(chunks) and not chunks[0][0].islower())
 
-    def _may_hold_typos(self, chunk: str) -> bool:
+    def _corrected(self, line: str) -> str:
+        chunks = line.split()
+        if len(chunks) == 1 and (word := chunks[0]).isalpha():
+            if word.istitle() and (lower := word.lower()) != word:  # the model knows more of it in lower case
+                meant = self._corrected(lower)
+                return line if meant == lower else line.replace(word, meant.capitalize())
+            corrections = Line(self._model, [self._read(word, _ALONE)], False).corrections()
+        else:
+            corrections = self._line(chunks).corrections()
+        if not corrections:
+            return line
+        is_single_spaced = " ".join(chunks) == line
+        for number, piece, word in corrections:
+            chunks[number] = chunks[number][: piece.start] + word + chunks[number][piece.end :]
+        if is_single_spaced:
+            return " ".join(chunks)
+        corrected = iter(chunks)
+        return re.sub(r"\S+", lambda _: next(corrected), line)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(type(self), error_rate=self._error_rate), (self._model,)
+
+
+class _Reader:
+    """Turns typed text into the model's tokens, each with its candidates."""
+
+    def __init__(self, model: Model, typo_odds: float) -> None:
+        self._model, self._typo_odds, self._dictionary = model, typo_odds, Dictionary(model)
+        self._unk, self._unknown_logprob = model._vocabulary.unk, model.logprob("<unk>")
+
+    def read(self, chunk: str, suspicion: float = 0.0) -> tuple[tuple[Piece, ...], bool]:
+        """The pieces of a run of characters between spaces, and whether it ends a sentence.
+
+        `suspicion` adds to the log10 odds of a typo.
+        """
+        if chunk.isascii() and chunk.isalpha() and not chunk.isupper():
+            return (self._word(chunk, 0, len(chunk), "", "", suspicion),), False
+        return tuple(self._pieces(chunk, suspicion)), _SENTENCE_END.search(chunk) is not None
+
+    def alternatives(self, typed: str, most: int) -> list[Candidate]:
+        """All that may be meant by a word that is in doubt."""
+        folded, odds = fold(typed), self._typo_odds + _ALONE
+        near = self._dictionary.candidates(typed, folded, "", "", most, thorough=True)
+        own = [(self._dictionary.index(typed, folded), 0.0, typed)] if folded in self._dictionary else []
+        return own + [(index, min(slip, 0) + odds, word) for index, slip, word in near]
+
+    def _pieces(self, chunk: str, suspicion: float) -> Iterator[Piece]:
+        model, dictionary = self._model, self._dictionary
         compound = _COMPOUND.fullmatch(chunk)
-        is_known_compound = compound and (compound[1] in self._model or compound[1].lower() in self._model)
-        return not is_known_compound and not _NOT_PROSE.search(chunk)
+        is_known_compound = compound and (compound[1] in model or compound[1].lower() in model)
+        is_prose = not is_known_compound and not _NOT_PROSE.search(chunk)
+        whole = dictionary.attaches_punctuation and punctuated_word_pattern().fullmatch(chunk)
+        for match in [whole] if whole else piece_pattern().finditer(chunk):
+            if typed := match["word"]:
+                start, end = match.span("word")
+                marks = chunk[match.start() : start], chunk[end : match.end()]
+                if is_prose:
+                    yield self._word(typed, start, end, *marks, suspicion)
+                else:
+                    yield Piece(dictionary.index(typed, fold(typed), *marks))
+            elif (index := model._vocabulary.find(match[0])) is not None:
+                yield Piece(index)
+            elif match[0][-1].isalnum():  # but not unknown punctuation, which would hide context
+                yield Piece(self._unk)
+            elif match[0] in "!?" and (index := model._vocabulary.find(".")) is not None:
+                yield Piece(index)
 
-    def _token(self, word: str, before: str, after: str) -> str:
-        """The model's nearest token to a written word, with the punctuation `before` and `after` it."""
-        folded = fold(word)
-        if folded not in self._dictionary:
-            return "<unk>"
-        for token in (before + word + after, before + folded + after, word, folded):
-            if token in self._model:
-                return token
-        return self._dictionary.commonest_token[folded]
-
-    # Choosing
-
-    def _choose_corrections(self, words: list[_Word], tokens: list[str]) -> None:
-        """Make the surest corrections first, and score their neighbours again in the new context."""
-        self._score_unknown([word for word in words if tokens[word.place] == "<unk>"])
-        by_place, reach = {word.place: word for word in words}, self._model.order - 1
-        undecided = words
-        while undecided:
-            proposals = [
-                proposal
-                for start in range(0, len(undecided), _WORDS_AT_ONCE)
-                for proposal in self._proposals(undecided[start : start + _WORDS_AT_ONCE], tokens)
-            ]
-            disturbed: set[int] = set()
-            for _, place, best in sorted(proposals, reverse=True):
-                if place not in disturbed:
-                    word = by_place.pop(place)
-                    word.correction, tokens[place] = word.candidates.written[best], word.candidates.tokens[best]
-                    disturbed.update(range(*_window(tokens, place, reach)))
-            undecided = [by_place[place] for place in disturbed if place in by_place]
-
-    def _candidates(self, typed: str, before: str, after: str) -> _Candidates:
-        if (known := self._remembered.get((typed, before, after))) is not None:
-            return known
-        if len(self._remembered) >= _MOST_REMEMBERED:
-            self._remembered.clear()
-        can_judge = has_plain_case(typed) and self._dictionary.can_judge(fold(typed))
-        suggestions = self._dictionary.suggestions(fold(typed)) if can_judge else []
-        written = [written_like(typed, word) for word, _ in suggestions]
-        tokens = [self._token(word, before, after) for word in written]
-        candidates = _Candidates(written, tokens, [logprob for _, logprob in suggestions])
-        self._remembered[typed, before, after] = candidates
-        return candidates
-
-    def _score_unknown(self, words: list[_Word]) -> None:
-        """An unknown word is likelier to be meant the more its letters look like those of known words."""
-        logprobs = self._dictionary.spellings.score_batch(fold(word.typed) for word in words)
-        for word, logprob in zip(words, logprobs.tolist(), strict=True):
-            word.own_logprob = _TRUST * (_NEW_WORDS + logprob - self._unknown_logprob) + _NAME_BONUS * word.may_be_name
-
-    def _proposals(self, words: list[_Word], tokens: list[str]) -> Iterator[tuple[float, int, int]]:
-        """For each word that a candidate beats: the gain in log10 probability, its place, and the candidate's index."""
-        variants: list[list[str]] = []
-        priors, firsts = [], []
-        for word in words:
-            start, end = _window(tokens, word.place, self._model.order - 1)
-            left, right = tokens[start : word.place], tokens[word.place + 1 : end]
-            firsts.append(len(variants))
-            variants += [[*left, token, *right] for token in (tokens[word.place], *word.candidates.tokens)]
-            priors += [word.own_logprob - self._typo_odds, *word.candidates.logprobs]
-        totals = _TRUST * self._model.score_batch(variants, bos=False, eos=False) + priors
-        gains = np.maximum.reduceat(totals, firsts) - totals[firsts]
-        for number in np.flatnonzero(gains > 0).tolist():
-            word, first = words[number], firsts[number] + 1
-            yield float(gains[number]), word.place, int(totals[first : first + len(word.candidates.tokens)].argmax())
-
-
-def _window(tokens: list[str], place: int, reach: int) -> tuple[int, int]:
-    """The bounds of the tokens that share an n-gram with the one at `place`."""
-    start = last = place
-    while start > place - reach and tokens[start] != "<s>":
-        start -= 1
-    while last < place + reach and tokens[last] != "</s>":
-        last += 1
-    return start, last + 1
-
-
-def _rewritten(text: str, words: list[_Word]) -> str:
-    parts: list[str] = []
-    done = 0
-    for word in words:
-        if word.correction is not None:
-            parts += text[done : word.start], word.correction
-            done = word.start + len(word.typed)
-    return "".join([*parts, text[done:]])
+    def _word(self, typed: str, start: int, end: int, before: str, after: str, suspicion: float) -> Piece:
+        dictionary, folded = self._dictionary, fold(typed)
+        index = dictionary.index(typed, folded, before, after)
+        if not (typed == folded or has_plain_case(typed)) or not dictionary.can_judge(folded):
+            return Piece(index)
+        if suspicion and dictionary.is_established(folded):  # only context could tell against it
+            return Piece(index)
+        near = dictionary.candidates(typed, folded, before, after, _MOST_CANDIDATES)
+        prior, is_new = -self._typo_odds - suspicion, index == self._unk
+        if near and is_new:  # it is likelier to be meant the more its letters look like those of known words
+            prior += TRUST * (_NEW_WORDS + dictionary.spellings.score(folded) - self._unknown_logprob)
+        return Piece(index, near, start, end, prior, is_new and typed[0].isupper())

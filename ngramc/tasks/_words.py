@@ -4,17 +4,31 @@ import re
 import unicodedata
 from functools import cache
 
+from .._runtime.errors import Message, Option
 from .._text.characters import UNSPACED
+from ..model import Model
 
 _LAST_MARK = 0x1FFFF
 
 
+def check_model_of_words(model: Model, user: str) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(f"{user} takes a Model; open a file with Model.load first")
+    if model.tokenizer == "chars" or not isinstance(model.tokenizer, str) or not isinstance(model.vocab[0], str):
+        raise ValueError(
+            Message(f"{user} needs a model of words; train one on text, with ", Option("tokenizer", "words"))
+        )
+
+
 @cache
-def _word() -> str:
+def _mark() -> str:
     # re has no class for combining marks, without which the words of Hindi, say, fall apart.
     marks = "".join(mark for mark in map(chr, range(_LAST_MARK)) if unicodedata.category(mark)[0] == "M")
-    letter = rf"[^\W\d_{UNSPACED}]"
-    mark = rf"(?![\0-\x7f])[{marks}\u00ad\u200c\u200d]"  # the lookahead spares ASCII a walk through the class
+    return rf"(?![\0-\x7f])[{marks}\u00ad\u200c\u200d]"  # the lookahead spares ASCII a walk through the class
+
+
+def _word() -> str:
+    letter, mark = rf"[^\W\d_{UNSPACED}]", _mark()
     return rf"{letter}(?:['’]?{letter}|{mark})*(?!{mark})"
 
 
@@ -28,6 +42,13 @@ def piece_pattern() -> re.Pattern[str]:
 def punctuated_word_pattern() -> re.Pattern[str]:
     """Matches a word, which it names, with any punctuation on either side."""
     return re.compile(rf"\W*(?P<word>{_word()})\W*")
+
+
+@cache
+def keyboard_word_pattern() -> re.Pattern[str]:
+    """Matches a word with its hyphens and digits, which it names, or one character of a script without spaces."""
+    letter = rf"[^\W_{UNSPACED}]"
+    return re.compile(rf"(?P<word>{letter}(?:['’-]?{letter}|{_mark()})*)|[^\W_]")
 
 
 def fold(word: str) -> str:

@@ -1,0 +1,33 @@
+"""`correct`."""
+
+import argparse
+import sys
+
+from .arguments import STANDARD_STREAM, Commands, add_command, add_encoding, add_model, number
+from .inputs import input_names, load_text_model, read_chunks
+from .outputs import check_output
+from .terminal import visible_lines
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "correct", correct)
+    add_model(parser)
+    parser.add_argument("texts", nargs="*", default=[], metavar="TEXT", help="files (default: standard input)")
+    purpose = "the share of words expected to be typos; higher is bolder (default: 0.02)"
+    parser.add_argument("--error-rate", type=number, default=0.02, metavar="P", help=purpose)
+    add_encoding(parser)
+
+
+def correct(arguments: argparse.Namespace) -> None:
+    """Print text with its spelling corrected.
+
+    The model's vocabulary is the dictionary. Case, spacing and punctuation are kept.
+    """
+    from ..tasks import Corrector  # other commands start sooner without it
+
+    names = input_names(arguments.texts, arguments.model)
+    check_output(STANDARD_STREAM, [*names, arguments.model])
+    corrector = Corrector(load_text_model(arguments.model, arguments), error_rate=arguments.error_rate)
+    for chunk in read_chunks(names, arguments.encoding):
+        text = "\n".join(corrector.correct_batch(chunk.lines()))
+        print(visible_lines(text) if sys.stdout.isatty() else text, flush=True)
