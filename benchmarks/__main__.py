@@ -34,6 +34,8 @@ PACKAGES = (
     "kaldingram",
     "torch",
     "symspellpy",
+    "editdistpy",
+    "codespell",
     "py3langid",
 )
 

@@ -125,7 +125,7 @@ class _Reader:
     def _pieces(self, chunk: str, suspicion: float) -> Iterator[Piece]:
         model, dictionary = self._model, self._dictionary
         compound = _COMPOUND.fullmatch(chunk)
-        is_known_compound = compound and (compound[1] in model or compound[1].lower() in model)
+        is_known_compound = compound and any(form(compound[1]) in model for form in (str, str.lower, str.upper))
         is_prose = not is_known_compound and not _NOT_PROSE.search(chunk)
         whole = dictionary.attaches_punctuation and punctuated_word_pattern().fullmatch(chunk)
         for match in [whole] if whole else piece_pattern().finditer(chunk):
