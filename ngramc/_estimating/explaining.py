@@ -83,8 +83,10 @@ def explain(
             share, backoff = terms.share, _backoff(contents.store, ngram[:-1])
         elif terms and order == 1 and terms.leftover and (interpolates or not _is_close(terms.share, here)):
             share, backoff = terms.share, terms.leftover
-        counts = (terms.raw, terms.adjusted, terms.discount, terms.divisor) if terms else (None, None, None, None)
-        rows.append(ExplanationRow(order, history, *counts, share, backoff, here, weight * share))
+        raw, adjusted, discount, divisor = terms[:4] if terms else (None, None, None, None)
+        rows.append(
+            ExplanationRow(order, history, raw, adjusted, discount, divisor, share, backoff, here, weight * share)
+        )
         weight *= backoff
     if estimator and backoff:
         # Backoff forms, and some of lmplz's options, share the unigrams' leftover among other words than all.
