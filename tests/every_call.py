@@ -59,7 +59,6 @@ def every_call(model, folder, smoothing="witten-bell"):
         "explain": lambda: model.explain(token, sentence),
         "advance": advance,
         "advance_batch": lambda: model.advance_batch([model.start()] * 2, [token, "</s>"])[0].tolist(),
-        "advance_batch": lambda: model.advance_batch([model.start()] * 2, [token, "</s>"])[0].tolist(),
         "score_batch": lambda: model.score_batch(sentences).tolist(),
         "perplexity_batch": lambda: model.perplexity_batch(sentences).tolist(),
         "token_scores_batch": lambda: model.token_scores_batch(sentences).logprob.tolist(),
