@@ -53,9 +53,13 @@ class Evaluation:
     @classmethod
     def from_totals(cls, totals: "Totals", sentences: int, matches: tuple[int, ...]) -> "Evaluation":
         logprob, tokens, oov = totals.logprob, sum(matches), totals.oov
+        perplexity, without_oov, without_zero_probs = perplexity_of(
+            np.array([logprob, totals.of_possible + totals.of_zero_probs, totals.of_possible]),
+            np.array([tokens, tokens - oov, tokens - oov - totals.zero_probs]),
+        ).tolist()
         return cls(
-            perplexity=float(perplexity_of(logprob, tokens)),
-            perplexity_without_oov=float(perplexity_of(totals.of_possible + totals.of_zero_probs, tokens - oov)),
+            perplexity=perplexity,
+            perplexity_without_oov=without_oov,
             cross_entropy=-logprob / tokens * math.log2(10),
             logprob=logprob,
             tokens=tokens,
@@ -63,7 +67,7 @@ class Evaluation:
             sentences=sentences,
             matches=matches,
             zero_probs=totals.zero_probs,
-            perplexity_without_zero_probs=float(perplexity_of(totals.of_possible, tokens - oov - totals.zero_probs)),
+            perplexity_without_zero_probs=without_zero_probs,
         )
 
 
