@@ -1,6 +1,7 @@
 """The model. Each method checks its arguments and delegates, and imports there what scoring does not need."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -209,13 +210,14 @@ class Model(Generating):
     def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[object, ...]]:
         from ._formats import saving
 
+        # Methods go by name, since dill, as in `datasets`, would pickle a classmethod's code and globals.
         self._check_file()
         if self._origin is not None and self._watch is not None and self._origin.find():
-            return type(self)._reopen, (self._origin, self._rules.exact)
+            return methodcaller("_reopen", self._origin, self._rules.exact), (type(self),)
         contents = self._owned()
         foreign = contents.cache.get("image")  # a KenLM file that is scored in place
         image = saving.to_bytes(contents) if foreign is None else np.asarray(foreign).tobytes()
-        return type(self)._from_bytes, (image, self._rules.exact)
+        return methodcaller("_from_bytes", image, self._rules.exact), (type(self),)
 
     def __copy__(self) -> "Model":
         return self

@@ -4,6 +4,7 @@ import io
 import math
 import os
 from collections.abc import Callable, Iterable
+from operator import methodcaller
 
 import numpy as np
 import torch
@@ -107,7 +108,7 @@ class LSTMModel(DenseModel):
     def __reduce__(self) -> tuple[Callable[..., "LSTMModel"], tuple[object, ...]]:
         file = io.BytesIO()
         _file.write(file, self._network, self._vocabulary, self._rules, self._history)
-        return type(self)._from_bytes, (file.getvalue(), "the pickled model", self.device)
+        return methodcaller("_from_bytes", file.getvalue(), "the pickled model", self.device), (type(self),)
 
     @classmethod
     def _from_bytes(cls, data: bytes, name: str, device: torch.device) -> "LSTMModel":

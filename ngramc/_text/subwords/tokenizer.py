@@ -1,6 +1,7 @@
 """`Subwords`. What segments text is imported and built on first use."""
 
 import os
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
 from xxhash import xxh3_64_hexdigest
@@ -58,7 +59,7 @@ class Subwords:
         return hash((self._digest, self._normalize))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self)._from_bytes, (self._data, self._name, self._normalize)
+        return methodcaller("_from_bytes", self._data, self._name, self._normalize), (type(self),)
 
     def __repr__(self) -> str:
         return f"Subwords({self._name!r}" + (f", normalize={self._normalize!r})" if self._normalize else ")")
