@@ -101,7 +101,7 @@ def test_lstm_of_version_1():
 def read_envelope(path):
     data = path.read_bytes()
     _, version, header_size, size = struct.unpack_from("<8sIIQ", data)
-    assert (version, size) == (1, len(data))
+    assert (version, size) == (1 if path.name.startswith("v1-") else 2, len(data))
     header = json.loads(data[32 : 32 + header_size])
     return header["model"], {
         name: np.ndarray(at["shape"], at["dtype"], data, 32 + header_size + at["offset"])

@@ -14,7 +14,7 @@ from .._runtime.types import Array
 from .._runtime.workers import Workers
 
 MAGIC = b"\x89ngramc\n"
-VERSION = 1
+VERSION = 2  # version 1 is read by the same code: 2 only adds keys and values
 TRAILER_SIZE = 8
 
 _PREAMBLE = struct.Struct("<8sIIQQ")  # magic, version, header size, file size, header checksum
@@ -99,7 +99,7 @@ class Container:
             raise ValueError(f"it is {problem}, with {len(image):,} bytes where {size:,} were saved")
         body = _PREAMBLE.size + header_size
         header = image[_PREAMBLE.size : body].tobytes()
-        if version != VERSION or body % _ALIGNMENT or xxh3_64_intdigest(header) != checksum:
+        if version < 1 or body % _ALIGNMENT or xxh3_64_intdigest(header) != checksum:
             raise ValueError("its header fails the checksum")
         fields = json.loads(header)
         data = image[body:-TRAILER_SIZE]
