@@ -1,6 +1,7 @@
 """`lmplz`, `build_binary` and KenLM's `filter`, against what those programs made."""
 
 import gzip
+import re
 from pathlib import Path
 
 import pytest
@@ -19,21 +20,76 @@ def assert_same_entries(ours, theirs):
         assert {ngram: values for ngram, *values in ours.entries(n)} == expected
 
 
+def arpa_lines(text):
+    """The numbers by the words as they are written, with no reader's interpretation."""
+    assert text.startswith(b"\\data\\\n")
+    rows = (line.split(b"\t") for line in text.split(b"\n") if b"\t" in line)
+    return {words: list(map(float, [logprob, *backoff])) for logprob, words, *backoff in rows}
+
+
+def assert_same_lines(ours, theirs):
+    assert arpa_lines(ours) == {words: pytest.approx(row, abs=1e-5) for words, row in arpa_lines(theirs).items()}
+
+
 @pytest.mark.parametrize("command", ["lmplz", "train"])
 @pytest.mark.parametrize("options", VOCABULARY_OPTIONS)
 def test_options_for_the_vocabulary(shell, tmp_path, command, options):
     write_lines(tmp_path / "words", LIMIT_VOCAB)
     write_lines(tmp_path / "zipf", TEXTS["zipf"])
     shell(f"{command} {options} --arpa ours --text zipf")
-    assert_same_entries(Model.load("ours"), Model.load(kenlm_output("vocabulary-options", options, tmp_path)))
+    assert_same_lines(Path("ours").read_bytes(), archive("vocabulary-options")[member_name(options)])
 
 
-@pytest.mark.filterwarnings("ignore:.*do not decode")
 @pytest.mark.parametrize("command", ["lmplz", "train --discount_fallback"])
 def test_whitespace_blank_lines_and_bytes_are_read_as_lmplz_reads_them(shell, command):
     Path("ours").write_bytes(shell(f"{command} -o 3", stdin=RAW_TEXT).out)
-    Path("theirs").write_bytes(archive("raw")["o_3"].replace(b"\v", b"%0B").replace(b"\f", b"%0C"))
-    assert_same_entries(Model.load("ours"), Model.load("theirs"))
+    assert_same_lines(Path("ours").read_bytes(), archive("raw")["o_3"])
+
+
+def test_upper_case_unk_is_a_word_to_lmplz_and_the_unknown_word_in_other_formats(shell):
+    shell("train --discount_fallback -o 2 --output m.ngc", stdin=b"a <UNK>\n")
+    assert Model.load("m.ngc").count("a <unk>") == 1
+    entries = arpa_lines(shell("lmplz -o 2", stdin=b"a <UNK> a\n<UNK>\n").out)
+    assert entries[b"<unk>"] == pytest.approx([-0.90309, 0], abs=1e-5)  # lmplz's own figures
+    assert entries[b"<UNK>"] == pytest.approx([-0.5351132, -0.30103], abs=1e-5)
+    assert entries[b"a <UNK>"] == pytest.approx([-0.40248764], abs=1e-5)
+
+
+@pytest.mark.parametrize("command", ["lmplz", "train --lines --discount_fallback"])
+def test_any_text_is_words_to_lmplz(shell, command):
+    text = b'{"a": 1}\n\x1bv \x1be \x1bu \x1b\v %0B\n'
+    words = {*text.replace(b"\n", b" ").split(b" ")[:-1], b"<s>", b"</s>", b"<unk>"}
+    assert set(arpa_lines(shell(f"{command} -o 1", stdin=text).out)) == words
+
+
+def test_build_binary_reads_a_positive_log_probability_as_0_if_told_to(shell):
+    Model.train(["a b"], 2).save("m.arpa")
+    Path("m.arpa").write_text(re.sub(r"\S+(?=\ta b)", "0.3", Path("m.arpa").read_text()))
+    assert "build_binary -i" in shell.error("build_binary m.arpa out")
+    shell("build_binary -i m.arpa out")
+    assert Model.load("out").logprob("b", ["a"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--lowercase --format kenlm --output out", "lowercased"),
+        ("--tokenizer chars --compact --output out.trie", "tokenizer"),
+        ("--smoothing stupid-backoff", "backoff model"),
+        ("--smoothing add-k --output out.klm", "backoff model"),
+        ("--smoothing mle --arpa out", "backoff model"),
+        ("--unk UNK --output out.ngc", "for ARPA"),
+    ],
+)
+def test_an_impossible_output_is_refused_before_the_text_is_read(shell, flags, cause):
+    Path("bad.gz").write_bytes(gzip.compress(b"a b\n")[:-6])
+    assert cause in shell.error(f"train bad.gz {flags}")
+
+
+@pytest.mark.parametrize("flags", ["--output out.arpa", "--arpa out.arpa", "--arpa out.arpa --output out.ngc"])
+def test_training_spells_the_unknown_word_in_any_arpa_file(shell, flags):
+    shell(f"train corpus.txt --unk [unk] {flags}")
+    assert b"\t[unk]\t" in Path("out.arpa").read_bytes()
 
 
 def test_a_blank_line_counts_wherever_a_piece_of_the_text_ends(shell):

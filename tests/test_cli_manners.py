@@ -67,7 +67,7 @@ def test_a_mistake_is_one_line_that_names_the_remedy(shell, command, stdin, expe
     ("early", "late"),
     [
         ("train --prune 0 1 corpus.txt", "train corpus.txt --prune 0 1"),
-        ("train --discount_fallback corpus.txt", "train corpus.txt --tokenizer ascii"),
+        ("train --discount_fallback corpus.txt", "train corpus.txt --discount_fallback"),
         ("mix --weights .9 .1 c.ngc -q model.ngc", "mix c.ngc model.ngc --weights .9 .1"),
         ("compare -o 2 corpus.txt heldout.txt", "compare corpus.txt heldout.txt -o 2"),
         ("compare -o 1 2 --smoothing mle corpus.txt -", "compare corpus.txt - --smoothing mle -o 1 2"),
@@ -191,7 +191,7 @@ def test_arpa_is_not_poured_onto_a_terminal(shell):
 def test_every_command_has_help(shell):
     listed = shell("--help").out.decode().partition("  COMMAND\n")[2].partition("\n\n")[0]
     names = [line.split()[0] for line in listed.splitlines() if line[4] != " "]
-    assert len(names) == 18
+    assert len(names) == 19
     for name in names:
         assert shell(f"{name} --help").out.startswith(f"usage: ngramc {name}".encode())
 

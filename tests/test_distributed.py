@@ -233,6 +233,11 @@ def test_worker_killed_midway_changes_nothing(writes, client, files, tmp_path):
     client.wait_for_workers(2, timeout=60)
 
 
+def test_a_format_that_cannot_hold_the_model_is_refused_before_any_work(tmp_path):
+    with pytest.raises(ValueError, match="lowercased"):
+        on_cluster.train(tmp_path / "absent.txt", lowercase=True, output=tmp_path / "model.klm")
+
+
 def test_output_never_replaces_a_file_of_the_corpus(client, files):
     with pytest.raises(ValueError, match="another name"):
         on_cluster.train(files, client=client, output=files[-1])

@@ -60,7 +60,7 @@ def train(
 ) -> tuple[Contents, Origin | None]:
     order, thresholds = checked_order_and_thresholds(order, smoothing, prune)
     check_output(output)
-    check_format_fits(output, rules, order)
+    check_format_fits(output, rules, order, smoothing)
     with Workspace(threads, memory, temp_dir) as workspace, ThreadExecutor(workspace, progress) as executor:
         if output is not None:
             corpus, files = with_its_files(corpus)
@@ -113,6 +113,7 @@ def merge(
     check_mergeable(parts)
     check_output(output)
     smoothing = parts[0].requested_smoothing or ModifiedKneserNey()
+    check_format_fits(output, parts[0].rules, parts[0].store.order, smoothing)
     with Workspace(threads, memory, temp_dir) as workspace, ThreadExecutor(workspace, False) as executor:
         given, thresholds = merged_input(parts, workspace), (0,) * parts[0].store.order
         return delivered(_within_budget(given, smoothing, thresholds, "utf-8", executor), output, workspace)

@@ -73,8 +73,11 @@ def find_heading(text, size_t start, size_t stop):
     return position
 
 
-def parse_entries(text, size_t start, size_t stop, Vocabulary vocabulary not None, table):
-    """Fill a table, whose rows are words, logprob and backoff, from whole lines. Returns the rows used."""
+def parse_entries(text, size_t start, size_t stop, Vocabulary vocabulary not None, table, bint clamp):
+    """Fill a table, whose rows are words, logprob and backoff, from whole lines. Returns the rows used.
+
+    With `clamp`, any log probability above 0 is read as 0.
+    """
     cdef size_t capacity = len(table), length = table.shape[1] - 2
     if not 1 <= length <= MAX_ORDER:
         raise ValueError("the table has the wrong shape")
@@ -105,7 +108,7 @@ def parse_entries(text, size_t start, size_t stop, Vocabulary vocabulary not Non
                     continue
                 if field_count <= length or count == capacity:
                     _refuse_fields(length, fields[0].start)
-                _read_weights(data, fields, field_count, length, rows + count * (length + 2) + length)
+                _read_weights(data, fields, field_count, length, rows + count * (length + 2) + length, clamp)
                 for i in range(length):
                     spans[span_count + i] = fields[i + 1]
                 span_count += length
@@ -140,14 +143,14 @@ cdef inline bint _spells_unk(const uint8_t* text, size_t length) noexcept nogil:
 
 
 cdef inline int _read_weights(
-    const uint8_t* text, const Span* fields, size_t field_count, size_t length, word_t* payload
+    const uint8_t* text, const Span* fields, size_t field_count, size_t length, word_t* payload, bint clamp
 ) except -1 nogil:
     cdef float logprob = _number(text + fields[0].start, fields[0].end - fields[0].start), backoff = 0
     if not logprob <= 0:
         if isnan(logprob):
             _refuse("{} is not a log probability", text, fields[0])
-        if logprob > LARGEST_ROUNDING:
-            _refuse("the log probability {} is above 0", text, fields[0])
+        if logprob > LARGEST_ROUNDING and not clamp:
+            _refuse("the log probability {} is above 0 (`ngramc build_binary -i` reads it as 0)", text, fields[0])
         logprob = 0
     if field_count == length + 2:
         backoff = _number(text + fields[length + 1].start, fields[length + 1].end - fields[length + 1].start)

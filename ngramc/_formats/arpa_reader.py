@@ -89,7 +89,9 @@ def is_surely_arpa(head: bytes) -> bool:
     return _OPENING.search(head) is not None
 
 
-def read(pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, use: SettingsUse) -> Contents:
+def read(
+    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, use: SettingsUse, clamp: bool
+) -> Contents:
     """The model in pieces of UTF-8, the first of which `recognises` accepts."""
     head = next(pieces)
     data = _DATA.search(head)
@@ -103,7 +105,7 @@ def read(pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, u
     second = list(islice(pieces, 1))
     sections = _sections(_whole_lines(chain([head[data.end() :]], second, pieces)), name, len(preamble))
     with Workspace(None if second else 1) as workspace:  # one piece is too little work to share
-        stated, order, written, tables = _read_sections(sections, name, workspace)
+        stated, order, written, tables = _read_sections(sections, name, clamp, workspace)
         problems = list(_problems(stated, _listed(tables, order), written))
         written, has_eos = _with_our_markers(written, tables, settings, workspace)
         vocabulary: Vocabulary = written
@@ -268,14 +270,14 @@ def _refuse_second_model(texts: Iterable[tuple[bytes, int, bool]], name: str, li
 
 
 def _read_sections(
-    sections: Iterator[_Lines], name: str, workspace: Workspace
+    sections: Iterator[_Lines], name: str, clamp: bool, workspace: Workspace
 ) -> tuple[dict[int, int], int, TextVocabulary, list[Indices]]:
     """The counts that the header states, the order, the words as they are written, and the rows."""
 
     def parse(lines: _Lines) -> Indices:
         table = np.empty((lines.count, lines.length + PAYLOAD_CELLS), np.uint32)
         try:
-            return table[: parse_entries(lines.text, lines.start, lines.stop, vocabulary, table)]
+            return table[: parse_entries(lines.text, lines.start, lines.stop, vocabulary, table, clamp)]
         except EntryError as error:
             cause, position = error.args
             line = lines.first_line + count_lines(lines.text, lines.start, position)

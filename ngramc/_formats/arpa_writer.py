@@ -15,12 +15,16 @@ from .._stores.store import Fallback
 from .._stores.trie import NO_SLOT
 from .._text.subwords.tokenizer import Subwords
 from .._text.vocabulary import UPPER_UNK, IdVocabulary, join_spellings
-from ..smoothing import MLE
+from ..smoothing import MLE, Smoothing
 from .arpa_entries import LineWriter
 from .stored_rules import stored_name
 
 HEADER_PREFIX = "# ngramc "
 
+# To lmplz these are ordinary text. Each is counted as a stand-in, which starts with ESC; so ESC itself needs one.
+LMPLZ_STAND_INS = {"\x1b": "\x1be", "\v": "\x1bv", "\f": "\x1bf", UPPER_UNK: "\x1bu"}
+
+_BOS_LOGPROB = re.compile(rb"^-99(?=\t<s>[\t\n])", re.MULTILINE)
 _TASK_NODES = 1 << 15
 # What would split a token or end it early; and <UNK>, which older models may hold as an ordinary word.
 _UNSAFE = re.compile(r"[\0\t-\r ]|^<(?=UNK>\Z)")
@@ -37,15 +41,20 @@ def unescaped(spelling: str) -> str:
 def require_expressible(contents: Contents, purpose: str) -> None:
     """Refuse a model that is not an ordinary backoff model."""
     if contents.store.fallback != Fallback.BACKOFF or isinstance(contents.smoothing, MLE):
-        name = contents.smoothing.name if contents.smoothing else "this estimator"
-        cause = f"{purpose} needs a backoff model, and ARPA cannot express {name} exactly"
-        raise ValueError(Message(cause, "; keep it in the native format, or use ", SMOOTH_AGAIN, " first"))
+        raise inexpressible(contents.smoothing, purpose)
 
 
-def write(file: BinaryIO, contents: Contents, unk: str | None = None) -> None:
+def inexpressible(smoothing: Smoothing | None, purpose: str) -> ValueError:
+    name = smoothing.name if smoothing else "this estimator"
+    cause = f"{purpose} needs a backoff model, and ARPA cannot express {name} exactly"
+    return ValueError(Message(cause, "; keep it in the native format, or use ", SMOOTH_AGAIN, " first"))
+
+
+def write(file: BinaryIO, contents: Contents, unk: str | None = None, as_lmplz: bool = False) -> None:
+    """With `as_lmplz`, <s> has the log probability 0, and the stand-ins are written as the text that they replaced."""
     require_expressible(contents, "an ARPA file")
     trie = contents.trie()
-    settings, spellings = _spellings(contents, unk)
+    settings, spellings = _spellings(contents, unk, as_lmplz)
     text, offsets = join_spellings(spelling.encode("utf-8", "surrogateescape") for spelling in spellings)
     tasks = [(depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)]
     idle: deque[LineWriter] = deque()
@@ -74,12 +83,12 @@ def write(file: BinaryIO, contents: Contents, unk: str | None = None) -> None:
         for (depth, start), (writer, lines) in zip(tasks, workers.stream(format_lines, tasks), strict=True):
             if start == 0:
                 file.write(b"\n\\%d-grams:\n" % (depth + 1))
-            file.write(lines)
+            file.write(_BOS_LOGPROB.sub(b"0", lines) if as_lmplz and depth == 0 else lines)
             idle.append(writer)
     file.write(b"\n\\end\\\n")
 
 
-def _spellings(contents: Contents, unk: str | None) -> tuple[dict[str, object], list[str]]:
+def _spellings(contents: Contents, unk: str | None, as_lmplz: bool) -> tuple[dict[str, object], list[str]]:
     """What a reader must be told, beyond plain ARPA, and each token as it is written."""
     vocabulary, rules = contents.vocabulary, contents.rules
     spellings = list(map(str, vocabulary.tokens(0, vocabulary.size)))
@@ -94,7 +103,10 @@ def _spellings(contents: Contents, unk: str | None) -> tuple[dict[str, object], 
         settings |= {"tokenizer": stored_name(rules), "lowercase": rules.lowercase}
     elif rules.tokenizer == "whitespace" and not vocabulary.holds_ids:
         settings["tokenizer"] = rules.tokenizer
-    if UPPER_UNK in spellings or _UNSAFE.search("|".join(spellings)):
+    if as_lmplz:
+        for text, stand_in in reversed(LMPLZ_STAND_INS.items()):
+            spellings = [each.replace(stand_in, text) for each in spellings]
+    elif UPPER_UNK in spellings or _UNSAFE.search("|".join(spellings)):
         settings["escaped"] = True
         spellings = [_ESCAPED.sub(lambda match: f"%{ord(match[0]):02X}", each) for each in spellings]
     unk = vocabulary.unk_spelling if unk is None else unk

@@ -111,7 +111,7 @@ def _next_level(source: Source, depth: int, words: Indices, shorter: Indices, wo
     def pointers() -> Indices:
         return np.cumsum(np.bincount(suffixes + np.uint32(1), minlength=len(shorter) + 1), dtype=np.uint32)
 
-    jobs: list[Callable[[], Indices]] = [partial(slots.take, ranks), partial(first_words.take, ranks), pointers]
+    jobs: list[Callable[[], Indices]] = [lambda: slots.take(ranks), lambda: first_words.take(ranks), pointers]
     return _Level(*workspace.run(lambda job: job(), jobs, size))
 
 

@@ -55,9 +55,14 @@ def load(
     return contents, origin
 
 
-def load_literally(path: FilePath, mmap: bool, use: "SettingsUse" = "none") -> tuple[Contents, Origin | None]:
-    """The model as KenLM sees it: <s> keeps its probability, and by default ARPA's settings are only a comment."""
-    return _load(path, True, None, "utf-8", mmap, literal=True, use=use)
+def load_literally(
+    path: FilePath, mmap: bool, use: "SettingsUse" = "none", clamp: bool = False
+) -> tuple[Contents, Origin | None]:
+    """The model as KenLM sees it: <s> keeps its probability, and by default ARPA's settings are only a comment.
+
+    With `clamp`, an ARPA file's log probabilities above 0 are read as 0.
+    """
+    return _load(path, True, None, "utf-8", mmap, literal=True, use=use, clamp=clamp)
 
 
 def map_again(origin: Origin, tokenizer: str | Subwords) -> tuple[Contents, Origin | None]:
@@ -104,6 +109,7 @@ def _load(
     mmap: bool,
     literal: bool,
     use: "SettingsUse" = "all",
+    clamp: bool = False,
 ) -> tuple[Contents, Origin | None]:
     name = os.fsdecode(path)
     if os.path.isdir(name):
@@ -122,7 +128,7 @@ def _load(
         head = next(pieces, b"")
         if head.startswith(_BINARY_MAGICS):
             return _read_image(_aligned(b"".join([head, *pieces])), name, verify, tokenizer, literal), None
-        contents = _read_text(chain([head], pieces), name, tokenizer, encoding, use)
+        contents = _read_text(chain([head], pieces), name, tokenizer, encoding, use, clamp)
     from . import assembling
 
     return contents if literal else assembling.with_bos_silenced(contents), None
@@ -162,7 +168,7 @@ def _read_image(image: Array, name: str, verify: bool, tokenizer: str | Subwords
 
 
 def _read_text(
-    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, encoding: str, use: "SettingsUse"
+    pieces: Iterator[bytes], name: str, tokenizer: str | Subwords | None, encoding: str, use: "SettingsUse", clamp: bool
 ) -> Contents:
     from . import arpa_reader
 
@@ -171,7 +177,7 @@ def _read_text(
     head = next(pieces, b"")
     if not arpa_reader.recognises(head):
         raise ValueError(Message(f"{name} ", _what_else(head)))
-    return arpa_reader.read(chain([head], pieces), name, tokenizer, use)
+    return arpa_reader.read(chain([head], pieces), name, tokenizer, use, clamp)
 
 
 def _what_else(head: bytes) -> str:

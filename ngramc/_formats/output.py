@@ -10,6 +10,7 @@ from .._runtime.types import FilePath
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import TextRules
+from ..smoothing import MLE, AddK, Smoothing, StupidBackoff
 from . import loading, native, saving
 from .mapping import SMALL_FILE, Origin, temporary_image
 from .native import ModelInPieces
@@ -28,11 +29,17 @@ def check_output(output: FilePath | None) -> None:
         check_writable(Path(name).resolve().parent, "output")
 
 
-def check_format_fits(output: FilePath | None, rules: TextRules, order: int) -> None:
+def check_format_fits(
+    output: FilePath | None, rules: TextRules, order: int, smoothing: Smoothing, format: str | None = None
+) -> None:
     """Refuse, before training, a format that could not hold the result."""
-    from . import kenlm_writer
+    if output is None or (format := saving.chosen_format(output, format=format)) == "native":
+        return
+    from . import arpa_writer, kenlm_writer
 
-    if output is not None and saving.chosen_format(output).startswith("kenlm"):
+    if isinstance(smoothing, MLE | StupidBackoff) or (isinstance(smoothing, AddK) and order > 1):
+        raise arpa_writer.inexpressible(smoothing, "an ARPA file" if format == "arpa" else "a KenLM binary")
+    if format != "arpa":
         kenlm_writer.check_fits(rules, order)
 
 

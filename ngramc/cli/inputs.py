@@ -136,7 +136,7 @@ def as_corpus(names: Sequence[str], encoding: str, progress: bool = False, is_te
     return cast(Corpus, readers(names, progress, is_text))
 
 
-def joined(texts: Iterator[str]) -> Corpus:
+def joined(texts: Iterator[str], is_text: bool) -> Corpus:
     """Pieces of whole lines as one open file, which the library reads faster than single lines."""
     ended = (text if text.endswith("\n") else text + "\n" for text in texts)
-    return cast(IO[Any], Reader("the input", lambda _: next(ended, "")))
+    return cast(IO[Any], Reader("the input", lambda _: next(ended, ""), is_text))

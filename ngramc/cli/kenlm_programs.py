@@ -28,7 +28,8 @@ def add_commands(commands: Commands) -> None:
     add("-p", dest="multiplier", type=number, default=1.5, metavar="X", help="buckets an n-gram, for probing (1.5)")
     add("-u", dest="unk", type=number, metavar="LOGPROB", help="for <unk>, if the input lacks it (default: -100)")
     add("-v", dest="has_words", action="store_false", help="leave out the words' spellings")
-    add("-s", "-i", dest="ignored", action="store_true", help="accepted and ignored")
+    add("-i", dest="clamp", action="store_true", help="read a log probability above 0 as 0")
+    add("-s", dest="ignored", action="store_true", help="accepted and ignored")
     add("-w", "-T", "-S", dest="ignored", metavar="X", help="accepted and ignored")
     add("-r", dest="rest", help=argparse.SUPPRESS)
 
@@ -42,7 +43,7 @@ def build_binary(arguments: argparse.Namespace) -> None:
     if outputs.is_terminal(arguments.output):
         raise ValueError("name a file for the binary")
     outputs.check_replaces_a_model(arguments.output, [arguments.model])
-    contents = loading.load_literally(arguments.model, mmap=False)[0]
+    contents = loading.load_literally(arguments.model, mmap=False, clamp=arguments.clamp)[0]
     if arguments.unk is not None and contents.smoothing is None and isinstance(contents.store, Trie):
         logprobs, unk = contents.store.logprobs(0), contents.vocabulary.unk
         if logprobs.flags.writeable and logprobs[unk] == _UNLISTED_UNK:

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import IO, Any, cast
 
 from .._estimating.parameters import FALLBACK_DISCOUNTS, LmplzKneserNey
+from .._formats.arpa_writer import LMPLZ_STAND_INS
 from .._runtime.memory import parse_budget
 from .._text.files import line_chunks, opened, text_codec
 from ..smoothing import ModifiedKneserNey, Smoothing
@@ -17,8 +18,6 @@ from .inputs import shown_name
 
 _SYMBOL = re.compile(r"<(?<!\S<)(?:/?s|unk)>(?!\S)", re.ASCII)
 _BEFORE_BLANK_LINE = re.compile(r"\n(?=[ \t]*\n)")
-# lmplz splits at NUL and CR. It keeps VT and FF in a word, where no reader of ARPA files or of text expects them.
-_RESPELLED = {"\0": " ", "\r": " ", "\v": "%0B", "\f": "%0C"}
 _READ_SIZE = 1 << 18
 
 # These tune lmplz's own sorting and layout, and leave the model as it is.
@@ -112,32 +111,33 @@ def without_symbols(text: str) -> str:
     return _SYMBOL.sub("", text)
 
 
-def read_text(names: Sequence[str], encoding: str, skip_symbols: bool = False) -> Iterator[str]:
+def read_text(names: Sequence[str], arguments: argparse.Namespace) -> Iterator[str]:
     """Pieces of whole lines, in which the "ascii" tokenizer finds lmplz's sentences and words. Any bytes will do."""
     for name in names:
-        for text in _respelled_lines(name, encoding):
-            text = "\n" + (without_symbols(text) if skip_symbols else text).removesuffix("\n") + "\n"
+        for text in _respelled_lines(name, arguments):
+            text = "\n" + (without_symbols(text) if arguments.skip_symbols else text).removesuffix("\n") + "\n"
             # The library skips a blank line, but not one that holds a marker.
             yield _BEFORE_BLANK_LINE.sub("\n</s>", text)[1:]
 
 
-def _respelled_lines(name: str, encoding: str) -> Iterator[str]:
+def _respelled_lines(name: str, arguments: argparse.Namespace) -> Iterator[str]:
     def read(_: int) -> str:
-        text = next(pieces, "")
-        for character, spelling in _RESPELLED.items():
-            text = text.replace(character, spelling)
-        return text
+        return next(pieces, "").replace("\0", " ").replace("\r", " ")  # lmplz splits words there, and not lines
 
     with opened(name) as file:
-        pieces = codecs.iterdecode(iter(lambda: file.read(_READ_SIZE), b""), text_codec(encoding), "surrogateescape")
-        yield from (text for _, text in line_chunks(cast(IO[Any], SimpleNamespace(name=shown_name(name), read=read))))
+        codec = text_codec(arguments.encoding)
+        pieces = codecs.iterdecode(iter(lambda: file.read(_READ_SIZE), b""), codec, "surrogateescape")
+        for _, text in line_chunks(cast(IO[Any], SimpleNamespace(name=shown_name(name), read=read))):
+            for original, stand_in in LMPLZ_STAND_INS.items() if arguments.writes_as_lmplz else ():
+                text = text.replace(original, stand_in)
+            yield text
 
 
 def estimator(arguments: argparse.Namespace) -> Smoothing:
     """The estimator of --smoothing, with what lmplz's flags change in it."""
     listed = None
     if arguments.limit_vocab_file is not None:
-        text = "".join(_respelled_lines(arguments.limit_vocab_file, arguments.encoding))
+        text = "".join(_respelled_lines(arguments.limit_vocab_file, arguments))
         listed = frozenset(re.findall(r"\S+", text.lower() if arguments.lowercase else text, re.ASCII))
     interpolates, pad = arguments.interpolate_unigrams is not False, arguments.vocab_pad or 0
     if pad < 0 or (pad and not interpolates):

@@ -69,9 +69,9 @@ def add_model_output(parser: Parser) -> None:
 def check_model_output(output: str, inputs: Iterable[str | None], compact: bool, format: str | None) -> None:
     if is_terminal(output):
         raise ValueError("name a file for the model with --output, or redirect standard output to get ARPA")
-    if compact and _format_of(output, False, format) == "arpa":
+    if compact and format_of(output, False, format) == "arpa":
         raise ValueError("--compact is for native files, not ARPA; name one, such as --output model.ngc")
-    _format_of(output, compact, format)
+    format_of(output, compact, format)
     check_replaces_a_model(output, inputs)
 
 
@@ -83,7 +83,7 @@ def check_replaces_a_model(output: str, inputs: Iterable[str | None]) -> None:
         raise ValueError(f"the output, {output}, exists and is not a model; name another file, or delete it first")
 
 
-def _format_of(output: str, compact: bool, format: str | None) -> str:
+def format_of(output: str, compact: bool, format: str | None) -> str:
     return saving.chosen_format(output, compact, format or (None if is_file(output) else "arpa"))
 
 
@@ -91,22 +91,26 @@ def is_file(output: str | None) -> bool:
     return output is not None and output not in _STANDARD_OUTPUT
 
 
-def save_arpa(model: Model, output: str) -> None:
+def save_arpa(model: Model, output: str, unk: str | None, as_lmplz: bool) -> None:
     """ARPA, whatever the name."""
     from .._formats import arpa_writer
 
     with writing(output) as file:
-        arpa_writer.write(file, model._owned())
+        arpa_writer.write(file, model._owned(), unk, as_lmplz)
 
 
 def save_model(model: Model, output: str, arguments: argparse.Namespace) -> None:
-    format = _format_of(output, arguments.compact, arguments.format)
+    format = format_of(output, arguments.compact, arguments.format)
+    save_in_format(model, output, format, arguments.compact, arguments.unk)
+    report_saved(model, output, arguments.quiet)
+
+
+def save_in_format(model: Model, output: str, format: str, compact: bool, unk: str | None = None) -> None:
     if is_file(output):
-        model.save(output, format=format, unk=arguments.unk, compact=arguments.compact)
+        model.save(output, format=format, unk=unk, compact=compact)
     else:
         with writing(output) as file:
-            saving.write(file, model._owned(), arguments.compact, format, arguments.unk)
-    report_saved(model, output, arguments.quiet)
+            saving.write(file, model._owned(), compact, format, unk)
 
 
 def report_saved(model: Model, output: str, quiet: bool) -> None:

@@ -5,7 +5,9 @@ from itertools import chain
 from typing import Any
 
 from .. import Model, prose, smoothing
+from .._formats.output import check_format_fits
 from .._runtime.types import Corpus
+from .._text.block import TextRules
 from . import lmplz, outputs
 from .arguments import (
     STANDARD_STREAM,
@@ -49,7 +51,7 @@ def add_commands(commands: Commands) -> None:
     imitation = add_command(commands, "lmplz", train_as_lmplz)
     imitation.allow_abbrev = True
     defaults = {name: value for name, value in vars(parser.parse_args([])).items() if name not in ("files", "run")}
-    imitation.set_defaults(**defaults | {"is_lmplz": True})
+    imitation.set_defaults(**defaults | {"is_lmplz": True, "lines": True})
     add_files(imitation)
     _add_order_and_pruning(imitation)
     add_threads(imitation)
@@ -121,12 +123,22 @@ def train(arguments: argparse.Namespace) -> None:
     if (arguments.compact or arguments.format) and output is None:
         raise ValueError("--compact and --format are not for the file of --arpa; name one with --output")
     arguments.tokenizer = arguments.tokenizer or ("ascii" if lmplz.is_imitated(arguments) else "whitespace")
+    formats = {} if output is None else {output: outputs.format_of(output, arguments.compact, arguments.format)}
+    formats |= {} if arguments.arpa is None else {arguments.arpa: "arpa"}
+    if arguments.unk is not None and "arpa" not in formats.values():
+        raise ValueError("--unk is a spelling for ARPA files; leave it out, or name one")
+    # Only ARPA can hold the words that are ordinary to lmplz alone, such as <UNK> beside <unk>.
+    is_only_arpa = set(formats.values()) == {"arpa"}
+    arguments.writes_as_lmplz = _reads_as_lmplz(arguments) and is_only_arpa and not arguments.lowercase
+    rules, method = TextRules(arguments.tokenizer, arguments.lowercase), lmplz.estimator(arguments)
+    for name, format in formats.items():
+        check_format_fits(name, rules, arguments.order, method, format)
     # Under a memory budget, building in the output file spares a copy.
-    builds_in_output = outputs.is_file(output) and not arguments.compact and not arguments.format
+    builds_in_output = outputs.is_file(output) and not (arguments.compact or arguments.format or is_only_arpa)
     model = Model.train(
         _corpus(names, arguments),
         arguments.order,
-        smoothing=lmplz.estimator(arguments),
+        smoothing=method,
         prune=arguments.prune,
         field=arguments.field,
         memory=arguments.memory,
@@ -135,13 +147,17 @@ def train(arguments: argparse.Namespace) -> None:
         progress=shows_progress(arguments.quiet),
         **text_options(arguments),
     )
-    if builds_in_output:
-        outputs.report_saved(model, output, arguments.quiet)
-    elif output is not None:
-        outputs.save_model(model, output, arguments)
-    if arguments.arpa is not None:
-        outputs.save_arpa(model, arguments.arpa)
-        outputs.report_saved(model, arguments.arpa, arguments.quiet)
+    for name, format in formats.items():
+        if format == "arpa":
+            outputs.save_arpa(model, name, arguments.unk, arguments.writes_as_lmplz)
+        elif not builds_in_output:
+            outputs.save_in_format(model, name, format, arguments.compact)
+        outputs.report_saved(model, name, arguments.quiet)
+
+
+def _reads_as_lmplz(arguments: argparse.Namespace) -> bool:
+    is_plain_text = arguments.field is None and not arguments.prose
+    return is_plain_text and arguments.tokenizer == "ascii" and lmplz.is_imitated(arguments)
 
 
 def _corpus(names: list[str], arguments: argparse.Namespace) -> Corpus:
@@ -153,8 +169,9 @@ def _corpus(names: list[str], arguments: argparse.Namespace) -> Corpus:
         raise ValueError("--skip_symbols is for text of one sentence a line; leave out either it or --prose")
     if arguments.prose:
         return chain.from_iterable(prose(name, encoding=arguments.encoding) for name in names)
-    if arguments.tokenizer == "ascii" and lmplz.is_imitated(arguments):
-        return joined(lmplz.read_text(names, arguments.encoding, arguments.skip_symbols))
+    if _reads_as_lmplz(arguments):
+        return joined(lmplz.read_text(names, arguments), arguments.lines)
     if arguments.skip_symbols:
-        return joined(lmplz.without_symbols(chunk.text) for chunk in read_chunks(names, arguments.encoding))
+        chunks = read_chunks(names, arguments.encoding)
+        return joined((lmplz.without_symbols(chunk.text) for chunk in chunks), arguments.lines)
     return as_corpus(names, arguments.encoding, is_text=arguments.lines)

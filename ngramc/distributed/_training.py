@@ -11,7 +11,7 @@ from .._counting.options import VocabularyLimits
 from .._counting.shards import Shard, read_within_budget, text_input
 from .._estimating.partitioned import estimate_in_partitions
 from .._estimating.training import checked_order_and_thresholds
-from .._formats.output import check_inputs_are_spared, check_output, delivered
+from .._formats.output import check_format_fits, check_inputs_are_spared, check_output, delivered
 from .._runtime.spilling import Spool
 from .._runtime.types import FilePath, Token
 from .._runtime.workspace import Workspace
@@ -55,6 +55,7 @@ def train(
     limits = VocabularyLimits.checked(vocab, min_count, max_vocab)
     rules = TextRules(tokenizer, lowercase)
     check_output(output)
+    check_format_fits(output, rules, order, smoothing)
     files, client = _shards.file_sizes(paths), client or get_client()
     if output is not None:
         check_inputs_are_spared(output, [path for path, _ in files])
