@@ -211,3 +211,10 @@ def test_damaged_file_is_refused_or_scores(layout, binary_of, tmp_path):
             with contextlib.suppress(ValueError):
                 model.predict("w0")
     assert refused > 20
+
+
+@pytest.mark.parametrize("layout", ["probing", "trie"])
+def test_joined_files_are_refused(layout, binary_of, tmp_path):
+    (tmp_path / "two").write_bytes(2 * binary_of("a", layout).read_bytes())
+    with pytest.raises(ValueError, match="several files joined"):
+        Model.load(tmp_path / "two")

@@ -104,4 +104,7 @@ class KenlmFile:
         text = self.take(len(self.image) - self.position)
         if len(text) - np.count_nonzero(text) < count or text[:6].tobytes() != b"<unk>\0":
             raise ValueError("its list of words is cut short or out of place")
-        return text.copy()  # the words are listed later, when a mapped file might have changed
+        words = text.tobytes()  # the words are listed later, when a mapped file might have changed
+        if MAGIC in words:
+            raise ValueError("it is several files joined")
+        return np.frombuffer(words, np.uint8)

@@ -1,7 +1,8 @@
-from typing import final
+from typing import NoReturn, final
 
 @final
 class TopDownIndex:
+    def __init__(self, *args: object, **kwargs: object) -> NoReturn: ...
     @property
     def cost(self) -> int: ...
     @property
