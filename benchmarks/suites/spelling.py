@@ -25,7 +25,7 @@ from benchmarks.workload import Workload
 from ngramc.tasks import Corrector
 
 SENTENCES = 2000
-PREFIX_LENGTHS = (5, 7, 10)
+PREFIX_LENGTHS = (7, 10, 16)
 CONFUSED = [group.split("/") for group in ("their/there", "than/then", "its/it's", "your/you're")]
 
 Slip = Callable[[str, random.Random], str]

@@ -13,6 +13,7 @@ cdef double NAME_BONUS = 1.5  # log10 of how much likelier a capital within a se
 cdef double trust = 0.8  # the weight of the models' scores, which overstate their evidence against what is rare
 TRUST = trust
 cdef double HALF = -0.30103
+cdef double BEAM = 3.5   # a candidate that falls this far behind the typed word is given up
 cdef double SLACK = 0.4  # about the most that a candidate gains once the model's context has moved past it
 
 
@@ -101,7 +102,7 @@ cdef class Line:
             before, word = &contexts[i & 1], self.words[place + i + 1]
             if least == -INFINITY:
                 sums[i] = total
-            elif total <= least or (before.length <= i and total < sums[i] - SLACK):
+            elif total <= least or total < sums[i] - (SLACK if before.length <= i else BEAM):
                 return -INFINITY
             if word & LEAD:
                 break
