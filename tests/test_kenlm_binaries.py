@@ -218,3 +218,13 @@ def test_joined_files_are_refused(layout, binary_of, tmp_path):
     (tmp_path / "two").write_bytes(2 * binary_of("a", layout).read_bytes())
     with pytest.raises(ValueError, match="several files joined"):
         Model.load(tmp_path / "two")
+
+
+def test_trie_is_explained_as_its_source_is(tmp_path):
+    Model.train(PHRASES, 4).save(tmp_path / "m.arpa")
+    source = Model.load(tmp_path / "m.arpa")
+    source.save(tmp_path / "m.trie")
+    trie = Model.load(tmp_path / "m.trie")
+    words = " ".join(PHRASES[:20]).split()
+    for end in range(3, len(words)):
+        assert trie.explain(words[end], words[end - 3 : end]) == source.explain(words[end], words[end - 3 : end])

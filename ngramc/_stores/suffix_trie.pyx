@@ -197,29 +197,35 @@ cdef class SuffixTrie(Store):
             block_highs[block] = high
         return 0
 
+    def backoff_of(self, list ngram not None):
+        cdef word_t words[MAX_ORDER]
+        cdef Match matches[MAX_ORDER]
+        cdef int depth, last = len(ngram) - 1
+        if not 0 <= last < self.order:
+            raise IndexError(f"the store has no n-grams of {len(ngram)} words")
+        for depth in range(last + 1):
+            words[last - depth], matches[depth] = ngram[last - depth], Match(last, 0, 0, 0, 0, 0)
+            if not self.find_ngram(depth, words, matches + depth):
+                return None
+        return matches[last].backoff if last + 1 < self.order else 0.0
+
     cdef void prefetch_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
         if depth == 0:
             _prefetch_record(self.layout.levels, self.numbers[words[match.position]])
 
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
-        # The context's node is of no use here, so the path is followed from its start. Most of it is in cache.
-        cdef word_t ngram[MAX_ORDER]
-        cdef Match path
-        cdef int i
-        if <uint32_t>depth > match.position:
-            return False
-        for i in range(depth + 1):
-            ngram[i] = self.numbers[words[match.position - depth + i]]
-        path.position = depth
-        _describe(&self.layout, 0, ngram[depth], &path)
-        for i in range(1, depth + 1):
-            _prefetch(&self.layout, i, ngram, &path)
-            if not find_one(&self.layout, _probe, _move_on, _describe, i, ngram, &path):
-                return False
+        # A path continues from the suffix, not the context. So the caller keeps an array of matches, by depth, and
+        # `match[-1]` is the suffix that it has just found. Generation does not, and gets an unpacked copy.
+        cdef uint32_t position = match.position
+        cdef word_t first = self.numbers[_first_word(words, match, depth)]
+        match.position = 0
+        if depth:
+            match.node = match[-1].node
+            _prefetch(&self.layout, depth, &first, match)
+        cdef bint is_found = find_one(&self.layout, _probe, _move_on, _describe, depth, &first, match)
         # A backoff of -0.0 lets a state drop the n-gram. A suffix that build_binary added may still have it as context.
-        path.position, path.end = match.position, path.backoff != 0 or not signbit(path.backoff)
-        match[0] = path
-        return True
+        match.position, match.end = position, match.backoff != 0 or not signbit(match.backoff)
+        return is_found
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
         cdef word_t numbered[SPAN]
