@@ -29,6 +29,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--voice", default="en/en_GB/cori/high/en_GB-cori-high", help="in rhasspy/piper-voices")
     parser.add_argument("--noise", type=float, default=10, metavar="DB", help="signal to noise (default: 10)")
+    parser.add_argument("--sentences", type=int, default=60, help="a third of them are for tuning (default: 60)")
     arguments = parser.parse_args()
 
     import torch
@@ -39,8 +40,8 @@ def main() -> None:
 
     sentences = list(ngramc.prose(arguments.book))
     plain = [each for each in sentences if 8 <= len(each.split()) <= 16 and re.fullmatch(r"[A-Za-z ,']+[.?!]", each)]
-    chosen = random.Random(0).sample(plain, 60)
-    spoken = {f"{'dev' if i < 20 else 'test'}{i:03}": sentence for i, sentence in enumerate(chosen)}
+    chosen = random.Random(0).sample(plain, arguments.sentences)
+    spoken = {f"{'dev' if 3 * i < len(chosen) else 'test'}{i:03}": sentence for i, sentence in enumerate(chosen)}
     files = [hf_hub_download("rhasspy/piper-voices", arguments.voice + end) for end in (".onnx", ".onnx.json")]
     voice, rng, emissions = PiperVoice.load(*files), np.random.default_rng(0), {}
     processor, network = AutoProcessor.from_pretrained(ACOUSTIC_MODEL), AutoModelForCTC.from_pretrained(ACOUSTIC_MODEL)
