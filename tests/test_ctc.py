@@ -245,6 +245,12 @@ def test_batches_streams_and_pickles_agree_with_one_call(decoder):
     assert stream.beams() == decoder.decode_beams(batch[0], 5)
 
 
+def test_a_batch_can_be_a_column_of_arrays(decoder):
+    column = np.array([spoken("the|cat"), spoken("a")], object)  # as a data frame holds them
+    assert decoder.decode_batch(column) == ["the cat", "a"]
+    assert decoder.decode_batch([]) == []
+
+
 def test_partial_text_does_not_end_the_word(decoder):
     stream = decoder.stream()
     stream.feed(spoken("the|d", doubts={4: "z"}))

@@ -71,14 +71,38 @@ def test_subwords_give_their_ids(tmp_path):
     assert gains[0].tolist() == pytest.approx([model.logprob(each, ["the", "cat"]) for each in tokens], abs=1e-4)
 
 
-@pytest.mark.parametrize("beams", [1, 3])
-def test_generate_follows_a_heavy_model(beams):
+@pytest.fixture(scope="module")
+def network():
     transformers = pytest.importorskip("transformers")
+    torch.manual_seed(0)
     sizes = {"vocab_size": WIDTH, "n_embd": 8, "n_layer": 1, "n_head": 1}
-    network = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, bos_token_id=END, eos_token_id=END))
+    return transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, bos_token_id=END, eos_token_id=END)).eval()
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_generate_follows_a_heavy_model(network, beams):
     processor = LogitsProcessor(Model.train([[9, 8, 7]] * 20), 50, eos_token_id=END, prompt_length=2)
     ids = network.generate(torch.tensor([[8, 9]]), logits_processor=[processor], num_beams=beams, max_new_tokens=9)
     assert ids.tolist() == [[8, 9, 9, 8, 7, END]]
+
+
+def test_each_beam_scores_the_network_plus_the_weighted_model(network):
+    model = Model.train([[9, 8, 7], [9, 7, 7, 8], [8, 9], [7, 9, 8, 8, 9]] * 20, smoothing="witten-bell")
+    output = network.generate(
+        torch.tensor([[8, 9]]),
+        logits_processor=[LogitsProcessor(model, 3, eos_token_id=END, prompt_length=2)],
+        num_beams=4,
+        num_return_sequences=4,
+        length_penalty=0,
+        max_new_tokens=9,
+        output_scores=True,
+        return_dict_in_generate=True,
+    )
+    for ids, score in zip(output.sequences.tolist(), output.sequences_scores.tolist(), strict=True):
+        end = ids.index(END)
+        logprobs = network(torch.tensor([ids])).logits[0].log_softmax(-1)
+        own = sum(logprobs[i - 1, ids[i]].item() for i in range(2, end + 1))
+        assert score == pytest.approx(own + 3 * math.log(10) * model.score(ids[2:end]), abs=1e-3)
 
 
 def test_mistakes():

@@ -174,7 +174,7 @@ class CTCDecoder:
         return lambda: CTCStream(self, Search(self._alphabet, self._options, lexicon, width, k), k, width)
 
     def _utterances(self, batch: Any, lengths: Iterable[int] | None) -> list[Array]:
-        if len(getattr(batch, "shape", "...")) != 3:
+        if getattr(batch, "ndim", None) == 2:
             raise ValueError(
                 f"a batch has the shape (utterances, frames, labels), not {tuple(batch.shape)}; use decode"
             )
