@@ -189,3 +189,14 @@ def test_wrong_shapes(classifier):
         classifier.predict_batch("the cat")
     with pytest.raises(ValueError, match="one vocabulary"):
         Classifier({"a": Model.train(["a"]), "b": Model.train(["b"])})
+
+
+def test_a_borrowed_word_does_not_outweigh_the_sentence():
+    corpora = {
+        "en": ["i write code in python", "we use python at work", "i love this city"] * 20,
+        "ru": ["я пишу код", "мы живём в москве", "команда python запускает код"] * 20,
+        "zh": ["我们在家里写字", "他用笔写信", "我在北京"] * 20,
+    }
+    classifier = Classifier.train(corpora)
+    texts = {"我用 Python 写代码": "zh", "我用Python写代码": "zh", "я пишу на python": "ru", "we work in 北京": "en"}
+    assert classifier.predict_batch(list(texts)) == list(map(classifier.predict, texts)) == list(texts.values())

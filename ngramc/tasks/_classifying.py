@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 from numbers import Real
 from pathlib import Path
@@ -31,7 +32,7 @@ from .._text.subwords.tokenizer import Subwords
 from ..model import Model
 from ..smoothing import Smoothing, resolve
 from ._batching import text_batches
-from ._label_evidence import baseline_of, script_logprobs, script_of
+from ._label_evidence import baseline_of, borrowing_logprobs, mixes_scripts, script_logprobs, script_of
 from ._label_index import LabelIndex
 
 Label: TypeAlias = str | int
@@ -142,6 +143,13 @@ class Classifier:
         return np.asarray((logprobs - baseline.score_batch(texts, threads=threads)) / tokens * math.log2(10))
 
     def _logprobs(self, texts: list[str], threads: int | None) -> Floats:
+        logprobs = self._logprobs_as_written(texts, threads)
+        if len(self._scripts) > 1 and (rows := [row for row, text in enumerate(texts) if mixes_scripts(text)]):
+            score = partial(self._logprobs_as_written, threads=threads)
+            logprobs[rows] = np.maximum(logprobs[rows], borrowing_logprobs([texts[row] for row in rows], score))
+        return logprobs
+
+    def _logprobs_as_written(self, texts: list[str], threads: int | None) -> Floats:
         """A token that no corpus held counts by its script if it is a letter, and else not at all."""
         logprobs, unseen = self._index.scores(texts, threads)
         if self._scripts:

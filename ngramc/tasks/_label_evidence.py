@@ -1,8 +1,9 @@
 """What a label's model says about text that is unlike its corpus."""
 
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -11,10 +12,18 @@ from .._runtime.types import Floats
 from .._stores.contents import Contents
 from .._stores.store import Fallback
 from .._stores.trie import Trie
+from .._text.characters import UNSPACED
 from ..model import Model
 
 _LEAST_SHARE = 1e-12
 _MOST_LETTERS = 100  # if all were equally likely. Chinese characters and words are far more
+
+_LATIN = "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u1e00-\u1eff"
+_OTHER_LETTER = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u3040-\ud7ff]")  # from Greek to Hangul
+_LATIN_WORD = re.compile(f"[{_LATIN}][{_LATIN}\u0300-\u036f'’]*")
+_OTHER_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|{_OTHER_LETTER.pattern}\S*")
+_CLOSED_GAP = re.compile(rf"(?<=[{UNSPACED}]) +")
+_BORROWING = -3.0  # log10 probability that a word comes from another label's language
 
 
 @cache
@@ -45,3 +54,21 @@ def baseline_of(model: Model, vocabulary_size: int) -> Model:
     baseline = Trie([*map(np.copy, lower), top[:, :2].copy()])
     baseline.logprobs(0)[:] = np.log10((probs + 1 / vocabulary_size) / 2)
     return Model(Contents(baseline, model._vocabulary, model._rules, model.ngram_counts[:order]))
+
+
+def mixes_scripts(text: str) -> bool:
+    return not text.isascii() and bool(_OTHER_LETTER.search(text) and _LATIN_WORD.search(text))
+
+
+def borrowing_logprobs(texts: list[str], score: Callable[[list[str]], Floats]) -> Floats:
+    """Each label's log10 probability of writing a text's Latin words and borrowing the rest, or the reverse.
+
+    A borrowed part counts as the best label would have it. Letter by letter, one name in a script that a
+    corpus lacks would outweigh a whole sentence.
+    """
+    latin = [_LATIN_WORD.findall(text) for text in texts]
+    rest = [_LATIN_WORD.sub("", text) for text in texts]
+    of_latin, of_rest = score(list(map(" ".join, latin))), score([_CLOSED_GAP.sub("", each) for each in rest])
+    latin_borrowed = of_latin.max(axis=1) + _BORROWING * np.array(list(map(len, latin)))
+    rest_borrowed = of_rest.max(axis=1) + _BORROWING * np.array([len(_OTHER_WORD.findall(each)) for each in rest])
+    return np.asarray(np.maximum(of_rest + latin_borrowed[:, None], of_latin + rest_borrowed[:, None]))
