@@ -206,3 +206,28 @@ def test_the_command_writes_from_a_text_or_a_saved_writer(shell, writer, tmp_pat
     for name in ("story.txt", "writer.json"):
         lines = shell("sample --writer -n 3 --seed 1 --max-chars 70", str(tmp_path / name), "Anna").lines
         assert lines == writer.sentences(3, "Anna", max_chars=70, seed=1)
+
+
+def test_an_unknown_word_is_continued_as_a_noun_would_be():
+    rng, nouns = random.Random(0), ["dog", "cat", "horse", "fox"]
+    forms = ["The very old {} ran to the {}.", "The {} slept all day beside the {}.", "We fed the {}, and then the {}."]
+    writer = Writer.train([form.format(*rng.sample(nouns, 2)) for form in forms * 8])
+    assert all(each.split()[2] in ("ran", "slept") for each in writer.sentences(4, "The okapi", seed=1))
+    assert writer.sentence("Anna gave some hay to the okapi,", seed=1).split()[7:9] == ["and", "then"]
+
+
+def test_verse_is_read_as_sentences_that_span_lines(tmp_path):
+    lines = [line for each in STORY for line in each.replace(" and ", ",\nand ").split("\n")]
+    writer = Writer.train(write_lines(tmp_path / "poem.txt", lines))
+    assert any(", and " in each for each in writer.sentences(20, seed=1))
+
+
+def test_a_whole_text_in_a_list_is_read_as_its_file_would_be(tmp_path):
+    path = write_lines(tmp_path / "book.txt", [" ".join(STORY[start : start + 6]) for start in range(1, 120, 6)])
+    assert Writer.train([path.read_text("utf-8")]).sentences(5, seed=1) == Writer.train(path).sentences(5, seed=1)
+
+
+@pytest.mark.parametrize("lines", [['{"text": "It is late."}'] * 3, ["\\data\\", "ngram 1=3"]])
+def test_a_file_that_is_not_plain_text_is_refused(tmp_path, lines):
+    with pytest.raises(ValueError, match=r"data\.txt holds JSON or an ARPA model"):
+        Writer.train(write_lines(tmp_path / "data.txt", lines))

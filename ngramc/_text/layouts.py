@@ -13,6 +13,7 @@ LAYOUTS = {"lines": "a sentence a line", "prose": "running text", "paragraphs": 
 
 _SAMPLE = 500_000  # characters
 _INNER_SENTENCE_END = re.compile(r"""[.!?](?<=\w{3}.)["'”’»)]* +\w|[。！？]\w""")
+_CLAUSE_END = re.compile("[,，]$")
 _WIDE = f"{UNSPACED}\u3008-\u301f\uff01-\uff65"
 # A line that was wrapped where the text has no space: after a hyphen or a dash, or in Chinese or Japanese.
 _CLOSED_BREAK = re.compile(
@@ -42,6 +43,9 @@ def guess_layout(text: str) -> str:
         width = sorted(map(len, continued))[len(continued) * 9 // 10]
         wrapped = sum(len(line) > 0.75 * width and not SENTENCE_END.search(line) for line in continued)
         if 25 <= width <= 130 and wrapped > len(continued) / 2 and _share(filled, _INNER_SENTENCE_END) > 0.1:
+            return "prose"
+        # Verse and plays break their lines at commas as well as at stops.
+        if _share(continued, _CLAUSE_END) > 0.15 and _share(filled, SENTENCE_END) > 0.15:
             return "prose"
     return "paragraphs" if filled and _share(filled, _INNER_SENTENCE_END) > 0.3 else "lines"
 

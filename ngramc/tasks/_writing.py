@@ -16,8 +16,9 @@ from .._runtime.types import Corpus, FilePath
 from .._text.abbreviations import abbreviations_of
 from .._text.characters import UNSPACED, normalise
 from .._text.corpus import EmptyCorpusError, refuse_table
-from .._text.files import line_chunks
+from .._text.files import line_chunks, name_of
 from .._text.layouts import guess_layout, sentences_of
+from .._text.mistakes import check_format
 from .._text.sentences import SENTENCE_END, split_sentences
 from ..model import Model
 from ..smoothing import AbsoluteDiscounting
@@ -28,6 +29,8 @@ _FORMAT, _VERSION = "ngramc writer", 1
 _SMOOTHING = AbsoluteDiscounting(0.01)  # all but unsmoothed; mixing needs a backoff model
 _MOST_FAILURES = 10_000  # draws in a row, before giving up
 _BATCH = 4
+_PAUSES = ",;:.!?"
+_STAND_INS = 16  # words drawn, to choose one for an unknown word of the prompt
 _PATIENCE = 100  # draws, before the writer itself closes what the prompt opened
 _LONGEST = 1000  # characters after the prompt, if the caller sets no limit
 
@@ -70,7 +73,7 @@ class Writer:
 
     @classmethod
     def train(cls, corpus: Corpus, order: int = 3, *, encoding: str = "utf-8", language: str = "en") -> "Writer":
-        """From sentences, or from files: a book, a paragraph a line or a sentence a line.
+        """From sentences, or from files or whole texts: a book, a paragraph a line or a sentence a line.
 
         Each word follows from the `order` - 1 before it; a Chinese or Japanese character, from `order`.
         `language` is as for `prose`.
@@ -111,7 +114,7 @@ class Writer:
         given = len(_as_words(prompt.text).split()) if typed else 0
         written: set[str] = set()
         failures = too_long = copies = 0
-        for rest in self._draws(prompt.context, most_words, seed):
+        for rest in self._draws(prompt, most_words, seed):
             if failures == _MOST_FAILURES:
                 break
             failures += 1
@@ -137,17 +140,31 @@ class Writer:
             return None
         return text + closing(opened) if opened else text
 
-    def _draws(self, context: list[str], most_words: int, seed: int) -> Iterator[Any]:
+    def _draws(self, prompt: _Prompt, most_words: int, seed: int) -> Iterator[Any]:
         """Samples with `seen_only`, without end. The model's sampler is called directly, since most are rejected."""
-        model = self._model
+        model, context = self._model, prompt.context
         sampler = model._sampler(most_words, 0, 1.0, None, None, True)
         for first in count(0, _BATCH):
-            words = context
             if context[-1:] == ["<unk>"]:
-                # Go on as if an unknown word were one that could stand in its place.
-                other = str(model.sample(context[:-1], max_tokens=1, seen_only=True, seed=seed ^ first))
-                words = [*context[:-1], other] if other[-1:].isalpha() else context
-            yield from sampler.sample(model, words, True, seed, first, _BATCH)
+                yield from sampler.sample(model, self._stand_in(prompt, seed ^ first), True, seed, first, 1)
+            else:
+                yield from sampler.sample(model, context, True, seed, first, _BATCH)
+
+    def _stand_in(self, prompt: _Prompt, seed: int) -> list[str]:
+        """The context, with a word that could stand there in place of its unknown last one.
+
+        An unknown word is usually a noun or a name. So is a word that often comes before a comma or a stop.
+        """
+        model, before, typed = self._model, prompt.context[:-1], prompt.text.split()[-1]
+        marks = typed[len(typed.rstrip(_PAUSES)) :]
+
+        def likeness(word: str) -> tuple[bool, float]:
+            ending = sum(model.prob(word + mark) for mark in ",." if word + mark in model)
+            return word.istitle() != typed.islower() and ending > 0, ending / (ending + model.prob(word))
+
+        drawn = model.sample_batch(_STAND_INS, before, max_tokens=1, seen_only=True, seed=seed, threads=1)
+        words = [word for each in drawn if (word := str(each).rstrip(_PAUSES)) and word + marks in model]
+        return [*before, max(words, key=likeness) + marks] if words else prompt.context
 
     def _read_prompt(self, prompt: str) -> _Prompt:
         if not isinstance(prompt, str):
@@ -213,11 +230,18 @@ def _read(corpus: Any, encoding: str, language: str) -> Iterator[str]:
     for item in [corpus] if is_file else corpus:
         if is_file or isinstance(item, os.PathLike):
             text = "".join(chunk for _, chunk in line_chunks(item, encoding))
-            yield from sentences_of([text], guess_layout(text), known)
+            try:
+                check_format(text[:100_000], name_of(item))
+            except ValueError:  # its remedies are those of Model.train
+                raise ValueError(f"{name_of(item)} holds JSON or an ARPA model; a writer needs plain text") from None
         elif isinstance(item, str):
-            yield " ".join(item.split())
+            text = item.strip()
         else:
             raise TypeError(f"a writer learns from files, or from sentences that are each a str, not from {item!r:.60}")
+        if isinstance(item, str) and not is_file and "\n" not in text:
+            yield " ".join(text.split())
+        else:
+            yield from sentences_of([text], guess_layout(text), known)
 
 
 def _well_formed(sentences: list[str]) -> tuple[list[str], bool]:
