@@ -105,3 +105,11 @@ def test_model_that_arpa_cannot_express_is_refused(name, path):
         Model.train(CORPUS_C, smoothing=name).save(path)
     assert path.read_text() == "precious"
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_long_words_among_short_ones(tmp_path):
+    lengths = [1, 15, 16, 17, 40, 100_000]
+    model = Model.train([f"{'a' * first} {'b' * second} c" for first in lengths for second in lengths], 3)
+    model.save(tmp_path / "model.arpa")
+    loaded = Model.load(tmp_path / "model.arpa")
+    assert [list(loaded.entries(n)) for n in (2, 3)] == [list(model.entries(n)) for n in (2, 3)]

@@ -227,6 +227,7 @@ cdef int _refuse_fields(size_t length, size_t position) except -1 with gil:
 
 cdef enum:
     NUMBER_BYTES = 32
+    SHORT_WORD = 16  # bytes that are copied whatever a word's length
 
 cdef double POWERS[23]
 POWERS[:] = [10.0 ** exponent for exponent in list(range(23))]
@@ -238,13 +239,13 @@ cdef class LineWriter:
 
     cdef Trie trie
     cdef object text, offsets
-    cdef Scratch lines
+    cdef Scratch lines, numbers
 
     def __cinit__(self, Trie trie not None, text, offsets):
         if len(offsets) != trie.size(0) + 1 or len(text) < int(offsets[-1]) + 16:
             raise ValueError("the spellings do not match the model")
         self.trie, self.text, self.offsets = trie, text, offsets
-        self.lines = Scratch()
+        self.lines, self.numbers = Scratch(), Scratch()
 
     def format(self, int depth, nodes):
         """The lines of some nodes, valid until the next call."""
@@ -259,33 +260,60 @@ cdef class LineWriter:
         cdef const Node* node
         cdef char* out
         cdef word_t word
-        reserve(self.lines, 0)
+        cdef Number* numbers = <Number*>reserve(self.numbers, 2 * count * sizeof(Number))
+        cdef size_t short_line = 2 * NUMBER_BYTES + width * (SHORT_WORD + 1), before = max(depth, 1) - 1
+        cdef const word_t* coming
+        reserve(self.lines, count * short_line)
         with nogil:
+            # A loop of their own lets several numbers' long chains of arithmetic overlap.
             for i in range(count):
-                prefetch(starts + words[min(i + AHEAD, count - 1) * width + depth])
                 node = node_at(&level, chosen[i])
-                length = 2 * NUMBER_BYTES
-                for column in range(width):
-                    word = words[i * width + column]
-                    if word == NO_WORD:
-                        with gil:
-                            raise ValueError("a hole is no n-gram")
-                    length += starts[word + 1] - starts[word] + 1
-                out = _write_number(<char*>reserve(self.lines, size + length) + size, node.logprob)
+                if node.word == NO_WORD:
+                    with gil:
+                        raise ValueError("a hole is no n-gram")
+                _spell_number(numbers + 2 * i, node.logprob)
+                if has_backoff:
+                    _spell_number(numbers + 2 * i + 1, node.backoff)
+            out = <char*>self.lines.data
+            for i in range(count):
+                coming = words + min(i + 2 * AHEAD, count - 1) * width
+                prefetch(starts + coming[depth])
+                prefetch(starts + coming[before])
+                coming = words + min(i + AHEAD, count - 1) * width
+                prefetch(text + starts[coming[depth]])
+                prefetch(text + starts[coming[before]])
+                out = _put_number(out, numbers + 2 * i)
                 for column in range(width):
                     word = words[i * width + column]
                     length = starts[word + 1] - starts[word]
                     out[0] = c" " if column else c"\t"
-                    memcpy(out + 1, text + starts[word], 16)
-                    if length > 16:
+                    memcpy(out + 1, text + starts[word], SHORT_WORD)
+                    if length > SHORT_WORD:
+                        size = out - <char*>self.lines.data
+                        out = <char*>reserve(self.lines, size + length + (count - i) * short_line) + size
                         memcpy(out + 1, text + starts[word], length)
                     out += length + 1
                 if has_backoff:
                     out[0] = c"\t"
-                    out = _write_number(out + 1, node.backoff)
+                    out = _put_number(out + 1, numbers + 2 * i + 1)
                 out[0] = c"\n"
-                size = out + 1 - <char*>self.lines.data
+                out += 1
+            size = out - <char*>self.lines.data
         return memoryview(self.lines.owner)[:size]
+
+
+cdef struct Number:
+    char text[19]
+    uint8_t length
+
+
+cdef inline void _spell_number(Number* number, float value) noexcept nogil:
+    number.length = _write_number(number.text, value) - number.text
+
+
+cdef inline char* _put_number(char* out, const Number* number) noexcept nogil:
+    memcpy(out, number, sizeof(Number))
+    return out + number.length
 
 
 cdef inline uint64_t _eight_digits(uint64_t number) noexcept nogil:
