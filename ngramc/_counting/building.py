@@ -19,7 +19,7 @@ from .sources import RowSource, Source, scatter_by_first_word, tally_first_words
 _PART_WORK = 1 << 16  # items built at once, which then stay in cache
 _LARGE_PART_WORK = 1 << 18
 _BRIEF_WORK = 1 << 20
-_MOST_SCATTERERS = 8  # each needs a cursor for every word
+_MOST_SCATTERERS = 16  # each needs a cursor for every word
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def with_markers_respelled(vocabulary: Vocabulary, stream: Indices, lowercase: b
     if not meanings:
         return vocabulary
     words = np.arange(vocabulary.size, dtype=np.uint32)
-    respelled, mapping = restricted(vocabulary, words, ~np.isin(words, list(meanings)))
+    respelled, mapping = restricted(vocabulary, ~np.isin(words, list(meanings)))
     mapping[list(meanings)] = mapping[list(meanings.values())]
     renumber(stream, 1, mapping, stream)
     return respelled

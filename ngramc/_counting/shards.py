@@ -42,8 +42,8 @@ class Shard:
         buffer.clear()
         if isinstance(vocabulary, IdCollector):
             return cls(stream, frequencies, vocabulary)
-        words = vocabulary.select(np.arange(vocabulary.size))
-        return cls(stream, frequencies, (spool.put(words.text), spool.put(words.offsets)))
+        text, offsets = vocabulary.spellings(np.arange(vocabulary.size))
+        return cls(stream, frequencies, (spool.put(text), spool.put(offsets)))
 
 
 def read_within_budget(
@@ -77,6 +77,7 @@ def text_input(
         totals.resize(pooled.size, refcheck=False)
         totals[numbers] += shard.frequencies.read()
         stored_numbers.append(spool.put(numbers))
+    builder.drop_table()  # before the sorted words get their own
     vocabulary, [mapping] = limited_vocabulary([pooled], [totals], limits, rules, workspace)
     del builder, pooled
     if isinstance(vocabulary, TextVocabulary) and vocabulary.table.nbytes > max(workspace.budget // 16, _SMALL_TABLE):

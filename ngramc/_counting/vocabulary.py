@@ -11,8 +11,9 @@ from .._runtime.workspace import Workspace
 from .._stores.trie import NO_SLOT
 from .._text.block import Block, TextRules
 from .._text.encoder import LITERAL, Encoder
-from .._text.vocabulary import MARKERS, UPPER_UNK, IdVocabulary, TextVocabulary, Vocabulary, VocabularyBuilder
+from .._text.vocabulary import MARKERS, UPPER_UNK, IdVocabulary, TextVocabulary, Vocabulary
 from .options import VocabularyLimits
+from .pooling import pool
 from .sources import tally_first_words
 from .token_buffers import TokenBuffer
 
@@ -34,70 +35,42 @@ def limited_vocabulary(
 ) -> tuple[Vocabulary, list[Indices]]:
     """The vocabularies' words within the limits, and each one's mapping. `frequencies` is read only if needed."""
     workspace.expect_words(max(vocabulary.size for vocabulary in vocabularies))
-    allowed: Iterable[Indices]
     if limits.listed is None:
-        pooled, order, mappings = pool(vocabularies, workspace)
-        allowed = (mapping[predictable(vocabulary)] for vocabulary, mapping in zip(vocabularies, mappings, strict=True))
+        pooled, size, mappings = pool(vocabularies, workspace)
+        chosen = np.ones(size, np.bool_) if pooled is not None else _known_ids(vocabularies, mappings, size)
     else:
         listed_vocabulary, listed = _read_listed(limits.listed, rules, vocabularies[0].holds_ids)
-        pooled, order, (*mappings, listed_mapping) = pool([*vocabularies, listed_vocabulary], workspace)
-        allowed = [listed_mapping[listed]]
-    workspace.expect_words(len(order))
+        pooled, size, (*mappings, listed_mapping) = pool([*vocabularies, listed_vocabulary], workspace)
+        chosen = np.zeros(size, np.bool_)
+        chosen[listed_mapping[listed]] = True
+    workspace.expect_words(size)
 
-    chosen = np.zeros(len(order), np.bool_)
-    for words in allowed:
-        chosen[words] = True
     if pooled is not None and (upper_unk := pooled.find(UPPER_UNK)) is not None:
         chosen[upper_unk], pooled.unk_spelling = False, UPPER_UNK
     if limits.needs_frequencies:
-        totals = np.zeros(len(order), np.int64)
+        totals = np.zeros(size, np.int64)
         for mapping, counts in zip(mappings, frequencies, strict=True):
-            totals[mapping[: len(counts)]] += counts.astype(np.int64)  # pooling may have added words since
-        _keep_frequent(chosen, totals, order, limits)
-    if isinstance(pooled, VocabularyBuilder):
-        pooled.drop_table()  # before the chosen words get their own
-    vocabulary, renumbering = restricted(pooled, order, chosen)
+            totals[mapping] += counts.astype(np.int64)
+        _keep_frequent(chosen, totals, limits)
+    if pooled is not None and chosen.all():
+        return pooled, mappings
+    vocabulary, renumbering = restricted(pooled, chosen)
     renumbering[renumbering == NO_SLOT] = vocabulary.unk
-    return vocabulary, [renumbering[mapping] for mapping in mappings]
+    return vocabulary, workspace.run(renumbering.take, mappings, sum(map(len, mappings)))
 
 
-def pool(
-    vocabularies: Sequence[Vocabulary], workspace: Workspace | None = None
-) -> tuple[TextVocabulary | None, Indices, list[Indices]]:
-    """The words of all (None for ids), their numbers in the standard order, and each vocabulary's mapping."""
-    if vocabularies[0].holds_ids:
-        size = max(vocabulary.size for vocabulary in vocabularies)
-        return None, np.arange(size, dtype=np.uint32), [_id_mapping(vocabulary, size) for vocabulary in vocabularies]
-    builders = [each for each in vocabularies if isinstance(each, VocabularyBuilder)]
-    if workspace is not None and len(builders) == len(vocabularies):
-        pooled, mappings = builders[0], _merged_in_pairs(builders, workspace)
-    else:
-        pooled = VocabularyBuilder(workspace.allocate if workspace else np.empty)
-        mappings = [pooled.add(vocabulary) for vocabulary in vocabularies]
-    return pooled, pooled.standard_order(), mappings
+def _known_ids(vocabularies: Sequence[Vocabulary], mappings: Sequence[Indices], size: int) -> Array:
+    known = np.zeros(size, np.bool_)
+    for vocabulary, mapping in zip(vocabularies, mappings, strict=True):
+        known[mapping[predictable(vocabulary)]] = True
+    return known
 
 
-def _merged_in_pairs(builders: Sequence[VocabularyBuilder], workspace: Workspace) -> list[Indices]:
-    """Add all the builders to the first, in parallel rounds. Those that take in others grow too."""
-    rounds, step = [], 1
-    while step < len(builders):
-        pairs = [(index - step, index) for index in range(step, len(builders), 2 * step)]
-        size = sum(builders[given].size for _, given in pairs)
-        rounds.append((pairs, workspace.run(lambda pair: builders[pair[0]].add(builders[pair[1]]), pairs, size)))
-        step *= 2
-    mappings = {0: np.arange(builders[0].size, dtype=np.uint32)}
-    for pairs, results in reversed(rounds):
-        mappings |= {
-            given: mappings[taker].take(numbers) for (taker, given), numbers in zip(pairs, results, strict=True)
-        }
-    return [mappings[index] for index in range(len(builders))]
-
-
-def restricted(words: TextVocabulary | None, order: Indices, chosen: Array) -> tuple[Vocabulary, Indices]:
-    """The chosen words and the markers, in `order`, and the mapping to them: NO_SLOT for the others."""
-    chosen[order[-len(MARKERS) :]] = True
-    kept = order[chosen[order]]
-    mapping = np.full(len(order), NO_SLOT, np.uint32)
+def restricted(words: TextVocabulary | None, chosen: Array) -> tuple[Vocabulary, Indices]:
+    """The chosen words and the markers, and the mapping to them: NO_SLOT for the others."""
+    chosen[-len(MARKERS) :] = True
+    kept = np.flatnonzero(chosen)
+    mapping = np.full(len(chosen), NO_SLOT, np.uint32)
     if words is None:
         mapping[kept] = kept
         return IdVocabulary(chosen[: -len(MARKERS)].astype(np.uint8)), mapping
@@ -112,14 +85,6 @@ def predictable(vocabulary: Vocabulary) -> Array:
         mask[: vocabulary.unk] = vocabulary.known
     mask[vocabulary.bos] = False
     return mask
-
-
-def _id_mapping(vocabulary: Vocabulary, size: int) -> Indices:
-    markers = [vocabulary.unk, vocabulary.bos, vocabulary.eos]
-    mapping = np.empty(vocabulary.size, np.uint32)
-    mapping[np.delete(np.arange(vocabulary.size), markers)] = np.arange(vocabulary.size - len(markers))
-    mapping[markers] = range(size - len(markers), size)
-    return mapping
 
 
 def _read_listed(tokens: Sequence[Token], rules: TextRules, holds_ids: bool) -> tuple[Vocabulary, Indices]:
@@ -140,11 +105,10 @@ def frequencies_in(buffer: TokenBuffer) -> Array:
     return frequencies
 
 
-def _keep_frequent(chosen: Array, frequencies: Array, order: Indices, limits: VocabularyLimits) -> None:
-    words = order[: -len(MARKERS)]
+def _keep_frequent(chosen: Array, frequencies: Array, limits: VocabularyLimits) -> None:
     if limits.min_count > 1:
         chosen &= frequencies >= limits.min_count
-    candidates = words[chosen[words]]
+    candidates = np.flatnonzero(chosen[: -len(MARKERS)])
     if limits.max_size is not None:
         chosen[candidates[np.argsort(-frequencies[candidates], kind="stable")[limits.max_size :]]] = False
 
@@ -158,12 +122,13 @@ def united_vocabulary(vocabularies: Sequence[Vocabulary]) -> tuple[Vocabulary, l
         raise ValueError("some of the models hold text and some hold ids; train them all on the same kind of token")
     for vocabulary in vocabularies:
         vocabulary.check()
-    pooled, order, mappings = pool(vocabularies)
+    with Workspace(1) as workspace:
+        pooled, size, mappings = pool(vocabularies, workspace)
     known = [predictable(each) | (np.arange(each.size) == each.bos) for each in vocabularies]
-    chosen = np.zeros(len(order), np.bool_)
+    chosen = np.zeros(size, np.bool_)
     for mapping, mask in zip(mappings, known, strict=True):
         chosen[mapping[mask]] = True
-    union, renumbering = restricted(pooled, order, chosen)
+    union, renumbering = restricted(pooled, chosen)
     return union, [
         np.where(mask, renumbering[mapping], np.uint32(NO_SLOT)) for mapping, mask in zip(mappings, known, strict=True)
     ]

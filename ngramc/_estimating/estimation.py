@@ -99,7 +99,7 @@ def with_estimator(model: Contents, smoothing: Smoothing, parameters: Parameters
 def without_other_words(vocabulary: Vocabulary, kept: Array) -> tuple[Vocabulary, Indices]:
     """The vocabulary of some words and the markers, and the mapping to it: NO_SLOT for the others."""
     words = vocabulary if isinstance(vocabulary, TextVocabulary) else None
-    return restricted(words, np.arange(vocabulary.size, dtype=np.uint32), kept.copy())
+    return restricted(words, kept.copy())
 
 
 def without_pruned(contents: Contents, kept: Array, workspace: Workspace) -> Contents:

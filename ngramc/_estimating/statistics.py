@@ -1,6 +1,9 @@
 """What estimators may ask of the counts, and the answers from a trie in memory."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +15,8 @@ from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._stores.counts import Counts
 from .._stores.trie import NO_SLOT
+
+Result = TypeVar("Result")
 
 
 class Statistics(ABC):
@@ -91,9 +96,22 @@ class TrieStatistics(Statistics):
             ranges.append((begin, end))
         return ranges
 
+    def _over_ranges(self, levels: int, function: Callable[[int, int, int], Result]) -> list[list[Result]]:
+        """By depth, `function(depth, start, stop)` for ranges of the first levels: about one range a thread in all."""
+        sizes, tasks = [self.trie.size(depth) for depth in range(levels)], []
+        for depth in reversed(range(levels)):
+            parts = max(sizes[depth] * self.workspace.threads // sum(sizes), 1)
+            cuts = [sizes[depth] * part // parts for part in range(parts + 1)]
+            tasks += [(depth, *span) for span in pairwise(cuts)]
+        results = self.workspace.run(lambda task: function(*task), tasks, sum(sizes))
+        return [
+            [result for task, result in zip(tasks, results, strict=True) if task[0] == depth] for depth in range(levels)
+        ]
+
     def histograms(self, adjusted: bool) -> list[list[int]]:
         counts = self.counts(adjusted)
-        histograms = self.workspace.run(Counts.histogram, counts, sum(map(len, counts)))
+        parts = self._over_ranges(self.order, lambda depth, *span: counts[depth].histogram(*span))
+        histograms: list[list[int]] = [np.sum(level, axis=0).tolist() for level in parts]
         for depth, histogram in enumerate(histograms):
             if depth and (unlisted := self.unlisted(depth - 1)) is not None:
                 histogram[1] += int(unlisted.to_array().sum())
@@ -106,10 +124,12 @@ class TrieStatistics(Statistics):
         With a cut-off, each occurrence after a word that is not listed counts as one more word.
         """
         suffixes, openings = self.suffixes, self._opening_ranges()
+        small = [self.workspace.allocate(self.trie.size(depth), np.uint8) for depth in range(self.order - 1)]
+        large = self._over_ranges(len(small), lambda at, *span: Counts.tally(suffixes[at + 1], small[at], *span))
 
         def adjust(depth: int) -> Counts:
-            raw, small = self._counts[depth], self.workspace.allocate(self.trie.size(depth), np.uint8)
-            distinct = Counts.tally(suffixes[depth + 1], small)
+            raw = self._counts[depth]
+            distinct = Counts(small[depth], *map(np.concatenate, zip(*large[depth], strict=True)))
             if self.contents.has_cutoff:
                 listed = left_sums(self.trie, depth, self._counts[depth + 1], suffixes[depth + 1])
                 return Counts.from_array(distinct.to_array() + shortfall(raw, listed))

@@ -6,6 +6,9 @@ from .._runtime.base cimport AHEAD, Scratch, address, prefetch, reserve, writabl
 
 import numpy as np
 
+cdef enum:
+    BATCH = 2048
+
 
 @cython.final
 cdef class Counts:
@@ -26,28 +29,37 @@ cdef class Counts:
         return Counts(small, large.astype(np.uint32), values[large].astype(np.uint64))
 
     @staticmethod
-    def tally(nodes, small):
-        """How often each node occurs in `nodes`. `small` is zeroed room for the result."""
-        cdef size_t i, node, carry_count = 0, count = len(nodes), size = len(small)
+    def tally(nodes, small, node_t first, node_t stop):
+        """Count how often each node of a range occurs in `nodes`. `small` is zeroed room for the whole level.
+
+        Returns the range's large nodes and their values.
+        """
+        cdef size_t i, found, start = 0, carry_count = 0, count = len(nodes)
         cdef const node_t* source = <const node_t*>address(nodes, count * sizeof(node_t))
-        cdef uint8_t* tallies = <uint8_t*>writable_address(small, size)
+        cdef uint8_t* tallies = <uint8_t*>writable_address(small, max(first, stop))
+        cdef node_t node, size = max(first, stop) - first
+        cdef node_t batch[BATCH]
         cdef Scratch carries = Scratch()
         reserve(carries, 0)
         with nogil:
-            for i in range(count):
-                prefetch(tallies + min(<size_t>source[min(i + 2 * AHEAD, count - 1)], size))
-                node = source[i]
-                if node >= size:
-                    continue
-                tallies[node] += 1
-                if tallies[node] == LARGE:
-                    tallies[node] = 0
-                    (<node_t*>reserve(carries, (carry_count + 1) * sizeof(node_t)))[carry_count] = node
-                    carry_count += 1
+            while start < count:
+                found = 0
+                for i in range(start, min(start + BATCH, count)):  # with no branch to mispredict
+                    node = batch[found] = source[i]
+                    found += <node_t>(node - first) < size
+                for i in range(found):
+                    prefetch(tallies + batch[min(i + 2 * AHEAD, found - 1)])
+                    node = batch[i]
+                    tallies[node] += 1
+                    if tallies[node] == LARGE:
+                        tallies[node] = 0
+                        (<node_t*>reserve(carries, (carry_count + 1) * sizeof(node_t)))[carry_count] = node
+                        carry_count += 1
+                start += BATCH
         large, times = np.unique(np.frombuffer(carries.owner, np.uint32, carry_count), return_counts=True)
         values = times.astype(np.uint64) * np.uint64(LARGE) + small[large]
         small[large] = LARGE
-        return Counts(small, large, values)
+        return large, values
 
     def adjusted(self, Counts raw not None, size_t begin, size_t end):
         """Turn continuation counts into Kneser-Ney's adjusted counts, overwriting `small`.
@@ -103,14 +115,14 @@ cdef class Counts:
                     total[i] += count_at(self, node)
         return totals
 
-    def histogram(self):
-        """How many nodes have each count below 255."""
+    def histogram(self, size_t start=0, size_t stop=-1):
+        """How many nodes of a range have each count below 255."""
         cdef count_t lanes[4][256]  # most counts are 1, and one counter would make them wait for each other
         cdef size_t i
         with nogil:
             for i in range(4 * 256):
                 lanes[i % 4][i // 4] = 0
-            for i in range(self.size):
+            for i in range(start, min(stop, self.size)):
                 lanes[i % 4][self.bytes[i]] += 1
         return [lanes[0][i] + lanes[1][i] + lanes[2][i] + lanes[3][i] for i in range(<size_t>LARGE)]
 

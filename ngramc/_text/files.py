@@ -185,14 +185,18 @@ def _checked(source: TextSource, encoding: str, lenient: bool) -> Iterator[tuple
 def _decoded(source: TextSource, encoding: str, name: str) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(text_codec(encoding))("ngramc-mark")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    at_start = True
+    at_start, unfinished = True, b""
     with opened(source) as file:
         for size in piece_sizes():
             with reading(name):
                 piece = file.read(size)
                 if at_start and not isinstance(piece, str):
                     _refuse_binary(piece, name)
-                text = piece if isinstance(piece, str) else decoder.decode(piece, not piece)
+                if isinstance(piece, str):
+                    text = piece
+                else:  # ending at a line end, where there is one, spares two copies of the wider decoded text
+                    cut = piece.rfind(b"\n") + 1 or len(piece)
+                    text, unfinished = decoder.decode(unfinished + memoryview(piece)[:cut], not piece), piece[cut:]
             text = newlines.decode(text, not piece)
             if at_start and text:
                 text, at_start = text.removeprefix("\ufeff"), False

@@ -355,24 +355,37 @@ cdef class TextVocabulary(Vocabulary):
 
     def select(self, words):
         """The vocabulary of the given word indices, markers among them, numbered in the order given."""
-        words = np.ascontiguousarray(words, np.uint32)
+        selected = TextVocabulary(*self.spellings(words), None, self.allocate)
+        selected.unk_spelling = self.unk_spelling
+        return selected
+
+    def spellings(self, words):
+        """The text and the offsets of the given word indices."""
+        words = _checked_words(self, words)
         cdef Py_ssize_t i, count = len(words)
-        if count and words.max() >= self.size:
-            raise IndexError("a word is outside the vocabulary")
         cdef const word_t* chosen = <const word_t*>address(words, 0)
         offsets = np.zeros(count + 1, np.uint32)
         cdef uint32_t* starts = <uint32_t*>writable_address(offsets, 0)
-        for i in range(count):
-            starts[i + 1] = starts[i] + self.starts[chosen[i] + 1] - self.starts[chosen[i]]
+        with nogil:
+            for i in range(count):
+                starts[i + 1] = starts[i] + self.starts[chosen[i] + 1] - self.starts[chosen[i]]
         text = self.allocate(<size_t>starts[count] + PADDING, np.uint8)
         text[starts[count]:] = 0
         cdef uint8_t* target = <uint8_t*>writable_address(text, 0)
         with nogil:
             for i in range(count):
                 memcpy(target + starts[i], self.bytes + self.starts[chosen[i]], starts[i + 1] - starts[i])
-        selected = TextVocabulary(text, offsets, None, self.allocate)
-        selected.unk_spelling = self.unk_spelling
-        return selected
+        return text, offsets
+
+    def sort_keys(self):
+        """For each word, a number from its first bytes that never falls along the standard order, markers aside."""
+        keys = np.empty(self.size, np.uint32)
+        cdef uint32_t* out = <uint32_t*>writable_address(keys, 0)
+        cdef word_t word
+        with nogil:
+            for word in range(self.size):
+                out[word] = key_in(_sort_item(self, word, 0))
+        return keys
 
     def standard_order(self):
         """The word indices sorted by their tokens' bytes, markers last, so that no model depends on input order."""
@@ -402,6 +415,13 @@ cdef class TextVocabulary(Vocabulary):
         return np.concatenate([words.astype(np.uint32), markers])
 
 
+cdef _checked_words(Vocabulary vocabulary, words):
+    words = np.ascontiguousarray(words, np.uint32)
+    if len(words) and words.max() >= vocabulary.size:
+        raise IndexError("a word is outside the vocabulary")
+    return words
+
+
 def join_spellings(spellings):
     """Byte strings as a vocabulary stores them: the text, and the offsets."""
     spellings = list(spellings)
@@ -409,6 +429,17 @@ def join_spellings(spellings):
     if offsets[-1] >= 2**32:
         _refuse_growth()
     return np.frombuffer(b"".join(spellings) + bytes(PADDING), np.uint8), offsets.astype(np.uint32)
+
+
+def concatenate_spellings(parts):
+    """One text and its offsets, from several of each."""
+    texts = [text[:-PADDING] for text, _ in parts]
+    starts = np.cumsum([0, *map(len, texts)], dtype=np.uint64)
+    if starts[-1] >= 2**32 or sum([len(offsets) - 1 for _, offsets in parts]) >= WORD_LIMIT:
+        _refuse_growth()
+    starts = starts.astype(np.uint32)
+    moved = [offsets[:-1] + start for (_, offsets), start in zip(parts, starts)]
+    return np.concatenate([*texts, np.zeros(PADDING, np.uint8)]), np.concatenate([*moved, starts[-1:]])
 
 
 cdef struct Tie:  # a range of words whose first `length` bytes are the same
@@ -471,19 +502,21 @@ cdef class VocabularyBuilder(TextVocabulary):
         self.table = np.zeros((1, 4), np.uint32)
         self.slots, self.slot_count = <Slot*>writable_address(self.table, sizeof(Slot)), 1
 
-    def add(self, TextVocabulary other not None):
-        """Add another vocabulary's tokens, and return their word indices here."""
-        cdef Span span_group[GROUP]
-        cdef word_t first = 0, word, stop
+    def add(self, TextVocabulary other not None, words=None):
+        """Add some of another vocabulary's words, by default all, and return their word indices here."""
         if other.unk_spelling != "<unk>":
             self.unk_spelling = other.unk_spelling
-        numbers = np.empty(other.size, np.uint32)
-        cdef word_t* words = <word_t*>writable_address(numbers, 0)
+        words = np.arange(other.size, dtype=np.uint32) if words is None else _checked_words(other, words)
+        cdef Span spans[GROUP]
+        cdef size_t first = 0, i, group, count = len(words)
+        cdef const word_t* given = <const word_t*>address(words, 0)
+        numbers = np.empty(count, np.uint32)
+        cdef word_t* out = <word_t*>writable_address(numbers, 0)
         with nogil:
-            while first < other.size:
-                stop = min(first + GROUP, other.size)
-                for word in range(first, stop):
-                    span_group[word - first] = Span(other.starts[word], other.starts[word + 1])
-                self.look_up(other.bytes, span_group, stop - first, words + first)
-                first = stop
+            while first < count:
+                group = min(count - first, <size_t>GROUP)
+                for i in range(group):
+                    spans[i] = Span(other.starts[given[first + i]], other.starts[given[first + i] + 1])
+                self.look_up(other.bytes, spans, group, out + first)
+                first += group
         return numbers
