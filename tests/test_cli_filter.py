@@ -79,6 +79,13 @@ def test_the_score_goes_into_each_record(shell, figures):
     )
 
 
+def test_a_new_score_changes_nothing_else(shell, figures):
+    others = b'"n":1e400,"p":0.1234567890123456789012,"m":{"ppl":[1,"}"]},"u":"\xe9","big":' + b"9" * 5000
+    record = b'{ "ppl" : %b,' + others + b',"text":' + json.dumps(TEXTS[0]).encode() + b',"ppl":%b }\n'
+    score = repr(float(figures[0])).encode()
+    assert shell(f"{FILTER} --score-field ppl", stdin=record % (b'{"a": 1}', b"null")).out == record % (score, score)
+
+
 @pytest.mark.parametrize("keep", ["--keep 100%", "--max-perplexity inf", "--max-perplexity 1 --invert"])
 def test_bad_records_are_skipped_on_request(shell, keep):
     good = [b'{"text": "w0 w1"}\n', b'{"text": "w2"}\n']
@@ -145,6 +152,27 @@ def test_parquet_is_filtered_into_parquet(shell, figures):
     assert "kept.parquet" in shell.error(f"{FILTER} a.parquet --keep 50%")
     assert "other columns" in shell.error(f"{FILTER} a.parquet kept.parquet --keep 50% --output o.parquet")
     assert "apart" in shell.error(f"{FILTER} a.parquet crawl.jsonl --keep 50% --output o.parquet")
+
+
+def test_parquet_keeps_its_metadata_and_types(shell, figures):
+    arrow, parquet = pytest.importorskip("pyarrow", "21"), pytest.importorskip("pyarrow.parquet")
+    columns = [arrow.array(TEXTS, arrow.string_view()), arrow.array(range(30)), arrow.array(range(30, 60))]
+    parquet.write_table(arrow.table(columns, ["text", "id", "id"], metadata={"labels": "a b"}), "a.parquet")
+    shell(f"{FILTER} a.parquet --keep 50% --score-field ppl --output kept.parquet")
+    with parquet.ParquetFile("kept.parquet") as file:
+        kept, best = file.read(), sorted(np.argsort(figures)[:15])
+    assert kept.schema.metadata == {b"labels": b"a b"}
+    expected = [(TEXTS[row], row, row + 30, figures[row]) for row in best]
+    assert list(zip(*(column.to_pylist() for column in kept.columns), strict=True)) == expected
+
+
+def test_a_row_that_is_not_utf8_is_a_bad_record(shell):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    texts = arrow.array([b"w0", b"\xff", None, b"w1"]).view(arrow.string())
+    parquet.write_table(arrow.table({"text": texts}), "a.parquet")
+    assert "a.parquet, row 2: bytes that are not UTF-8" in shell.error(f"{FILTER} a.parquet --scores")
+    shell(f"{FILTER} a.parquet --skip-bad --keep 1 --output kept.parquet")
+    assert parquet.read_table("kept.parquet")["text"].to_pylist() == ["w0", "w1"]
 
 
 def test_subwords_on_the_command_line(shell, figures):

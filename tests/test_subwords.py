@@ -5,6 +5,7 @@ import pickle
 import random
 import sys
 from pydoc_data.topics import topics
+from unittest.mock import Mock
 
 import pytest
 import web_reference as reference
@@ -175,6 +176,14 @@ def test_the_pieces_are_hugging_faces(tmp_path, kind, is_cached):
     assert model.sample(temperature=0) == "the unhashable dictionary"
     if is_cached:
         assert model.sample("the", temperature=0) == " unhashable dictionary"
+
+
+def test_hugging_face_works_on_the_calling_thread(tmp_path):
+    hugging_face("bytes").save(str(tmp_path / "tokenizer.json"))
+    library, texts = Subwords(tmp_path / "tokenizer.json")._segmenter.library, list(map(str.encode, ENGLISH))
+    library._tokenizer = spy = Mock(wraps=library._tokenizer)
+    library.segment(texts[:5])
+    assert [len(call.args[0]) for call in spy.encode_batch.call_args_list] == [1] * 5  # a batch goes to every core
 
 
 def test_it_trains_and_scores_as_on_text_in_pieces(model, processor, tmp_path):

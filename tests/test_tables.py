@@ -89,3 +89,18 @@ def test_a_field_holds_documents_whose_lines_are_sentences(tmp_path, name, field
     with pytest.raises((ValueError, OSError)):
         Model.train(iter([path]), field=field, output=path)
     assert path.read_bytes() == before
+
+
+def test_dask_reads_parquet_files(tmp_path):
+    on_dask, pandas = pytest.importorskip("ngramc.distributed"), pytest.importorskip("pandas")
+    pytest.importorskip("dask.dataframe")
+    table = pandas.DataFrame({"text": VALUES, "id": range(len(VALUES))})
+    table[:30].to_parquet(tmp_path / "a.parquet")
+    table[30:].to_parquet(tmp_path / "b.parquet")
+    files, figures = tmp_path / "*.parquet", document_perplexities(MODEL, VALUES)
+    kept = on_dask.filter(MODEL, files, field="text", max_perplexity=np.nanmedian(figures))
+    assert kept.compute(scheduler="sync")["id"].tolist() == np.flatnonzero(figures <= np.nanmedian(figures)).tolist()
+    scores = on_dask.score(MODEL, files, field="text").compute(scheduler="sync")
+    np.testing.assert_array_equal(scores, MODEL.score_batch(table["text"]))
+    with pytest.raises(ValueError, match="column"):
+        on_dask.score(MODEL, files)

@@ -1,11 +1,15 @@
 """Find a document's text in a line of JSON, or in a record that is already parsed."""
 
 import json
+import re
 from collections.abc import Mapping
+from typing import cast
 
 from .._runtime.errors import Message, Option, Remedy
 
 _ONE_A_LINE = Remedy("; ", Option("field="), " needs one object a line")
+_SEPARATORS = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder(parse_int=str)  # `int` refuses very long numbers
 
 
 def is_json_object(line: str) -> bool:
@@ -45,3 +49,23 @@ def value_of(record: object, field: str) -> object:
             raise ValueError(f"no field {field!r}" + (f"; there are {', '.join(keys)}" if keys else ""))
         value = value[key]
     return value
+
+
+def with_value(line: bytes, key: str, value: str) -> bytes | None:
+    """A valid JSON object with a key's value replaced, or None if it has no such key.
+
+    Parsing the record and writing it again would round its other numbers.
+    """
+    text = line.decode("utf-8", "surrogateescape")
+
+    def next_item(position: int) -> int:
+        return cast("re.Match[str]", _SEPARATORS.match(text, position)).end()
+
+    around, copied, end = [], 0, text.index("{") + 1
+    while text[start := next_item(end)] != "}":
+        name, end = _DECODER.raw_decode(text, start)
+        _, end = _DECODER.raw_decode(text, start := next_item(end))
+        if name == key:
+            around.append(text[copied:start])
+            copied = end
+    return value.join([*around, text[copied:]]).encode("utf-8", "surrogateescape") if around else None

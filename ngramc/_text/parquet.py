@@ -7,6 +7,7 @@ from .._runtime.extras import import_extra
 from .file_kinds import kind_of
 from .files import first_bytes, reading
 
+PARQUET_SUFFIXES = (".parquet", ".pq")
 _BATCH_BYTES = 1 << 18
 _MOST_ROWS = 4096
 

@@ -77,7 +77,18 @@ def documents_in_rows(rows: Rows, field: str, skips_bad: bool = False) -> Docume
             raise ValueError(f"the field {field!r} holds {reprlib.repr(value)}, not text")
         return value
 
-    return _documents(rows.batch[column].to_pylist(), read, f"{rows.name}, row", rows.first_row, skips_bad)
+    def read_cell(cell: Any) -> str | None:
+        try:
+            return read(cell.as_py())
+        except UnicodeDecodeError:
+            raise ValueError("bytes that are not UTF-8") from None
+
+    cells, place = rows.batch[column], f"{rows.name}, row"
+    try:
+        values = cells.to_pylist()
+    except UnicodeDecodeError:  # find the row
+        return _documents(list(cells), read_cell, place, rows.first_row, skips_bad)
+    return _documents(values, read, place, rows.first_row, skips_bad)
 
 
 def _documents(

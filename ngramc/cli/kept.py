@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from .._formats.saving import COMPRESSIONS
 from .._runtime.extras import import_extra
 from .._text import parquet
+from .._text.json_lines import with_value
 from .documents import as_json_lines, raw_lines
 from .measures import Measured
 from .outputs import is_terminal, send, writing
@@ -24,7 +25,6 @@ from .terminal import visible_lines
 
 Writer = Callable[[Measured, NDArray[np.bool_]], None]  # is told which of the records to write
 
-_PARQUET_SUFFIXES = (".parquet", ".pq")
 _ROW_GROUP_BYTES = 32 << 20
 
 
@@ -41,12 +41,12 @@ def common_schema(names: Sequence[str], output: str) -> Any:
     """The columns of Parquet files, or None for text. Refuses inputs that cannot go into this one output."""
     tables = list(filter(parquet.is_parquet, names))
     if not tables:
-        if output.lower().endswith(_PARQUET_SUFFIXES):
+        if output.lower().endswith(parquet.PARQUET_SUFFIXES):
             raise ValueError(f"lines are written as lines, but {output} names Parquet; give --output another name")
         return None
     if len(tables) < len(names):
         raise ValueError(f"{tables[0]} is Parquet, and other inputs are not; filter them apart")
-    if not output.lower().endswith(_PARQUET_SUFFIXES):
+    if not output.lower().endswith(parquet.PARQUET_SUFFIXES):
         raise ValueError("rows of Parquet are written as Parquet; name a file, such as --output kept.parquet")
     schema = parquet.schema_of(tables[0])
     for name in tables[1:]:
@@ -86,37 +86,40 @@ class _PassingThrough:
 
 def _write_scored(write: Callable[[bytes], object], field: str, measured: Measured, keep: NDArray[np.bool_]) -> None:
     def scored(line: bytes, figure: float) -> bytes:
-        score = figure if math.isfinite(figure) else None
-        if any(key in line for key in keys) and field in (record := json.loads(line.decode("utf-8-sig", "replace"))):
-            return _json(record | {field: score}) + b"\n"
+        score = repr(figure) if math.isfinite(figure) else "null"
         unclosed = line.removeprefix(codecs.BOM_UTF8).rpartition(b"}")[0]  # nothing, in a blank line
-        return unclosed and b"%b, %b: %b}\n" % (unclosed, keys[0], b"null" if score is None else b"%r" % score)
+        if any(key in unclosed for key in keys) and (replaced := with_value(unclosed + b"}\n", field, score)):
+            return replaced
+        return unclosed and b"%b, %b: %b}\n" % (unclosed, keys[0], score.encode())
 
-    keys = list(dict.fromkeys([_json(field), json.dumps(field).encode()]))
+    as_is = json.dumps(field, ensure_ascii=False).encode("utf-8", "backslashreplace")  # JSON's escape for a surrogate
+    keys = list(dict.fromkeys([as_is, json.dumps(field).encode()]))
     lines = compress(as_json_lines(measured.records).lines, keep)
     write(b"".join(map(scored, lines, measured.figures[keep].tolist())))
-
-
-def _json(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace")  # JSON's escape for a surrogate
 
 
 @contextmanager
 def _row_writer(file: BinaryIO, schema: Any, score_field: str | None) -> Iterator[Writer]:
     arrow = import_extra("pyarrow", "Parquet")
-    if score_field is not None:
-        schema = arrow.schema([*(each for each in schema if each.name != score_field), (score_field, arrow.float64())])
+    copied = [index for index, name in enumerate(schema.names) if name != score_field]
+    if score_field is not None:  # the metadata holds pandas' index and the labels of `datasets`
+        schema = arrow.schema([*map(schema.field, copied), (score_field, arrow.float64())], schema.metadata)
     pending: list[Any] = []
     size = 0
 
     def add(measured: Measured, keep: NDArray[np.bool_]) -> None:
         nonlocal size
         assert isinstance(measured.records, parquet.Rows)
-        batch = measured.records.batch
-        scores = arrow.array(measured.figures, mask=np.isnan(measured.figures))
-        columns = [scores if name == score_field else batch[name] for name in schema.names]
-        pending.append(arrow.Table.from_arrays(columns, schema=schema).filter(keep))
-        size += pending[-1].nbytes + 1024  # an empty table takes room too
+        columns = measured.records.batch.select(copied).columns
+        if score_field is not None:
+            columns.append(arrow.array(measured.figures, mask=np.isnan(measured.figures)))
+        table = arrow.Table.from_arrays(columns, schema=schema)
+        try:
+            table = table.filter(keep)
+        except NotImplementedError:  # Arrow cannot filter some types, such as string_view
+            table = arrow.concat_tables([table.slice(0, 0), *(table.slice(row, 1) for row in np.flatnonzero(keep))])
+        pending.append(table)
+        size += table.get_total_buffer_size() + 1024  # an empty table takes room too
         if size > _ROW_GROUP_BYTES:
             flush()
 

@@ -16,9 +16,11 @@ import dask
 import dask.bag
 
 from .._formats.mapping import SMALL_FILE
+from .._runtime.extras import import_extra
 from .._runtime.types import Array, FilePath, Floats
 from .._text.columns import Column
 from .._text.json_lines import text_in_line, value_of
+from .._text.parquet import PARQUET_SUFFIXES
 from ..model import Model
 from ..tasks import document_perplexities
 from . import _shards
@@ -38,8 +40,8 @@ def score(
 ) -> Any:
     """The log10 probability of each sentence, in order and blank ones too, as a lazy Dask collection.
 
-    Files (a sentence a line) and bags give a bag; series and data frames give a series. `field` names the
-    text in a data frame, in a bag of mappings, or in lines of JSON.
+    Files (a sentence a line) and bags give a bag; series, data frames and Parquet files give a series. `field` names
+    the text in a data frame or Parquet file, in a bag of mappings, or in lines of JSON.
     """
     collection, scores = _collection(sentences, field, encoding), partial(_scores, bos=bos, eos=eos, field=field)
     if isinstance(collection, dask.bag.Bag):
@@ -87,6 +89,11 @@ def _shared(model: Model | FilePath) -> Any:
 def _collection(given: Any, field: str | None, encoding: str) -> Any:
     if not dask.is_dask_collection(given):
         files = _shards.file_sizes(given)
+        if all(path.lower().endswith(PARQUET_SUFFIXES) for path, _ in files):
+            for needed in "pandas", "pyarrow":
+                import_extra(needed, "Parquet on Dask")
+            frames = import_extra("dask.dataframe", "Parquet on Dask")
+            return _collection(frames.read_parquet([path for path, _ in files]), field, encoding)
         for path, _ in files:
             if field is None and {".json", ".jsonl", ".ndjson"} & {*Path(path).suffixes}:
                 raise ValueError(f'{path} holds lines of JSON; name the text in them, such as field="text"')

@@ -162,13 +162,14 @@ class _HuggingFace:
             self._tokenizer.model.dropout = None
 
     def segment(self, texts: list[bytes]) -> list[bytes]:
+        # A batch of one text releases the GIL, and stays on this thread. A larger one would take every core.
+        encode = self._tokenizer.encode_batch
         try:
-            encodings = self._tokenizer.encode_batch(list(map(bytes.decode, texts)), add_special_tokens=False)
+            return [" ".join(encode([text.decode()], add_special_tokens=False)[0].tokens).encode() for text in texts]
         except MemoryError:
             raise
         except Exception as error:
             raise ValueError(f"the tokenizer.json cannot segment this text: {error}") from error
-        return [" ".join(encoding.tokens).encode() for encoding in encodings]
 
     segment_plain = segment
 
