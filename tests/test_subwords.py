@@ -183,7 +183,7 @@ def test_hugging_face_works_on_the_calling_thread(tmp_path):
     library, texts = Subwords(tmp_path / "tokenizer.json")._segmenter.library, list(map(str.encode, ENGLISH))
     library._tokenizer = spy = Mock(wraps=library._tokenizer)
     library.segment(texts[:5])
-    assert [len(call.args[0]) for call in spy.encode_batch.call_args_list] == [1] * 5  # a batch goes to every core
+    assert [len(call.args[0]) for call in spy.encode_batch.call_args_list] == [1]  # a batch goes to every core
 
 
 def test_it_trains_and_scores_as_on_text_in_pieces(model, processor, tmp_path):

@@ -5,7 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -162,14 +162,17 @@ class _HuggingFace:
             self._tokenizer.model.dropout = None
 
     def segment(self, texts: list[bytes]) -> list[bytes]:
-        # A batch of one text releases the GIL, and stays on this thread. A larger one would take every core.
-        encode = self._tokenizer.encode_batch
+        # A batch of several inputs would take every core. One input stays on this thread, without the GIL, and
+        # the library segments each part of a pretokenized input as it would that part alone.
+        parts = list(map(bytes.decode, texts))
         try:
-            return [" ".join(encode([text.decode()], add_special_tokens=False)[0].tokens).encode() for text in texts]
+            [encoding] = self._tokenizer.encode_batch([parts], is_pretokenized=True, add_special_tokens=False)
         except MemoryError:
             raise
         except Exception as error:
             raise ValueError(f"the tokenizer.json cannot segment this text: {error}") from error
+        tokens, starts = encoding.tokens, np.searchsorted(encoding.word_ids, np.arange(len(texts) + 1))
+        return [" ".join(tokens[start:end]).encode() for start, end in pairwise(starts.tolist())]
 
     segment_plain = segment
 
