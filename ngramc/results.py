@@ -53,13 +53,9 @@ class Evaluation:
     @classmethod
     def from_totals(cls, totals: "Totals", sentences: int, matches: tuple[int, ...]) -> "Evaluation":
         logprob, tokens, oov = totals.logprob, sum(matches), totals.oov
-        perplexity, without_oov, without_zero_probs = perplexity_of(
-            np.array([logprob, totals.of_possible + totals.of_zero_probs, totals.of_possible]),
-            np.array([tokens, tokens - oov, tokens - oov - totals.zero_probs]),
-        ).tolist()
         return cls(
-            perplexity=perplexity,
-            perplexity_without_oov=without_oov,
+            perplexity=_perplexity(logprob, tokens),
+            perplexity_without_oov=_perplexity(totals.of_possible + totals.of_zero_probs, tokens - oov),
             cross_entropy=-logprob / tokens * math.log2(10),
             logprob=logprob,
             tokens=tokens,
@@ -67,7 +63,7 @@ class Evaluation:
             sentences=sentences,
             matches=matches,
             zero_probs=totals.zero_probs,
-            perplexity_without_zero_probs=without_zero_probs,
+            perplexity_without_zero_probs=_perplexity(totals.of_possible, tokens - oov - totals.zero_probs),
         )
 
 
@@ -98,3 +94,11 @@ def perplexity_of(logprob: float | NDArray[np.float64], tokens: int | NDArray[np
     """NaN where there are no tokens."""
     with np.errstate(all="ignore"):
         return np.asarray(np.power(10.0, -np.divide(logprob, tokens)))
+
+
+def _perplexity(logprob: float, tokens: int) -> float:
+    """`perplexity_of` for one number, where NumPy would take longer than scoring a few sentences."""
+    try:
+        return math.pow(10, -logprob / tokens) if tokens else math.nan
+    except OverflowError:
+        return math.inf

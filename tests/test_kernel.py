@@ -10,6 +10,7 @@ import pytest
 from conftest import random_corpus
 
 from ngramc import Model
+from ngramc.results import Evaluation, Totals
 
 CORPUS = random_corpus(2, sentences=1500, words=2000, max_length=20)
 
@@ -147,3 +148,11 @@ def test_no_window_leaves_a_damaged_array(tmp_path, compact, seed):
         assert 1 <= model.token_scores_batch(lines).length.min() <= model.order
     for line in lines[:50]:
         assert len(stepped(model, model.tokenize(line))) == len(model.token_scores(line)) - 1
+
+
+def test_an_evaluation_of_extreme_totals():
+    beyond_floats = Evaluation.from_totals(Totals(of_possible=-400.0), 1, (1,))
+    assert beyond_floats.perplexity == math.inf
+    all_unknown = Evaluation.from_totals(Totals(of_oov=-4.0, oov=2), 1, (2,))
+    assert all_unknown.perplexity == 100
+    assert math.isnan(all_unknown.perplexity_without_oov)

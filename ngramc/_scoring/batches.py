@@ -1,6 +1,7 @@
 """Score many sentences, a block to a thread."""
 
 import math
+import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -58,28 +59,29 @@ def token_scores(scorer: Scorer, sentences: Iterable[Sentence], framing: int, th
 def evaluate(
     model: Scorer, corpus: Corpus, count_hits: HitCounter | None, encoding: str, threads: int | None
 ) -> Evaluation:
-    def hits_in(block: Block | None) -> Array:
-        return np.array(count_hits(block) if count_hits and block else (0, 0))
+    def hits_in(block: Block | None) -> tuple[int, int]:
+        return count_hits(block) if count_hits and block else (0, 0)
 
-    def measure(part: Block | Window) -> tuple[Summary, list[int]]:
+    def measure(part: Block | Window) -> tuple[Summary, tuple[int, int]]:
         if isinstance(part, Window):
-            return window_summary(model, part, AS_CORPUS), (hits_in(part.block) - hits_in(part.overlap)).tolist()
-        return block_summary(model, part, AS_CORPUS), hits_in(part).tolist()
+            hits, repeated = hits_in(part.block), hits_in(part.overlap)
+            return window_summary(model, part, AS_CORPUS), (hits[0] - repeated[0], hits[1] - repeated[1])
+        return block_summary(model, part, AS_CORPUS), hits_in(part)
 
     totals = Totals()
     sentences = hits_at_one = hits_at_k = 0
-    matches = np.zeros(model._store.order, np.int64)
+    matches = (0,) * model._store.order
     blocks = corpus_parts(corpus, model._rules, model._vocabulary, encoding)
     with Workers(threads) as workers:
         for part, hits in workers.stream(measure, blocks):
             totals = totals.plus(part[0])
             sentences += part[1]
-            matches += part[2]
+            matches = tuple(map(operator.add, matches, part[2]))
             hits_at_one += hits[0]
             hits_at_k += hits[1]
     if not sentences:
         raise EmptyCorpusError.of("the corpus")
-    result = Evaluation.from_totals(totals, sentences, tuple(matches.tolist()))
+    result = Evaluation.from_totals(totals, sentences, matches)
     warn_if_mostly_unknown(result.oov, result.tokens - sentences)
     if count_hits is None:
         return result

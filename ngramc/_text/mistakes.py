@@ -73,14 +73,18 @@ def warn_if_mostly_unknown(unknown: int, tokens: int) -> None:
 
 
 def _is_name(text: str) -> bool:
-    import glob
-
     if "\0" in text:
         return False
     if os.path.isfile(text) or re.search(_NAME_ENDING, text):
         return True
-    folder = os.path.dirname(text).strip("./\\") and os.path.dirname(text)
-    return os.path.isdir(folder) or (text.count("*") == 1 and len(text) > 2 and any(glob.iglob(text)))
+    folder = os.path.dirname(text)
+    if folder.strip("./\\") and os.path.isdir(folder):
+        return True
+    if text.count("*") != 1 or len(text) < 3:
+        return False
+    import glob
+
+    return any(glob.iglob(text))
 
 
 def _is_name_alone(text: str) -> bool:
