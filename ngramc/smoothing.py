@@ -30,6 +30,7 @@ __all__ = [
 ]
 
 
+# A subclass that adds no parameter needs no decorator, and each would add a millisecond to start-up.
 @dataclass(frozen=True)
 class Smoothing:
     """The base of every estimator."""
@@ -49,7 +50,6 @@ class Smoothing:
         object.__setattr__(self, parameter, tuple(map(float, values)) if is_list else float(given))
 
 
-@dataclass(frozen=True)
 class MLE(Smoothing):
     """Maximum likelihood: c / C. A context that was never seen gives way to its longest seen suffix."""
 
@@ -67,7 +67,6 @@ class AddK(Smoothing):
         self._check("k", "from 1e-100 to 1e100", lambda k: 1e-100 <= k <= 1e100, by_order=False)
 
 
-@dataclass(frozen=True)
 class Laplace(Smoothing):
     """Add-k with k = 1."""
 
@@ -101,7 +100,6 @@ class _Interpolating(Smoothing):
             raise ValueError("with interpolate=False a discount must be below its count, or seen n-grams get nothing")
 
 
-@dataclass(frozen=True)
 class WittenBell(_Interpolating):
     """Interpolation, weighted by how many distinct words follow a context."""
 
@@ -119,14 +117,12 @@ class _OneDiscount(_Interpolating):
         self._check_leaves_some((discount, 1) for discount in (given if _is_list(given) else [given]))
 
 
-@dataclass(frozen=True)
 class AbsoluteDiscounting(_OneDiscount):
     """Interpolation, with `discount` taken from each count. It is estimated if not given."""
 
     name = "absolute"
 
 
-@dataclass(frozen=True)
 class KneserNey(_OneDiscount):
     """Absolute discounting in which the lower orders count distinct preceding words."""
 

@@ -12,7 +12,6 @@ from typing import IO, BinaryIO, cast
 import numpy as np
 
 from .._runtime.memory import available_memory
-from .._runtime.spilling import reporting_full_disk
 from .._runtime.types import Array, FilePath
 from .._runtime.watching import Watch
 from .._runtime.workers import Workers
@@ -110,6 +109,8 @@ def map_file(path: str) -> tuple[Array, Origin]:
 def temporary_image(write: Callable[[BinaryIO], object], folder: FilePath) -> Array:
     """The bytes that `write` gives, mapped from a file that has no name and goes when they do."""
     import tempfile
+
+    from .._runtime.spilling import reporting_full_disk
 
     with reporting_full_disk(folder), tempfile.TemporaryFile(dir=folder, prefix="ngramc-") as file:
         write(cast(BinaryIO, file))

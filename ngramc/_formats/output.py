@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from .._runtime.spilling import check_writable
 from .._runtime.types import FilePath
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
@@ -26,6 +25,8 @@ def check_output(output: FilePath | None) -> None:
     if not folder.is_dir():
         raise FileNotFoundError(errno.ENOENT, f"cannot write the output: there is no folder {folder}", name)
     if os.path.isfile(name) or not os.path.exists(name):
+        from .._runtime.spilling import check_writable
+
         check_writable(Path(name).resolve().parent, "output")
 
 

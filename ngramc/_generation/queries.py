@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,30 +15,32 @@ from .._scoring.batches import HitCounter
 from .._scoring.scorer import Scorer, State
 from .._stores.contents import Contents
 from ..results import Continuation
-from . import beams
-from .indexes import indexes_of
 from .joining import trimmed
 from .options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
 from .prefixes import words_starting_with
-from .sampler import Sampler
+
+if TYPE_CHECKING:
+    from .indexes import Indexes
+    from .sampler import Sampler
 
 _SAMPLES_A_TASK = 512
 _WIDEST_BEAM = 1_000_000
 
 
 class Generating(Scorer):
-    __slots__ = ("_contents",)
+    __slots__ = ("_built_indexes", "_contents")
 
     def __init__(self, contents: Contents) -> None:
         super().__init__(contents.store, contents.vocabulary, contents.rules)
         self._contents = contents
+        self._built_indexes: Indexes | None = None
 
     def distribution(self, context: Sentence = ()) -> Floats:
         """The probability of each token of `vocab` after a context, in which markers are taken literally.
 
         Stupid backoff's scores are normalised.
         """
-        return indexes_of(self._contents).predictor.distribution(self, _tokens(context))
+        return self._indexes().predictor.distribution(self, _tokens(context))
 
     def distribution_batch(
         self, contexts: Iterable[Sentence | State], *, log: bool = False, threads: int | None = None
@@ -48,7 +50,7 @@ class Generating(Scorer):
             raise TypeError("distribution_batch takes a list of contexts or states; for one context, use distribution")
         given: list[Any] = list(contexts)
         listed = [each if isinstance(each, State) else _tokens(each) for each in given]
-        return indexes_of(self._contents).distributions(bool(log)).rows(self, listed, threads)
+        return self._indexes().distributions(bool(log)).rows(self, listed, threads)
 
     def predict(
         self, prompt: Sentence = "", k: int = 10, *, prefix: str = "", bos: bool = True
@@ -57,7 +59,7 @@ class Generating(Scorer):
 
         It offers </s>, but never <s>, <unk> or a token of probability 0.
         """
-        indexes, size = indexes_of(self._contents), self._vocabulary.size
+        indexes, size = self._indexes(), self._vocabulary.size
         k = min(whole_number("k", k, 1), size)
         if not isinstance(prefix, str):
             raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
@@ -143,7 +145,9 @@ class Generating(Scorer):
         These count </s>, unless `max_tokens` came first. They are ranked by logprob / length ** length_penalty,
         so a penalty above 0 favours longer ones.
         """
-        indexes = indexes_of(self._contents)
+        from . import beams
+
+        indexes = self._indexes()
         try:
             found = beams.search(
                 indexes.predictor,
@@ -160,13 +164,20 @@ class Generating(Scorer):
             _advise_one_prompt(error)
             raise
 
+    def _indexes(self) -> "Indexes":
+        if self._built_indexes is None:
+            from .indexes import indexes_of
+
+            self._built_indexes = indexes_of(self._contents)
+        return self._built_indexes
+
     def _hit_counter(self, top_k: int) -> HitCounter:
         k = min(whole_number("top_k", top_k, 1), self._vocabulary.size)
-        return partial(indexes_of(self._contents).predictor.hits, self, k=k)
+        return partial(self._indexes().predictor.hits, self, k=k)
 
-    def _sampler(self, *options: Any) -> Sampler:
+    def _sampler(self, *options: Any) -> "Sampler":
         try:
-            return indexes_of(self._contents).sampler(*options)
+            return self._indexes().sampler(*options)
         except TypeError:
             if not all(isinstance(option, Hashable) for option in options):
                 SamplingOptions.checked(*options[:-1])  # says which option is bad, which the cache's error does not

@@ -12,7 +12,6 @@ from numpy.typing import DTypeLike
 
 from .lazy import cached_property
 from .memory import available_memory, parse_budget
-from .spilling import check_writable, default_folder
 from .types import Array, FilePath
 from .workers import Workers
 
@@ -60,6 +59,8 @@ class Workspace(Workers):
             self.budget = parse_budget(memory)
             self.threads = min(self.threads, max(self.budget // (4 * _BYTES_A_THREAD), 2))
         if temp_dir is not None:
+            from .spilling import check_writable
+
             check_writable(temp_dir, "temp_dir")
         self._temp_dir = temp_dir
         self._lock = threading.RLock()
@@ -76,6 +77,8 @@ class Workspace(Workers):
 
     @cached_property
     def temp_dir(self) -> FilePath:
+        from .spilling import default_folder
+
         return self._temp_dir or default_folder()
 
     def bounded(self) -> "Workspace":
