@@ -294,6 +294,15 @@ def test_a_mapped_file_that_changes_is_an_error(tmp_path):
             call(spoken("the|cat"))
 
 
+def test_only_a_frame_that_is_all_padding_is_skipped(decoder):
+    logits = spoken("the|cat")
+    logits = logits - logits.max(axis=1, keepdims=True) - 100
+    assert decoder.decode(logits) == "the cat"
+    logits[3, -1] = np.nan
+    with pytest.raises(ValueError, match="frame 3 holds NaN or"):
+        decoder.decode(logits)
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @pytest.mark.parametrize("column", [0, 5, -1])
 def test_numbers_that_are_no_scores(decoder, value, column):

@@ -23,6 +23,14 @@ cdef struct Slot:
     uint32_t value
 
 
+cdef bint _is_constant(const float* row, size_t size) noexcept nogil:
+    cdef size_t i
+    for i in range(size):
+        if row[i] != row[0]:
+            return False
+    return True
+
+
 cdef inline uint32_t _descending(float loss) noexcept nogil:
     """A sort key for how far a score is below the best: the bits of a float that is not negative ascend with it."""
     cdef uint32_t bits
@@ -170,7 +178,7 @@ cdef class Search:
         cdef double total = 0
         for i in range(size):
             top = max(top, row[i])
-        if top == PADDING:
+        if top == PADDING and _is_constant(row, size):
             return 0
         cdef float least = min(<float>(top + min(self.least_label, NEGLIGIBLE)), nextafterf(top, -INFINITY))
         for i in range(size):
