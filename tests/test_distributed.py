@@ -228,9 +228,10 @@ def test_worker_killed_midway_changes_nothing(writes, client, files, tmp_path):
     client.run(die_while_writing_once, tmp_path / "killed", workers=[victim])
     on_cluster.train(files, 4, client=client, output=tmp_path / "cluster.ngc")
     assert victim not in client.nthreads()
-    assert (tmp_path / "cluster.ngc").read_bytes() == Model.train(LINES, 4).__reduce__()[1][0]
-    assert sorted(os.listdir(tmp_path)) == ["cluster.ngc", "killed", "text"]
     client.wait_for_workers(2, timeout=60)
+    assert sorted(os.listdir(tmp_path)) == ["cluster.ngc", "killed", "text"]
+    Model.train(LINES, 4).save(tmp_path / "local.ngc")
+    assert (tmp_path / "cluster.ngc").read_bytes() == (tmp_path / "local.ngc").read_bytes()
 
 
 def test_a_format_that_cannot_hold_the_model_is_refused_before_any_work(tmp_path):
