@@ -5,7 +5,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
-from .._runtime.base cimport MAX_ORDER, NO_WORD, address, load64, node_t, prefetch, word_t, writable_address
+from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, address, load64, node_t, prefetch, word_t, writable_address
 from .._text.transcoder cimport Text, view_text
 from .._text.vocabulary cimport Span, Vocabulary
 from .store cimport Match, Outcome, Scores, Store, find_one, walk_levels
@@ -32,6 +32,7 @@ cdef inline size_t prefetch_bucket(const Table* table, uint64_t key) noexcept no
     cdef size_t bucket = key % table.buckets
     prefetch(table.start + bucket * table.width)
     prefetch(table.start + bucket * table.width + 64)
+    prefetch(table.start + bucket * table.width + 104)  # a search that fails reads five buckets on average
     return bucket
 
 
@@ -94,6 +95,7 @@ cdef extern from "Python.h":
 cdef enum:
     GROUP = 64  # look-ups whose memory reads overlap
     PADDING = 8
+    FEW_WORDS = 12  # with more, enough reads overlap within a level
 
 cdef uint64_t MURMUR = 0xC6A4A7935BD1E995ULL
 
@@ -264,7 +266,9 @@ cdef inline Outcome _probe(void* layout, int depth, const word_t* words, Match* 
     cdef const uint8_t* entry = entry_of(table, <uint64_t>match.end << 32 | match.begin, match.node)
     if entry == NULL:
         return Outcome(0, 0)
-    match.node = <size_t>(entry - table.start) // table.width
+    cdef size_t offset = entry - table.start
+    # A division by a constant is several times as fast, and these are the usual widths.
+    match.node = offset // 16 if table.width == 16 else offset // 12 if table.width == 12 else offset // table.width
     return Outcome(1, 0)
 
 
@@ -325,4 +329,13 @@ cdef class Probing(Store):
         return find_one(&self.layout, _probe, _move_on, _describe, depth, words, match)
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
+        cdef word_t words[FEW_WORDS]
+        cdef Match match
+        cdef int depth, i
+        if count <= FEW_WORDS:
+            # A bucket depends only on the words, so the likeliest reads need not wait for the levels below.
+            for i in range(count):
+                words[i], match.position = stream[i] & ~LEAD, i
+                for depth in range(min(i + 1, self.order, 3)):
+                    _prefetch(&self.layout, depth, words, &match)
         walk_levels(&self.layout, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)
