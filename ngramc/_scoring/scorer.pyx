@@ -6,12 +6,12 @@ from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport PyTypeObject
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_SET_ITEM
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_SET_ITEM
 from libc.math cimport INFINITY, NAN, pow
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp, memcpy
 
-from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, reserve, word_t, writable_address
+from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, prefetch, reserve, word_t, writable_address
 from .._stores.store cimport STUPID, Match
 from .._text.block cimport Block
 from .._text.encoder cimport LITERAL
@@ -294,18 +294,26 @@ cdef class Scorer:
         logprobs = np.empty(count, np.float64)
         cdef double* logprob = <double*>writable_address(logprobs, 0)
         cdef int length
-        cdef word_t word
+        indices = np.empty(count, np.uint32)
+        cdef word_t* words = <word_t*>writable_address(indices, 0)
+        # In short loops of their own, the waits for memory overlap.
+        for i in range(count):
+            prefetch(<void*>PyTuple_GET_ITEM(given, i))
+        for i in range(count):
+            words[i] = self.index_of(given[i])
+        for i in range(count):
+            if not isinstance(before[i], State):
+                raise TypeError(f"a state comes from start() or advance(), not a {type(before[i]).__name__}")
+            before[i] = self.own_state(<State>before[i])
+            after.append(self.new_state())
         for i in range(count + STEPS_IN_FLIGHT):
             if i < count:
-                if not isinstance(before[i], State):
-                    raise TypeError(f"a state comes from start() or advance(), not a {type(before[i]).__name__}")
-                before[i], word = self.own_state(<State>before[i]), self.index_of(given[i])
-                after.append(self.new_state())
-                logprob[i] = -INFINITY if word == self._vocabulary.bos else 0
-                start_step(self._store, _context(before, i), word, _context(after, i))
+                start_step(self._store, _context(before, i), words[i], _context(after, i))
             if i >= STEPS_IN_FLIGHT:
                 done = i - STEPS_IN_FLIGHT
-                logprob[done] += finish_step(self._store, _context(before, done), _context(after, done), &length)
+                logprob[done] = finish_step(self._store, _context(before, done), _context(after, done), &length)
+                if words[done] == self._vocabulary.bos:
+                    logprob[done] = -INFINITY
         check_file(self, count)
         return logprobs, after
 
