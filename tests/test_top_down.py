@@ -73,3 +73,14 @@ def test_threads_that_race_to_build_it():
             results = list(pool.map(model.score_batch, [TEXT] * 24))
             assert model._index.nbytes
             np.testing.assert_array_equal(results, [expected] * 24)
+
+
+@pytest.mark.parametrize("name", ["model.ngc", "model.arpa"])
+def test_a_mapped_or_imported_model(tmp_path, name):
+    Model.train(TEXT, 5, tokenizer="chars").save(tmp_path / name)
+    model = Model.load(tmp_path / name, mmap=name.endswith("ngc"))
+    sentences = [*TEXT[:20], *unlike_text(0)]
+    expected = scores(model, sentences)
+    assert not model._index.nbytes
+    assert scores(indexed(model), sentences) == expected
+    assert model._index.nbytes <= 32 * sum(map(model._store.size, range(5))) + 128
