@@ -2,11 +2,12 @@
 
 Each task runs alone, as soon as it is submitted, and is booked on the simulated core that is free first. The calling
 thread keeps its own clock, and waits for a result until that task's end. The model knows nothing of the GIL, of
-memory bandwidth or of the disk, so it is an upper bound.
+memory bandwidth or of the disk, so it is an upper bound. Importing is off the clock.
 """
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -56,13 +57,8 @@ def modelled(text: Path, order: int, cores: int) -> float:
 
 
 def run(workload: Workload) -> None:
-    alone, many = (
-        min(
-            in_fresh_process(modelled, workload.train, workload.order, cores)().answer
-            for _ in range(min(workload.repeat, 2))
-        )
-        for cores in (1, CORES)
-    )
+    trial = partial(in_fresh_process, modelled, workload.train, workload.order, imports=["ngramc._estimating.training"])
+    alone, many = (min(trial(cores)().answer for _ in range(min(workload.repeat, 2))) for cores in (1, CORES))
     with Table("Text to a model in memory", ["One core", f"{CORES} cores, modelled", "Ratio", "Target"]) as table:
         target = verdict("12x", alone / many >= 12) if workload.large else ""
         table.add(duration(alone), duration(many), f"{alone / many:.1f}x", target)

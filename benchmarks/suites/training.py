@@ -57,10 +57,10 @@ def run(workload: Workload) -> None:
     with Comparison("Training", "KenLM") as table:
         for work, ours in zip(rows, measured, strict=True):
             assert_array_equal(ours.answer, peers.arpa_counts(workload.kenlm_arpa) if has_kenlm else measured[0].answer)
-            peer, ratio = (lmplz, 4) if work == ARPA else (both, 12)
+            peer, ratio = (lmplz, 4.5) if work == ARPA else (both, 12)
             table.speed(work, ours, peer, target=None if work == SAVED else workload.target(large=ratio, small=ratio))
             if work == IN_MEMORY:
                 peak = ours.peak_bytes
-                target = verdict("under 1,200 MB", peak < 1.2e9) if workload.large else ""
+                target = verdict("under 886 MB", peak < 886e6) if workload.large else ""
                 table.figure("Peak memory of training", megabytes(peak), target=target)
                 table.figure("N-grams", f"{sum(ours.answer):,}")
