@@ -52,8 +52,10 @@ def limited_vocabulary(
         for mapping, counts in zip(mappings, frequencies, strict=True):
             totals[mapping] += counts.astype(np.int64)
         _keep_frequent(chosen, totals, limits)
-    if pooled is not None and chosen.all():
-        return pooled, mappings
+    if pooled is not None:
+        if chosen.all():
+            return pooled, mappings
+        pooled.drop_table()  # before the chosen words get their own
     vocabulary, renumbering = restricted(pooled, chosen)
     renumbering[renumbering == NO_SLOT] = vocabulary.unk
     return vocabulary, workspace.run(renumbering.take, mappings, sum(map(len, mappings)))

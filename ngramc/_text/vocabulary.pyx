@@ -353,6 +353,11 @@ cdef class TextVocabulary(Vocabulary):
     def digest(self):
         return xxh3_64_intdigest(self.text)
 
+    def drop_table(self):
+        """Free the hash table. The tokens can still be selected, but no longer found or added to."""
+        self.table = np.zeros((1, 4), np.uint32)
+        self.slots, self.slot_count = <Slot*>writable_address(self.table, sizeof(Slot)), 1
+
     def select(self, words):
         """The vocabulary of the given word indices, markers among them, numbered in the order given."""
         selected = TextVocabulary(*self.spellings(words), None, self.allocate)
@@ -496,11 +501,6 @@ cdef class VocabularyBuilder(TextVocabulary):
         _insert(self, key, self.size)
         self.size += 1
         return self.size - 1
-
-    def drop_table(self):
-        """Free the hash table. The tokens can still be selected, but no longer found or added to."""
-        self.table = np.zeros((1, 4), np.uint32)
-        self.slots, self.slot_count = <Slot*>writable_address(self.table, sizeof(Slot)), 1
 
     def add(self, TextVocabulary other not None, words=None):
         """Add some of another vocabulary's words, by default all, and return their word indices here."""
