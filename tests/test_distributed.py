@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import math
 import os
 import pickle
 import random
@@ -250,5 +251,4 @@ def test_json_lines_are_read_as_the_command_reads_them(client, model, tmp_path):
     assert on_cluster.score(model, crawl, field="page.text").compute() == [model.score(LINES[0])]
     with pytest.raises(ValueError, match="field="):
         on_cluster.score(model, crawl)
-    with pytest.raises(ValueError, match="holds null"):
-        on_cluster.score(model, crawl, field="title").compute()
+    assert list(map(math.isnan, on_cluster.score(model, crawl, field="title").compute())) == [True]
