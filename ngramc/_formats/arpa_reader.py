@@ -3,6 +3,7 @@
 import json
 import re
 import reprlib
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -109,7 +110,7 @@ def read(
         problems = list(_problems(stated, _listed(tables, order), written))
         written, has_eos = _with_our_markers(written, tables, settings, workspace)
         vocabulary: Vocabulary = written
-        if settings.get("ids") or settings.get("escaped") or _needs_normalising(settings, rules):
+        if settings.get("ids") or settings.get("escaped") or _needs_normalising(written, settings, rules):
             vocabulary, numbers = _respelled(written, settings, rules, name)
             vocabulary.unk_spelling = written.unk_spelling
             assembling.renumber_tables(tables, numbers, workspace)
@@ -131,8 +132,10 @@ def _rules(settings: dict[str, Any], given: str | Subwords | None, name: str) ->
     )
 
 
-def _needs_normalising(settings: dict[str, Any], rules: TextRules) -> bool:
-    """The words that ngramc wrote are already as its tokenizer spells them."""
+def _needs_normalising(written: TextVocabulary, settings: dict[str, Any], rules: TextRules) -> bool:
+    """The words that ngramc wrote are already as its tokenizer spells them, unless an editor decomposed accents."""
+    if settings.get("tokenizer") == rules.name == "whitespace":
+        return not unicodedata.is_normalized("NFC", written.text.tobytes().decode("utf-8", "replace"))
     return rules.name != "ascii" and "tokenizer" not in settings and "subwords" not in settings
 
 
@@ -330,7 +333,7 @@ def _respelled(
         tokens = list(map(unescaped, tokens))
         if len(set(tokens)) < len(tokens):
             raise ValueError(f"{name} spells one token in two ways; write it again")
-    rules = rules if _needs_normalising(settings, rules) else TextRules("ascii")
+    rules = rules if _needs_normalising(written, settings, rules) else TextRules("ascii")
     return assembling.in_standard_order(assembling.normalised_vocabulary(tokens, rules))
 
 
