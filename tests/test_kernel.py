@@ -33,7 +33,7 @@ def stepped(model, tokens, bos=True):
     return logprobs
 
 
-@pytest.mark.parametrize("length", [1, 2, 61, 62, 63, 64, 509, 510, 511, 512, 1021, 3000])
+@pytest.mark.parametrize("length", [1, 2, 3, 11, 12, 30, 61, 62, 63, 64, 509, 510, 511, 512, 1021, 3000])
 @pytest.mark.parametrize("bos", [True, False])
 def test_streams_of_every_size(model, length, bos):
     mixed = zip(CORPUS[length % 100 :], random_corpus(length, 300, 2500, 20), strict=False)

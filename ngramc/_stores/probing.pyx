@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, address, load64, node_t, prefetch, word_t, writable_address
 from .._text.transcoder cimport Text, view_text
 from .._text.vocabulary cimport Span, Vocabulary
-from .store cimport Match, Outcome, Scores, Store, find_one, walk_levels
+from .store cimport SHORT_SPAN, Match, Outcome, Scores, Store, find_one, walk_levels
 
 import re
 
@@ -95,7 +95,7 @@ cdef extern from "Python.h":
 cdef enum:
     GROUP = 64  # look-ups whose memory reads overlap
     PADDING = 8
-    FEW_WORDS = 12  # with more, enough reads overlap within a level
+    FEW_WORDS = 12  # so few that bigrams and trigrams are prefetched without waiting for the levels below
 
 cdef uint64_t MURMUR = 0xC6A4A7935BD1E995ULL
 
@@ -245,6 +245,10 @@ cdef inline uint64_t _stored_word(const Layout* layout, word_t word) noexcept no
     return word if word < layout.stored else 0
 
 
+cdef inline uint64_t _longer_key(const Layout* layout, uint64_t suffix_key, word_t first) noexcept nogil:
+    return suffix_key * 8978948897894561157ULL ^ (_stored_word(layout, first) + 1) * 17894857484156487943ULL
+
+
 cdef inline void _prefetch(void* opaque, int depth, const word_t* words, Match* match) noexcept nogil:
     cdef const Layout* layout = <const Layout*>opaque
     cdef const word_t* last = words + match.position
@@ -256,7 +260,7 @@ cdef inline void _prefetch(void* opaque, int depth, const word_t* words, Match* 
     if <uint32_t>depth > match.position:  # `words` does not reach back to the n-gram's start, so it cannot be hashed
         return
     for back in range(1, depth + 1):
-        key = key * 8978948897894561157ULL ^ (_stored_word(layout, last[-back]) + 1) * 17894857484156487943ULL
+        key = _longer_key(layout, key, last[-back])
     match.node = prefetch_bucket(&layout.tables[depth], key)
     match.begin, match.end = <uint32_t>key, key >> 32  # carries the key to `_probe`
 
@@ -279,20 +283,70 @@ cdef inline void _move_on(void* layout, int depth, const word_t* words, Match* m
 cdef inline void _describe(void* opaque, int depth, node_t node, Match* match) noexcept nogil:
     cdef const Layout* layout = <const Layout*>opaque
     cdef const uint8_t* weights
-    cdef float logprob
-    cdef uint32_t backoff = 0
     if depth == 0:
         weights = layout.unigrams + _stored_word(layout, node) * layout.unigram_width
     else:
         weights = layout.tables[depth].start + node * layout.tables[depth].width + 8
+    _read_weights(layout, depth, weights, match)
+    match.node = node
+
+
+cdef inline void _read_weights(const Layout* layout, int depth, const uint8_t* weights, Match* match) noexcept nogil:
+    cdef float logprob
+    cdef uint32_t backoff = 0
     memcpy(&logprob, weights, 4)
     if depth < layout.top_depth:
         memcpy(&backoff, weights + 4, 4)
-    match.node = node
     match.logprob = -fabsf(logprob)  # KenLM uses the sign bit as a flag
     memcpy(&match.backoff, &backoff, 4)
     # A backoff of -0.0 marks an n-gram that is no other's context.
     match.begin, match.end = 0, backoff != 0x80000000U
+
+
+cdef void _walk_short(const Layout* layout, const word_t* stream, int count, Scores scores) noexcept nogil:
+    """As `walk_levels`, in one pass a level. A search here branches anyway, so on a sentence more passes only cost."""
+    cdef uint64_t keys[SHORT_SPAN]  # by position, as are the buckets
+    cdef size_t buckets[SHORT_SPAN]
+    cdef size_t positions[SHORT_SPAN]
+    cdef size_t i, position, suffix, listed = 0, left
+    cdef const uint8_t* entry
+    cdef uint64_t key
+    cdef Match found
+    cdef int depth
+    scores.logprobs[count] = 0
+    for i in range(<size_t>count):
+        position = positions[listed] = count - 1 - i
+        keys[position] = _stored_word(layout, stream[position] & ~LEAD)
+        prefetch(layout.unigrams + keys[position] * layout.unigram_width)
+        if count <= FEW_WORDS:
+            key = keys[position]
+            for depth in range(1, min(<int>position, layout.top_depth, 2) + 1):
+                key = _longer_key(layout, key, stream[position - depth] & ~LEAD)
+                prefetch_bucket(&layout.tables[depth], key)
+        scores.logprobs[position] = scores.lengths[position] = 0
+        listed += stream[position] != NO_WORD
+
+    for depth in range(layout.top_depth + 1):
+        left, listed, suffix = listed, 0, 0
+        for i in range(left):
+            position = positions[i]
+            if depth == 0:
+                _describe(<void*>layout, 0, keys[position], &found)
+            else:
+                entry = entry_of(&layout.tables[depth], keys[position], buckets[position])
+                if entry == NULL:
+                    continue
+                _read_weights(layout, depth, entry + 8, &found)
+            scores.logprobs[position], scores.lengths[position] = found.logprob, depth + 1
+            if depth == layout.top_depth:
+                continue
+            scores.logprobs[position + 1] += found.backoff
+            if position + 1 == suffix and found.end:
+                keys[suffix] = _longer_key(layout, keys[suffix], stream[position - depth] & ~LEAD)
+                buckets[suffix] = prefetch_bucket(&layout.tables[depth + 1], keys[suffix])
+                positions[listed] = suffix
+                listed += 1
+            suffix = position if stream[position] < LEAD else 0
 
 
 @cython.final
@@ -329,13 +383,7 @@ cdef class Probing(Store):
         return find_one(&self.layout, _probe, _move_on, _describe, depth, words, match)
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
-        cdef word_t words[FEW_WORDS]
-        cdef Match match
-        cdef int depth, i
-        if count <= FEW_WORDS:
-            # A bucket depends only on the words, so the likeliest reads need not wait for the levels below.
-            for i in range(count):
-                words[i], match.position = stream[i] & ~LEAD, i
-                for depth in range(min(i + 1, self.order, 3)):
-                    _prefetch(&self.layout, depth, words, &match)
-        walk_levels(&self.layout, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)
+        if count < SHORT_SPAN:
+            _walk_short(&self.layout, stream, count, scores)
+        else:
+            walk_levels(&self.layout, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)
