@@ -16,6 +16,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 CORPUS_C = ["the cat sat", "the dog sat", "the cat ran", "a dog ran"]
 
+unsanitized_only = pytest.mark.skipif(
+    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer has its own allocator and signal handlers"
+)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
 

@@ -8,7 +8,7 @@ import unicodedata
 
 import pytest
 from commands import shell_fixture  # noqa: F401
-from conftest import assert_same_model, run_python
+from conftest import assert_same_model, run_python, unsanitized_only
 
 from ngramc import Model
 from ngramc._text.characters import composed
@@ -70,6 +70,7 @@ def test_score_command_prints_one_line_for_it(markers, shell, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@unsanitized_only
 def test_memory_does_not_grow_with_the_line(tmp_path):
     (tmp_path / "line.txt").write_text("a b c d e f g h " * 2_000_000)
     program = """

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import as_lines, assert_same_model, linux_only, posix_only, random_corpus, run_python
+from conftest import as_lines, assert_same_model, linux_only, posix_only, random_corpus, run_python, unsanitized_only
 from every_call import every_call
 from kenlm_output import kenlm_output
 
@@ -276,6 +276,7 @@ def test_threads_and_forks_at_work_while_the_file_is_copied_over_get_right_answe
 
 @posix_only
 @pytest.mark.parametrize("faulthandler", ["never", "before", "after"])
+@unsanitized_only
 def test_other_bus_errors_still_end_the_process(faulthandler, path):
     program = f"""if True:
         import faulthandler, mmap, os, resource, sys

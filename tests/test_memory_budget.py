@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CORPUS_C, assert_same_model, linux_only, random_corpus, run_python
+from conftest import CORPUS_C, assert_same_model, linux_only, random_corpus, run_python, unsanitized_only
 
 from ngramc import Model
 from ngramc._estimating import training
@@ -18,10 +18,6 @@ from ngramc._runtime import memory as budgets
 from ngramc._runtime import spilling
 
 CORPUS = random_corpus(0, sentences=12_000, words=3000, max_length=20)
-
-unsanitized_only = pytest.mark.skipif(
-    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer has its own allocator"
-)
 
 
 @pytest.fixture

@@ -2,21 +2,16 @@
 
 import copy
 import multiprocessing
-import os
 import pickle
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
-from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random_corpus, run_python
+from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random_corpus, run_python, unsanitized_only
 
 from ngramc import Model
 from ngramc.smoothing import JelinekMercer
 
 CORPUS = random_corpus(0, sentences=1000, words=200)
-
-unsanitized_only = pytest.mark.skipif(
-    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer has its own allocator"
-)
 
 
 @pytest.fixture(scope="module")
