@@ -16,7 +16,8 @@ from .terminal import note, prepare_streams
 # The modules of commands, in the order of the help. They are imported only until one has the command that is asked for.
 _GROUPS: tuple[str, ...] = ("demo", "training", "scoring", "generating", "filtering", "comparing", "models")
 _GROUPS += ("kenlm_programs", "counting", "explaining", "classifying", "correcting")
-_HOMES = {"score": "scoring", "evaluate": "scoring", "filter": "filtering"}  # these often run on small inputs
+# These often run on small inputs.
+_HOMES = {"train": "training", "lmplz": "training", "score": "scoring", "evaluate": "scoring", "filter": "filtering"}
 _INTERRUPTED = 130  # a shell's statuses for SIGINT and SIGPIPE
 _PIPE_CLOSED = 141
 

@@ -4,7 +4,7 @@ import argparse
 from itertools import chain
 from typing import Any
 
-from .. import Model, prose, smoothing
+from .. import Model, smoothing
 from .._formats.output import check_format_fits
 from .._runtime.types import Corpus
 from .._text.block import TextRules
@@ -168,6 +168,8 @@ def _corpus(names: list[str], arguments: argparse.Namespace) -> Corpus:
     if arguments.prose and arguments.skip_symbols:
         raise ValueError("--skip_symbols is for text of one sentence a line; leave out either it or --prose")
     if arguments.prose:
+        from .. import prose  # its patterns are slow to compile
+
         return chain.from_iterable(prose(name, encoding=arguments.encoding) for name in names)
     if _reads_as_lmplz(arguments):
         return joined(lmplz.read_text(names, arguments), arguments.lines)
