@@ -35,13 +35,15 @@ def save(
 
 
 def write(file: BinaryIO, contents: Contents, compact: bool, format: str, unk: str | None = None) -> None:
-    from . import arpa_writer, kenlm_writer
-
     if format == "arpa":
+        from . import arpa_writer
+
         arpa_writer.write(file, contents, unk)
     elif format == "native":
         (native.write_compact if compact else native.write)(file, contents)
     else:
+        from . import kenlm_writer
+
         kenlm_writer.write(file, contents, _COMPACT_TRIE if compact else KenlmOptions(is_trie=format == "kenlm-trie"))
 
 
