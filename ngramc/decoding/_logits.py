@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .._generation.distributions import Distributions
-from .._generation.indexes import indexes_of
 from .._runtime.checks import finite_number, whole_number
 from .._runtime.types import Array, Token
 from .._runtime.workers import thread_count
@@ -40,7 +39,7 @@ class LogitsProcessor:
         self._model, self._weight = model, finite_number("weight", weight)
         self._prompt_length = whole_number("prompt_length", prompt_length, 0)
         self._threads = thread_count(threads)
-        indexes_of(model._contents)  # a model that cannot predict is an error now
+        model._indexes()  # a model that cannot predict is an error now
         self._words = _words_by_id(model)
         self._layouts: dict[int, tuple[Distributions, list[Token]]] = {}
 
@@ -84,7 +83,7 @@ class LogitsProcessor:
                 if words[end] == vocabulary.unk or self._model.token_scores([tokens[end]], bos=False)[-1].length < 2:
                     words[end] = vocabulary.eos
                 tokens[end] = "<s>"  # what follows is a new sentence
-            self._layouts[width] = Distributions(indexes_of(self._model._contents).predictor, words, True), tokens
+            self._layouts[width] = Distributions(self._model._indexes().predictor, words, True), tokens
         return self._layouts[width]
 
 

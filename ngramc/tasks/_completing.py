@@ -7,7 +7,6 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
 from .._formats.atomic import replacing
-from .._generation.indexes import indexes_of
 from .._runtime.checks import whole_number
 from .._runtime.types import FilePath
 from .._text.abbreviations import abbreviations_of
@@ -95,7 +94,7 @@ class Completer:
 
     def _predicted(self, context: list[str], prefix: str, before: str, k: int) -> dict[str, tuple[str, float]]:
         """The model's best words, folded, each with its likeliest form and the probability of its leading forms."""
-        indexes, find_word = indexes_of(self._model._contents), keyboard_word_pattern().search
+        indexes, find_word = self._model._indexes(), keyboard_word_pattern().search
         ranges = {"": (0, self._model._vocabulary.unk)}  # of the vocabulary, for each way to write the prefix
         if prefix and before.strip():  # a model may have "Go as one token
             ranges[before] = indexes.detokenizer.starting_with(before)
