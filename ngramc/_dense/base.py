@@ -143,9 +143,7 @@ class DenseModel(ABC):
         probabilities = next(self._distributions_after(prompt, bos))
         probabilities[vocabulary.unk] = 0
         if prefix:
-            first, count, may_end = words_starting_with(
-                prefix, TextRules(self.tokenizer, self.lowercase), self._detokenizer
-            )
+            first, count, may_end = words_starting_with(prefix, self._rules, self._detokenizer)
             probabilities[:first] = probabilities[first + count : vocabulary.eos] = 0
             probabilities[vocabulary.eos] *= may_end
         return [(vocabulary.token(word), float(probabilities[word])) for word in best(probabilities, k).tolist()]
