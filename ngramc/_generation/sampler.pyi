@@ -8,9 +8,6 @@ from .prediction import Ranker
 from .successors import Successors
 
 @final
-class AliasTables: ...
-
-@final
 class TemperatureTables:
     def __new__(cls, successors: Successors, temperature: float) -> TemperatureTables: ...
 

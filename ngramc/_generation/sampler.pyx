@@ -13,10 +13,11 @@ from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from .._runtime.base cimport MAX_ORDER, NO_WORD, address, from_log, node_t, prefetch, to_log, word_t
+from .._runtime.base cimport MAX_ORDER, NO_WORD, address, from_log, node_t, prefetch, word_t
 from .._scoring.kernel cimport Context, context_size
 from .._scoring.scorer cimport Scorer, check_file, framing_for
 from .._stores.store cimport Match
+from .alias_tables cimport AliasEntry, AliasTable, AliasTables, alias_at, alias_word
 from .detokenizer cimport Detokenizer
 from .prediction cimport Candidate, CumulativeWeights, Ranker, Ranking, WordFilter
 from .successors cimport (
@@ -31,82 +32,6 @@ from .successors cimport (
     slots_in,
 )
 from .table_cache cimport TableCache, cached_table, resized
-
-
-cdef struct AliasEntry:
-    uint32_t threshold  # a random uint32 below this gives words[0], any other words[1]
-    word_t words[2]
-
-
-cdef struct AliasTable:
-    # For drawing from a long run's words, other than markers: pick an entry uniformly, then one of its two words.
-    double logprob     # the run's total weight, as a logprob: log10(sum(p ** power)) / power
-    float eos_logprob  # -inf if the run lacks it
-    node_t count       # of aliases; 0 if there is no word to draw
-    AliasEntry aliases[1]  # one for each slot, holes too, so an entry's address needs no read of the table
-
-
-cdef void _pair_aliases(AliasEntry* aliases, double* shares, node_t* waiting, node_t count) noexcept nogil:
-    """Vose's pairing: an entry whose share is under 1 takes its second word from one whose share is over."""
-    cdef node_t i, light, heavy, lights = 0, first_heavy = count
-    for i in range(count):
-        if shares[i] < 1:
-            waiting[lights] = i
-            lights += 1
-        else:
-            first_heavy -= 1
-            waiting[first_heavy] = i
-    while lights and first_heavy < count:
-        lights -= 1
-        light, heavy = waiting[lights], waiting[first_heavy]
-        aliases[light].threshold = <uint32_t>(shares[light] * 4294967296.0)
-        aliases[light].words[1] = aliases[heavy].words[0]
-        shares[heavy] -= 1 - shares[light]
-        if shares[heavy] < 1:
-            first_heavy += 1
-            waiting[lights] = heavy
-            lights += 1
-
-
-@cython.final
-cdef class AliasTables:
-    """Draw a word from a long run with one read of memory: Walker's alias method, built as Vose does."""
-
-    cdef Successors successors
-    cdef double power  # 1 / temperature
-    cdef TableCache cache
-
-    def __cinit__(self, Successors successors not None, double power):
-        self.successors, self.power, self.cache = successors, power, TableCache(successors.key_count)
-
-    cdef const AliasTable* build(self, const BackoffLevel* level) except NULL nogil:
-        cdef size_t slots = slots_in(level)
-        cdef AliasTable* table = <AliasTable*>self.cache.allocate(sizeof(AliasTable) + slots * sizeof(AliasEntry))
-        cdef double* shares = <double*>resized(NULL, slots * (sizeof(double) + sizeof(Entry) + sizeof(node_t)))
-        cdef Entry* entries = <Entry*>(shares + slots)
-        cdef AliasEntry* aliases = table.aliases
-        cdef node_t i, count = 0, read = self.successors.read(level, entries)
-        cdef double peak = -INFINITY, total = 0
-        table.eos_logprob = -INFINITY
-        for i in range(read):
-            if entries[i].word == self.successors.eos:
-                table.eos_logprob = entries[i].logprob
-            else:
-                peak = max(peak, <double>entries[i].logprob)
-                entries[count] = entries[i]
-                count += 1
-        for i in range(count):
-            shares[i] = from_log((entries[i].logprob - peak) * self.power)
-            total += shares[i]
-        table.count, table.logprob = slots if count else 0, peak + to_log(total) / self.power
-        for i in range(table.count):
-            shares[i] = shares[i] * (slots / total) if i < count else 0
-            aliases[i].threshold = 0
-            aliases[i].words[0] = aliases[i].words[1] = entries[i if i < count else 0].word
-        _pair_aliases(aliases, shares, <node_t*>(entries + slots), table.count)
-        free(shares)
-        return <const AliasTable*>self.cache.put(level.key, table)
-
 
 cdef enum:
     INTERLEAVED = 16  # samples under way together, so that their cache misses overlap
@@ -193,14 +118,6 @@ cdef inline double _weight(double logprob) noexcept nogil:
     cdef double low = 1 + x + square * (1.0 / 2 + x * (1.0 / 6))
     cdef double high = 1.0 / 24 + x * (1.0 / 120) + square * (1.0 / 720 + x * (1.0 / 5040))
     return scale * (low + square * square * high)
-
-
-cdef inline const AliasEntry* _alias_at(const AliasTable* table, node_t slots, uint64_t alias_bits) noexcept nogil:
-    return &table.aliases[0] + <size_t>((alias_bits >> 30) * slots >> 34)
-
-
-cdef inline word_t _word_of(const AliasEntry* alias, uint64_t alias_bits) noexcept nogil:
-    return alias.words[<uint32_t>(alias_bits << 2) >= alias.threshold]  # bits that `_alias_at` does not use
 
 
 cdef inline const Choice* _pick(SampleState* state, const Choice* choices, size_t count) noexcept nogil:
@@ -361,7 +278,7 @@ cdef class Sampler:
         if table:
             prefetch(table)
             if is_alone and not self.always_lists:
-                prefetch(_alias_at(<const AliasTable*>table, slots, state.alias_bits))
+                prefetch(alias_at(<const AliasTable*>table, slots, state.alias_bits))
 
     cdef inline void _prefetch_tables(self, const SampleState* state, bint is_alone) noexcept nogil:
         cdef int i
@@ -382,7 +299,7 @@ cdef class Sampler:
             level = state.levels.level + i
             table = <const AliasTable*>cached_table(self.cache, level.key) if slots_in(level) >= LONG_RUN else NULL
             if table and table.count:
-                word = _word_of(_alias_at(table, table.count, state.alias_bits), state.alias_bits)
+                word = alias_word(alias_at(table, table.count, state.alias_bits), state.alias_bits)
                 prefetch_word(self.successors.store, state.levels.level + state.levels.count - 1, &word, &match)
                 prefetch_word(self.successors.store, level if level.depth else level - 1, &word, &match)
 
@@ -402,7 +319,7 @@ cdef class Sampler:
         cdef const Choice* choice = _pick(state, state.choices, state.choice_count)
         state.word, state.level = choice.word, choice.level
         if choice.word == NO_WORD:
-            state.alias = _alias_at(
+            state.alias = alias_at(
                 state.alias_tables[choice.level], state.alias_tables[choice.level].count, state.alias_bits
             )
             prefetch(state.alias)
@@ -469,7 +386,7 @@ cdef class Sampler:
         cdef Match* matches = state.following.matches
         cdef int depth
         if state.alias:
-            state.word = _word_of(state.alias, state.alias_bits)
+            state.word = alias_word(state.alias, state.alias_bits)
             state.alias_bits = _random_bits(state)
         if state.word == NO_WORD:
             return
