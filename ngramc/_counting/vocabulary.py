@@ -89,6 +89,11 @@ def predictable(vocabulary: Vocabulary) -> Array:
     return mask
 
 
+def with_known_unigrams(ngram_counts: tuple[int, ...], vocabulary: Vocabulary) -> tuple[int, ...]:
+    """An id outside the vocabulary has a node, but is no unigram. <s> is one, though it is never predicted."""
+    return int(predictable(vocabulary).sum()) + 1, *ngram_counts[1:]
+
+
 def _read_listed(tokens: Sequence[Token], rules: TextRules, holds_ids: bool) -> tuple[Vocabulary, Indices]:
     block, vocabulary = Block(rules, None, holds_ids), TokenBuffer(holds_ids).vocabulary
     block.fill(iter([tokens]), 0)

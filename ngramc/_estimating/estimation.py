@@ -8,7 +8,7 @@ import numpy as np
 from .._counting.building import build
 from .._counting.linking import over_parents
 from .._counting.sources import TrieSource
-from .._counting.vocabulary import predictable, restricted
+from .._counting.vocabulary import predictable, restricted, with_known_unigrams
 from .._runtime.progress import tracked
 from .._runtime.types import Array, Indices
 from .._runtime.workspace import Workspace
@@ -90,7 +90,7 @@ def with_estimator(model: Contents, smoothing: Smoothing, parameters: Parameters
     return replace(
         model,
         store=Trie(model.trie().arrays, parameters.fallback, parameters.fallback_value),
-        ngram_counts=_with_known_unigrams(model.ngram_counts, model.vocabulary),
+        ngram_counts=with_known_unigrams(model.ngram_counts, model.vocabulary),
         smoothing=parameters.fitted,
         requested_smoothing=parameters.fitted if was_heldout else requested,
     )
@@ -109,13 +109,8 @@ def without_pruned(contents: Contents, kept: Array, workspace: Workspace) -> Con
     dropped_ids = ~predictable(vocabulary)
     dropped_ids[vocabulary.bos] = False
     built.trie.logprobs(0)[dropped_ids] = -np.inf
-    ngram_counts = _with_known_unigrams(built.ngram_counts, vocabulary)
+    ngram_counts = with_known_unigrams(built.ngram_counts, vocabulary)
     return replace(contents, store=built.trie, vocabulary=vocabulary, ngram_counts=ngram_counts, counts=None)
-
-
-def _with_known_unigrams(ngram_counts: tuple[int, ...], vocabulary: Vocabulary) -> tuple[int, ...]:
-    """An id outside the vocabulary has a node, but is no unigram. <s> is one, though it is never predicted."""
-    return int(predictable(vocabulary).sum()) + 1, *ngram_counts[1:]
 
 
 def unigram_logprobs(parameters: Parameters, statistics: Statistics, kept: Array) -> Array:

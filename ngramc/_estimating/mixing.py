@@ -9,7 +9,7 @@ import numpy as np
 from .._counting.building import build
 from .._counting.linking import over_parents, suffixes_of
 from .._counting.sources import TrieSource
-from .._counting.vocabulary import common_rules, predictable, united_vocabulary
+from .._counting.vocabulary import common_rules, predictable, united_vocabulary, with_known_unigrams
 from .._formats.arpa_writer import require_expressible
 from .._runtime.errors import Option
 from .._runtime.types import Array, Corpus, Floats, Indices
@@ -52,7 +52,7 @@ def mix(
         _interpolate(built.trie, suffixes, zip(parts, mappings, weights, strict=True), workspace)
         prepare_to_normalise(built.trie, vocabulary.bos)
         normalise(built.trie, suffixes, workspace)
-    ngram_counts = (int(predictable(vocabulary).sum()) + 1, *built.ngram_counts[1:])
+    ngram_counts = with_known_unigrams(built.ngram_counts, vocabulary)
     return Contents(built.trie, vocabulary, rules, ngram_counts, smoothing=Mixture(weights))
 
 

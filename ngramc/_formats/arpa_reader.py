@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._counting.sources import PAYLOAD_CELLS
-from .._counting.vocabulary import predictable
+from .._counting.vocabulary import with_known_unigrams
 from .._runtime.base import ORDER_LIMIT
 from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Indices
@@ -117,7 +117,7 @@ def read(
         built = assembling.assemble(tables, order, vocabulary, workspace)
     for problem in problems if has_eos else [*problems, _NO_MARKERS]:
         warnings.warn(Message(f"{name} ", problem), stacklevel=6)
-    return Contents(built.trie, vocabulary, rules, (int(predictable(vocabulary).sum()) + 1, *built.ngram_counts[1:]))
+    return Contents(built.trie, vocabulary, rules, with_known_unigrams(built.ngram_counts, vocabulary))
 
 
 def _rules(settings: dict[str, Any], given: str | Subwords | None, name: str) -> TextRules:
