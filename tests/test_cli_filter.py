@@ -192,3 +192,8 @@ def test_subwords_on_the_command_line(shell, figures):
 def test_a_model_lends_its_vocabulary(shell):
     shell("train heldout.txt --vocab c.ngc --output general.ngc")
     assert list(Model.load("general.ngc").vocab) == list(Model.load("c.ngc").vocab)
+
+
+def test_cut_compressed_pipe_is_a_message(shell):
+    cut = gzip.compress("\n".join(HELDOUT).encode())[:-20]
+    assert "cannot read standard input" in shell.error("filter model.ngc --keep 30%", stdin=cut)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._runtime.types import Floats
 from .._runtime.workers import streamed
-from .._text.files import can_be_read_again, opened
+from .._text.files import can_be_read_again, opened, reading
 from .arguments import (
     Commands,
     add_command,
@@ -141,7 +141,7 @@ def _readable_again(name: str, stack: ExitStack) -> str:
     import tempfile
 
     copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), os.path.basename(shown_name(name)))
-    with opened(name) as source, open(copy, "wb") as target:
+    with opened(name) as source, open(copy, "wb") as target, reading(shown_name(name)):
         shutil.copyfileobj(source, target)
     return copy
 
