@@ -6,7 +6,7 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t, uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-from .._runtime.base cimport Scratch, reserve
+from .._runtime.base cimport Scratch, load64, reserve
 
 from functools import cache
 
@@ -24,6 +24,7 @@ cdef enum:
     CODE_POINT_BITS = 21
     CLUSTER_BITS = 16
     STRIDE = 16  # characters tested for ASCII at once
+    BETWEEN_TESTS = 64  # characters written one by one, before the next test for ASCII
     ZERO_WIDTH_JOINER = 0x200D  # makes one emoji of several
     EM_DASH = 0x2014
     LEFT_QUOTE = 0x2018
@@ -138,36 +139,61 @@ cdef inline uint8_t* _emit_unpadded(uint8_t* out, uint64_t entry) noexcept nogil
     return out + ((entry >> LENGTH_SHIFT) & 7) - 2
 
 
+cdef inline Py_ssize_t _copy_ascii(
+    const character_t* text, Py_ssize_t length, uint8_t* out, bint lowercase
+) noexcept nogil:
+    """Copy the whole strides of ASCII that the text starts with, and return their length."""
+    cdef uint64_t seen, low_bits = 0x7F * (~(<uint64_t>0) // <character_t>-1)  # 0x7F in each character
+    cdef uint8_t character, case_shift = 32 if lowercase else 0
+    cdef Py_ssize_t i, count = 0
+    while count + STRIDE <= length:
+        seen = 0
+        for i in range(STRIDE * sizeof(character_t) // 8):
+            seen |= load64(<const uint64_t*>(text + count) + i)
+        if seen & ~low_bits:
+            break
+        count += STRIDE
+    for i in range(count):
+        character = <uint8_t>text[i]
+        out[i] = character + (case_shift if <uint8_t>(character - c"A") < 26 else 0)
+    return count
+
+
+cdef inline Py_ssize_t _emit_independent(
+    const uint64_t* entries, const character_t* text, Py_ssize_t length, uint8_t** cursor
+) noexcept nogil:
+    """Write characters until one is new or depends on its neighbours, and return how many."""
+    cdef uint8_t* out = cursor[0]
+    cdef uint64_t entry
+    cdef Py_ssize_t i = 0
+    while i < length:
+        entry = entries[text[i]]
+        if (entry - 1) & <uint64_t>NEEDS_NEIGHBOURS << TRAIT_SHIFT:  # the borrow reaches the traits only from 0
+            break
+        out = _emit(out, entry)
+        i += 1
+    cursor[0] = out
+    return i
+
+
 cdef Py_ssize_t _transcode(
     Transcoder self, const character_t* text, Py_ssize_t length, uint8_t* start, bint is_normal
 ) except -2 nogil:
     """The bytes written, or NOT_NORMAL if the text must be normalised as a whole first."""
     cdef const uint64_t* entries = self.entries
     cdef uint8_t* out = start
-    cdef uint8_t narrow[STRIDE]
-    cdef Py_ssize_t i = 0, j, stop, marker, kept
+    cdef Py_ssize_t i = 0, j, stop, marker, kept, copied
     cdef uint64_t entry, traits
-    cdef character_t seen
-    cdef uint8_t case_shift = 32 if self.lowercase else 0
     while i < length:
-        stop = min(i + STRIDE, length)
-        if self.keeps_ascii and stop - i == STRIDE:
-            seen = 0
-            for j in range(STRIDE):
-                seen |= text[i + j]
-                narrow[j] = <uint8_t>text[i + j]
-                narrow[j] += case_shift if <uint8_t>(narrow[j] - c"A") < 26 else 0
-            if seen < 128:
-                memcpy(out, narrow, STRIDE)
-                out += STRIDE
-                i = stop
-                continue
-        while i < stop:
-            entry = entries[text[i]]
-            if entry and not (entry >> TRAIT_SHIFT) & NEEDS_NEIGHBOURS:
-                out = _emit(out, entry)
-                i += 1
-                continue
+        if self.keeps_ascii:
+            copied = _copy_ascii(text + i, length - i, out, self.lowercase)
+            out += copied
+            i += copied
+        stop = min(i + BETWEEN_TESTS, length)
+        while True:
+            i += _emit_independent(entries, text + i, stop - i, &out)
+            if i >= stop:
+                break
             entry = _entry(self, text[i])
             traits = entry >> TRAIT_SHIFT
             if not is_normal and (traits & REWRITTEN or traits & COMPOSES and not _is_stable(self, text, i)):
