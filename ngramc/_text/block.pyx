@@ -2,9 +2,12 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.list cimport PyList_GET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.unicode cimport PyUnicode_READ
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint8_t
 from libc.string cimport memcpy
 
@@ -23,8 +26,16 @@ from .subwords.tokenizer import Subwords
 from .transcoder import transcoder_for
 from .vocabulary import MARKERS
 
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT(object string)
+
+ctypedef fused narrow_t:
+    uint8_t
+    uint16_t
+
 cdef enum:
     ID_WEIGHT = 5  # an id is about as much work as five characters
+    SHORT_TOKEN = 16  # characters that are copied at once
 
 
 @cython.final
@@ -166,18 +177,18 @@ cdef class Block:
         return 0
 
     cdef bint _add_joined(self, object tokens) except -1:
-        """Take plain tokens as one str, which holds the GIL for less time. False leaves any others to the caller."""
-        cdef Text text
+        """Take plain tokens as one text, which holds the GIL for less time. False leaves any others to the caller."""
+        cdef Text text = Text(NULL, 0, 0, False)
         if self.rules.splitting == INTO_CHARACTERS or not (type(tokens) is list or type(tokens) is tuple):
             return False
-        try:
-            joined = " ".join(tokens)
-        except TypeError:
+        with cython.critical_section(tokens):
+            owner = _join(PySequence_Fast_ITEMS(tokens), len(tokens), &text)
+        if owner is None:
             return False
-        view_text(joined, &text)
-        if _plain_tokens_in(&text) != len(tokens):
-            return False
-        self._add_text(joined, JOINED)
+        cdef Piece* piece = self._new_piece(JOINED)
+        Py_INCREF(owner)
+        piece.owner, piece.text = <PyObject*>owner, text
+        self.weight += text.length
         return True
 
     cdef int _add_tokens(self, tuple tokens) except -1:
@@ -281,29 +292,80 @@ cdef class Block:
             PyBuffer_Release(&view)
 
 
-cdef inline Py_ssize_t _plain_tokens_in(const Text* text) noexcept:
-    """One more than the text's spaces and control characters; or -1 if a token is empty or has a wider space."""
-    if text.length == 0:
-        return -1
-    if text.width == 1:
-        return _count_plain_tokens(<const uint8_t*>text.data, text.length, text.is_ascii)
-    if text.width == 2:
-        return _count_plain_tokens(<const uint16_t*>text.data, text.length, False)
-    return _count_plain_tokens(<const uint32_t*>text.data, text.length, False)
+cdef bytes _join(PyObject** tokens, Py_ssize_t count, Text* text):
+    """Make `text` the tokens with spaces between them, and return its memory; or None unless all are plain str."""
+    cdef Text token
+    cdef Py_ssize_t i, length = count - 1
+    cdef int widths = 0
+    cdef bint is_plain, is_ascii = True
+    for i in range(count):
+        if not isinstance(<object>tokens[i], str):
+            return None
+        view_text(<str>tokens[i], &token)
+        if token.length == 0:
+            return None
+        length += token.length
+        widths |= token.width
+        is_ascii &= token.is_ascii
+    cdef int width = 4 if widths & 4 else 2 if widths & 2 else 1
+    cdef bytes memory = PyBytes_FromStringAndSize(NULL, (SHORT_TOKEN + length) * width)
+    cdef void* data = PyBytes_AS_STRING(memory) + SHORT_TOKEN * width
+    text[0] = Text(data, length, width, is_ascii)
+    if width == 1:
+        is_plain = _write_joined(tokens, count, <uint8_t*>data, length)
+    elif width == 2:
+        is_plain = _write_joined(tokens, count, <uint16_t*>data, length)
+    else:
+        is_plain = _write_joined(tokens, count, <uint32_t*>data, length)
+    return memory if is_plain else None
 
 
-cdef Py_ssize_t _count_plain_tokens(const character_t* text, Py_ssize_t length, bint is_ascii) noexcept:
+cdef bint _write_joined(PyObject** tokens, Py_ssize_t count, character_t* text, Py_ssize_t length) except -1:
+    """Returns whether the tokens are free of spaces and control characters.
+
+    A copy of fixed size takes no branch on a token's length. A str has a header before its characters and nothing
+    after them, so the copy ends where the token does, and the token before, which is written next, covers the excess.
+    """
+    cdef character_t* end = text + length
+    cdef Text token
+    cdef Py_ssize_t i, j
+    cdef bint is_short
+    for i in range(count - 1, -1, -1):
+        view_text(<str>tokens[i], &token)
+        is_short = token.length <= SHORT_TOKEN and PyUnicode_IS_COMPACT(<object>tokens[i])
+        if is_short and token.width == 1:
+            _copy_ending(<const uint8_t*>token.data + token.length, end)
+        elif is_short and token.width == 2:
+            _copy_ending(<const uint16_t*>token.data + token.length, end)
+        else:
+            for j in range(token.length):
+                end[j - token.length] = PyUnicode_READ(token.width, <void*>token.data, j)
+        end -= token.length + 1
+        end[0] = c" "
+    return _count_spaces(text, length) == count - 1
+
+
+cdef inline void _copy_ending(const narrow_t* source_end, character_t* target_end) noexcept:
+    cdef narrow_t ending[SHORT_TOKEN]  # this cannot overlap the target, which lets the compiler use vectors
+    cdef int i
+    memcpy(ending, source_end - SHORT_TOKEN, sizeof(ending))
+    for i in range(SHORT_TOKEN):
+        (target_end - SHORT_TOKEN)[i] = ending[i]
+
+
+cdef inline Py_ssize_t _count_spaces(const character_t* text, Py_ssize_t length) noexcept:
+    """Control characters count too."""
     cdef Py_ssize_t i
     cdef uint32_t spaces = 0
-    cdef character_t has_empty = (text[0] <= 32) | (text[length - 1] <= 32)
-    for i in range(1, length):
+    cdef character_t may_have_wider = 0
+    for i in range(length):
         spaces += text[i] <= 32
-        has_empty |= (text[i] <= 32) & (text[i - 1] <= 32)
-    for i in range(0 if is_ascii else length):
-        if (<uint32_t>(text[i] - 0x80) <= 0x20) | (<uint32_t>(text[i] - 0x1680) <= 0x3000 - 0x1680):
-            if (<Py_UCS4>text[i]).isspace():
-                return -1
-    return -1 if has_empty else <Py_ssize_t>spaces + 1
+        may_have_wider |= (
+            (text[i] == 0x85) | (text[i] == 0xA0) | (text[i] == 0x1680) | (text[i] >> 7 == 0x40) | (text[i] == 0x3000)
+        )
+    for i in range(length if may_have_wider else 0):
+        spaces += text[i] > 32 and (<Py_UCS4>text[i]).isspace()
+    return spaces
 
 
 cdef inline bint _has_space(str token, int lowest_space) except -1:

@@ -142,21 +142,30 @@ cdef inline void _make_short_key(uint64_t head, uint32_t tail, size_t length, Ke
     key.hash = (mixed ^ mixed >> 32) * MIX >> 32
 
 
-cdef inline void _make_key(const uint8_t* text, size_t length, Key* key) noexcept nogil:
-    cdef uint64_t mixed
-    cdef size_t i = 0
-    if length <= LONGEST_INLINE:
-        _make_short_key(load64(text), <uint32_t>load64(text + 8), length, key)
-        return
-    mixed = length
+cdef inline uint64_t _mix_in(uint64_t mixed, const uint8_t* text) noexcept nogil:
+    mixed = (mixed ^ load64(text)) * MIX
+    return mixed ^ mixed >> 32
+
+
+cdef inline void _make_long_key(const uint8_t* text, size_t length, Key* key) noexcept nogil:
+    # Eight bytes at a time, and then the last eight. Up to 24 bytes, which is most words, take no branch.
+    cdef uint64_t mixed = _mix_in(length, text)
+    cdef size_t i = 16
+    mixed ^= (mixed ^ _mix_in(mixed, text + 8)) & -<uint64_t>(length > 16)
     while i + 8 < length:
-        mixed = (mixed ^ load64(text + i)) * MIX
-        mixed ^= mixed >> 32
+        mixed = _mix_in(mixed, text + i)
         i += 8
     mixed = (mixed ^ load64(text + length - 8)) * MIX_TAIL
     key.hash = (mixed ^ mixed >> 32) * MIX >> 32
     key.head = <uint64_t>key.hash << 32
     key.tail = 0xFF000000U | <uint32_t>min(length, <size_t>0xFFFFFF)
+
+
+cdef inline void _make_key(const uint8_t* text, size_t length, Key* key) noexcept nogil:
+    if length <= LONGEST_INLINE:
+        _make_short_key(load64(text), <uint32_t>load64(text + 8), length, key)
+    else:
+        _make_long_key(text, length, key)
 
 
 cdef inline void _make_key_in_place(const uint8_t* end, Py_ssize_t length, Key* key) noexcept nogil:
@@ -187,13 +196,23 @@ cdef inline Py_ssize_t _write_utf8(const Text* text, uint8_t* out) noexcept:
     return length
 
 
-cdef inline bint _same_long_word(const uint8_t* left, const uint8_t* right, size_t length) noexcept nogil:
-    cdef uint64_t difference = load64(left + length - 8) ^ load64(right + length - 8)
-    cdef size_t i = 0
+cdef inline bint _is_stored_at(TextVocabulary self, size_t offset, const uint8_t* text, size_t length) noexcept nogil:
+    """Whether a long token's bytes are at this offset."""
+    if offset + length > self.byte_count:
+        return False
+    cdef const uint8_t* stored = self.bytes + offset
+    cdef size_t i = min(length - 8, <size_t>8)
+    cdef uint64_t difference = load64(stored) ^ load64(text) | load64(stored + i) ^ load64(text + i)
+    i = 16
     while i + 8 < length:
-        difference |= load64(left + i) ^ load64(right + i)
+        difference |= load64(stored + i) ^ load64(text + i)
         i += 8
-    return difference == 0
+    return difference | load64(stored + length - 8) ^ load64(text + length - 8) == 0
+
+
+cdef inline bint _differs(const Slot* slot, const Key* key) noexcept nogil:
+    """False if the slot holds the key's token or, for a long one, a token of the same length and hash."""
+    return (slot.head ^ key.head) >> (key.tail >> 31 << 5) | (slot.tail ^ key.tail) != 0
 
 
 cdef inline size_t _home(TextVocabulary self, const Key* key) noexcept nogil:
@@ -202,20 +221,56 @@ cdef inline size_t _home(TextVocabulary self, const Key* key) noexcept nogil:
 
 cdef inline word_t _find(TextVocabulary self, const Key* key, const uint8_t* text, size_t length) noexcept nogil:
     """A token's word index, or NO_WORD. Safe on a damaged table."""
-    cdef size_t home = _home(self, key), index = home, offset
+    cdef size_t home = _home(self, key), index = home
     cdef const Slot* slot
     while True:
         slot = self.slots + index
-        if length <= LONGEST_INLINE:
-            if (slot.head ^ key.head) | (slot.tail ^ key.tail) == 0:
-                return slot.word
-        elif slot.tail == key.tail and slot.head >> 32 == key.hash:
-            offset = <uint32_t>slot.head
-            if offset + length <= self.byte_count and _same_long_word(self.bytes + offset, text, length):
+        if not _differs(slot, key):
+            if length <= LONGEST_INLINE or _is_stored_at(self, <uint32_t>slot.head, text, length):
                 return slot.word
         index = index + 1 if index + 1 < self.slot_count else 0
         if slot.tail == 0 or index == home:
             return NO_WORD
+
+
+cdef inline void _find_most(
+    TextVocabulary self, const uint8_t* text, const Span* spans, size_t count, Key* keys, word_t* words
+) noexcept nogil:
+    """Make a group's keys, and find the tokens that are in their home slot or the next. The others get NO_WORD.
+
+    Long tokens have passes of their own, since a branch on the length is mispredicted in most scripts but Latin.
+    """
+    cdef const Slot* slots = self.slots
+    cdef const Slot* last = slots + self.slot_count - 1
+    cdef const Slot* slot
+    cdef const Slot* homes[GROUP]
+    cdef uint32_t long_tokens[GROUP]
+    cdef size_t i, j, length, long_count = 0
+    for i in range(count):
+        length = spans[i].end - spans[i].start
+        _make_short_key(
+            load64(text + spans[i].start), <uint32_t>load64(text + spans[i].start + 8),
+            min(length, <size_t>LONGEST_INLINE), &keys[i],
+        )
+        homes[i] = slots + (_home(self, &keys[i]) & -<size_t>(length <= LONGEST_INLINE))
+        prefetch(homes[i])
+        long_tokens[long_count] = i
+        long_count += length > LONGEST_INLINE
+    for j in range(long_count):
+        i = long_tokens[j]
+        _make_long_key(text + spans[i].start, spans[i].end - spans[i].start, &keys[i])
+        homes[i] = slots + _home(self, &keys[i])
+        prefetch(homes[i])
+    for i in range(count):
+        slot = homes[i] + (_differs(homes[i], &keys[i]) & (homes[i] != last))
+        words[i] = slot.word | -<word_t>_differs(slot, &keys[i])
+        homes[i] = slot
+    for j in range(long_count):
+        prefetch(self.bytes + min(<size_t><uint32_t>homes[long_tokens[j]].head, self.byte_count))
+    for j in range(long_count):
+        i = long_tokens[j]
+        if not _is_stored_at(self, <uint32_t>homes[i].head, text + spans[i].start, spans[i].end - spans[i].start):
+            words[i] = NO_WORD
 
 
 cdef inline void _insert(TextVocabulary self, const Key* key, word_t word) noexcept nogil:
@@ -291,15 +346,12 @@ cdef class TextVocabulary(Vocabulary):
         cdef word_t word
         while count > 0:
             group = min(count, <Py_ssize_t>GROUP)
+            _find_most(self, text, spans, group, keys, words)
             for i in range(group):
-                _make_key(text + spans[i].start, spans[i].end - spans[i].start, &keys[i])
-                prefetch(self.slots + _home(self, &keys[i]))
-            for i in range(group):
-                length = spans[i].end - spans[i].start
-                word = _find(self, &keys[i], text + spans[i].start, length)
-                if word >= self.size:
-                    word = self._missing(&keys[i], text + spans[i].start, length)
-                words[i] = word
+                if words[i] >= self.size:
+                    length = spans[i].end - spans[i].start
+                    word = _find(self, &keys[i], text + spans[i].start, length)
+                    words[i] = word if word < self.size else self._missing(&keys[i], text + spans[i].start, length)
             spans += group
             words += group
             count -= group
