@@ -3,11 +3,8 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from xxhash import xxh3_64
@@ -105,6 +102,8 @@ class LanguageModel(Model):
 
 def install() -> None:
     """Make `import kenlm` give this module, in this process. Call it before importing what uses kenlm."""
+    from ._kenlm_metadata import KenlmFinder
+
     if sys.modules.get("kenlm") is not sys.modules[__name__]:
         early = [name for name in ("kenlm", *_IMPORTERS) if sys.modules.get(name)]
         if early:
@@ -114,26 +113,5 @@ def install() -> None:
                 stacklevel=2,
             )
     sys.modules["kenlm"] = sys.modules[__name__]
-    if not any(isinstance(finder, _KenlmFinder) for finder in sys.meta_path):
-        sys.meta_path.append(_KenlmFinder())
-
-
-class _KenlmDistribution(metadata.Distribution):
-    def read_text(self, filename: str) -> str | None:
-        return "Name: kenlm\nVersion: 0.3.0+ngramc\n" if filename == "METADATA" else None
-
-    def locate_file(self, path: str | os.PathLike[str]) -> Path:
-        return Path(__file__).parent / path
-
-
-class _KenlmFinder(metadata.DistributionFinder):
-    """Some libraries, such as datatrove, also ask whether a distribution named kenlm is installed."""
-
-    def find_spec(self, *_: object, **__: object) -> None:
-        return None
-
-    def find_distributions(
-        self, context: metadata.DistributionFinder.Context | None = None
-    ) -> Iterator[metadata.Distribution]:
-        if context is None or context.name is None or context.name.lower() == "kenlm":
-            yield _KenlmDistribution()
+    if not any(isinstance(finder, KenlmFinder) for finder in sys.meta_path):
+        sys.meta_path.append(KenlmFinder())

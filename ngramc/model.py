@@ -15,7 +15,6 @@ from ._stores import listing
 from ._stores.contents import Contents
 from ._stores.listing import NGram, VocabularyView
 from ._text.block import TextRules
-from ._text.records import with_field
 from ._text.subwords.tokenizer import Subwords
 from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
@@ -73,6 +72,7 @@ class Model(Generating):
         """
         from ._counting.options import VocabularyLimits
         from ._estimating import training
+        from ._text.records import with_field
 
         rules = TextRules(tokenizer, lowercase)
         contents, origin = training.train(
@@ -335,7 +335,10 @@ class Model(Generating):
         """
         if top_k is None:
             self._require_probabilities()
-        corpus = with_field(corpus, field, self._rules, encoding)
+        if field is not None:
+            from ._text.records import with_field
+
+            corpus = with_field(corpus, field, self._rules, encoding)
         return batches.evaluate(self, corpus, None if top_k is None else self._hit_counter(top_k), encoding, threads)
 
 

@@ -5,7 +5,7 @@ Parameters given by order list the unigrams first. `model.smoothing` holds the v
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -30,12 +30,23 @@ __all__ = [
 ]
 
 
-# A subclass that adds no parameter needs no decorator, and each would add a millisecond to start-up.
-@dataclass(frozen=True)
+# Each method that `dataclass` generates slows start-up. So the base compares and prints for all, and a subclass that
+# adds no parameter has no decorator.
+@dataclass(frozen=True, eq=False, repr=False)
 class Smoothing:
     """The base of every estimator."""
 
     name: ClassVar[str]
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(getattr(self, each.name) for each in fields(self) if each.hash is not False))
+
+    def __repr__(self) -> str:
+        shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
+        return f"{type(self).__qualname__}({', '.join(shown)})"
 
     def _check(self, parameter: str, allowed: str, test: Callable[[float], bool], by_order: bool) -> None:
         """Check a parameter, and freeze it as a float or a tuple of floats."""
@@ -56,7 +67,7 @@ class MLE(Smoothing):
     name = "mle"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class AddK(Smoothing):
     """Lidstone's estimate: (c + k) / (C + kV), for any context."""
 
@@ -73,7 +84,7 @@ class Laplace(Smoothing):
     name = "laplace"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class GoodTuring(Smoothing):
     """Good-Turing discounts on counts up to `max_count`, with Katz backoff."""
 
@@ -84,7 +95,7 @@ class GoodTuring(Smoothing):
         object.__setattr__(self, "max_count", whole_number("max_count", self.max_count, 1, 250))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Interpolating(Smoothing):
     """With `interpolate=False`, only unseen words get a share of the order below, as in SRILM by default."""
 
@@ -106,8 +117,10 @@ class WittenBell(_Interpolating):
     name = "witten-bell"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class _OneDiscount(_Interpolating):
+    """One discount for all orders, or one for each."""
+
     discount: float | Sequence[float] | None = None
 
     def __post_init__(self) -> None:
@@ -129,7 +142,7 @@ class KneserNey(_OneDiscount):
     name = "kneser-ney"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class ModifiedKneserNey(_Interpolating):
     """Kneser-Ney with discounts for counts of 1, 2 and more: one triple, one for each order, or estimated."""
 
@@ -153,7 +166,7 @@ class ModifiedKneserNey(_Interpolating):
         object.__setattr__(self, "discounts", frozen if by_order else frozen[0])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class JelinekMercer(Smoothing):
     """Each order's c / C, with its weight, plus the order below with the rest.
 
@@ -171,7 +184,7 @@ class JelinekMercer(Smoothing):
         self._check("weights", "of at least 0 and below 1", lambda weight: 0 <= weight < 1, by_order=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class StupidBackoff(Smoothing):
     """c / C of the longest match, times `alpha` for each word of context dropped. Not probabilities."""
 
@@ -182,7 +195,7 @@ class StupidBackoff(Smoothing):
         self._check("alpha", "above 0 and at most 1", lambda alpha: 0 < alpha <= 1, by_order=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Mixture(Smoothing):
     """How `Model.mix` weighted its models, in the order given. Nothing can be trained with it."""
 

@@ -139,7 +139,7 @@ def test_no_window_leaves_a_damaged_array(tmp_path, compact, seed):
     store = contents.store
     if compact:
         names = "records", "bases", "escapes"
-        levels = [replace(each, **{name: damaged(getattr(each, name)) for name in names}) for each in store.levels]
+        levels = [each._replace(**{name: damaged(getattr(each, name)) for name in names}) for each in store.levels]
         store = type(store)(damaged(store.unigrams), levels, store.fallback, 0, False)
     else:
         store = type(store)(map(damaged, store.arrays), is_checked=False)

@@ -41,7 +41,8 @@ def test_each_task_runs_once_under_a_limit_on_threads(way, allowed, monkeypatch)
         start(thread)
 
     def work(task):
-        assert is_refused.wait(60)  # busy threads make the pool ask for another
+        # Busy threads make the pool ask for another. The first task may run before there is any.
+        assert task == 0 or is_refused.wait(60)
         done.append(task)
         return -task
 

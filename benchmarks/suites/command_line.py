@@ -6,6 +6,7 @@ has the probing model (`-l read`), and prints one line a sentence (`-v sentence`
 it has one thread, and ngramc one a core. The answers must agree.
 """
 
+import compileall
 import json
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from numpy.testing import assert_allclose
 
+import ngramc
 from benchmarks import peers
 from benchmarks.measure import Trial, in_fresh_process, in_process, interleaved, program
 from benchmarks.table import Comparison, duration, verdict
@@ -35,6 +37,7 @@ def start_up(table: Comparison, workload: Workload) -> None:
     model, line = workload.scratch / "tiny.ngc", workload.scratch / "line.txt"
     line.write_text("a b\n")
     Model.train(line, 2, smoothing="witten-bell").save(model)
+    compileall.compile_dir(Path(ngramc.__file__).parent, quiet=1)  # as pip does; a clone may have no bytecode
     numpy = "import os; os.environ.setdefault('OPENBLAS_NUM_THREADS', '1'); import numpy"  # as the command does
     ours, floor = interleaved(program(*NGRAMC, "score", model, line), program(sys.executable, "-c", numpy), repeat=15)
     added = ours.seconds - floor.seconds

@@ -23,7 +23,8 @@ from .._runtime.types import Corpus, FilePath
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import TextRules
-from .._text.corpus import corpus_parts, with_its_files
+from .._text.corpus import corpus_parts
+from .._text.records import with_its_files
 from ..smoothing import ModifiedKneserNey, Smoothing
 from .estimation import estimate
 from .parameters import check_fits_order

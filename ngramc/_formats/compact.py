@@ -1,7 +1,7 @@
 """A store in the compact layout, and its way back to the plain one. See docs/file-format.md."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from .._stores.packed import Packed
 from .._stores.trie import Trie, level_shape
 
 
-@dataclass(frozen=True)
-class Level:
+class Level(NamedTuple):
     """The n-grams of one order above 1. The top order has no bases or escapes, and the one backoff 0."""
 
     size: int

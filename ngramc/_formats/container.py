@@ -4,8 +4,7 @@ import json
 import math
 import struct
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
@@ -23,8 +22,7 @@ _BLOCK = 8 << 20
 _DTYPES = ("|u1", "<u2", "<u4", "<u8", "<f4")
 
 
-@dataclass(frozen=True)
-class Pieces:
+class Pieces(NamedTuple):
     """An array that is made while it is written, in consecutive pieces."""
 
     dtype: np.dtype[Any]
@@ -76,8 +74,7 @@ def _pieces(description: Mapping[str, Any], arrays: Mapping[str, Array | Pieces]
         yield memoryview(bytes(-array.nbytes % _ALIGNMENT))
 
 
-@dataclass(frozen=True)
-class Container:
+class Container(NamedTuple):
     """A view of a file's bytes. Reading it touches only the header."""
 
     image: Array

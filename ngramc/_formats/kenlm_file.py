@@ -9,10 +9,9 @@ import numpy as np
 from .._runtime.base import ORDER_LIMIT
 from .._runtime.types import Array
 from .._stores.probing import insert_entries
+from .mapping import KENLM_MAGIC
 
-MAGIC = b"mmap lm http://kheafield.com/code "
-
-_VERSION_LINE = MAGIC + b"format version 5\n"
+_VERSION_LINE = KENLM_MAGIC + b"format version 5\n"
 _TEST_VALUES = struct.pack("<fffIIIQ", 0, 1, -0.5, 1, 2**32 - 1, 0, 1)
 _HEADER = struct.Struct("<56s32sB3xfI?3sI")
 # In three bytes of padding, which KenLM ignores: the model splits text as the "whitespace" tokenizer does.
@@ -32,6 +31,9 @@ class KenlmOptions:
     multiplier: float = 1.5  # buckets an entry, in a probing file
     index_bits: tuple[int, int] | None = None  # of a trie's quantised logprobs and backoffs
     most_cut: int | None = None  # bits that a trie may take off its pointers
+
+
+COMPACT_TRIE = KenlmOptions(is_trie=True, index_bits=(8, 8), most_cut=255)
 
 
 def header(options: KenlmOptions, counts: Sequence[int], tokenizer: str = "ascii") -> bytes:
@@ -71,7 +73,7 @@ class KenlmFile:
         line, test_values, order, self.multiplier, kind, self._has_words, tag, version = _HEADER.unpack(
             self.take(_HEADER.size).tobytes()
         )
-        if line.startswith(MAGIC + b"incomplete"):
+        if line.startswith(KENLM_MAGIC + b"incomplete"):
             raise ValueError("build_binary did not finish it")
         if not line.startswith(_VERSION_LINE):
             raise ValueError("it is not in version 5 of KenLM's format")
@@ -105,6 +107,6 @@ class KenlmFile:
         if len(text) - np.count_nonzero(text) < count or text[:6].tobytes() != b"<unk>\0":
             raise ValueError("its list of words is cut short or out of place")
         words = text.tobytes()  # the words are listed later, when a mapped file might have changed
-        if MAGIC in words:
+        if KENLM_MAGIC in words:
             raise ValueError("it is several files joined")
         return np.frombuffer(words, np.uint8)

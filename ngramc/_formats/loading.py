@@ -18,14 +18,14 @@ from .._text.decompressing import decompressed
 from .._text.file_kinds import described
 from .._text.files import reading, text_codec
 from .._text.subwords.tokenizer import Subwords
-from . import container, kenlm_file, native
-from .mapping import Origin, copy_file, image_of, is_worth_copying, map_file, temporary_image
+from . import container, native
+from .mapping import KENLM_MAGIC, Origin, copy_file, image_of, is_worth_copying, map_file, temporary_image
 
 if TYPE_CHECKING:
     from .arpa_reader import SettingsUse
 
 _READ_SIZE = 1 << 20  # an ARPA file's \data\ line must come within this
-_BINARY_MAGICS = (container.MAGIC, kenlm_file.MAGIC)
+_BINARY_MAGICS = (container.MAGIC, KENLM_MAGIC)
 _CONVERT = "convert it to ARPA with the toolkit that wrote it"
 _SPHINX = f"is a Sphinx binary, not a model that ngramc reads; {_CONVERT}"
 _OTHER_FILES = {
@@ -69,7 +69,7 @@ def map_again(origin: Origin, tokenizer: str | Subwords) -> tuple[Contents, Orig
     """The model that another process has, from its file or, if that is native, from a copy at the same path."""
     if found := origin.find():
         contents, mapped = load(origin.path, found.identity != origin.identity, tokenizer, mmap=True)
-        if mapped == found:
+        if mapped and mapped._replace(watch=None) == found:
             return contents, mapped
     raise ValueError(
         f"this model was pickled as its file, {origin.path}, which is now gone or replaced; "
@@ -154,9 +154,9 @@ def is_model(path: FilePath) -> bool:
 
 def _read_image(image: Array, name: str, verify: bool, tokenizer: str | Subwords | None, literal: bool) -> Contents:
     """The model, which goes on using the image."""
-    if image[: len(kenlm_file.MAGIC)].tobytes() != kenlm_file.MAGIC:
+    if image[: len(KENLM_MAGIC)].tobytes() != KENLM_MAGIC:
         return native.read(image, name, verify)
-    from . import kenlm_probing, kenlm_trie
+    from . import kenlm_file, kenlm_probing, kenlm_trie
 
     given = None if tokenizer is None else TextRules(tokenizer)
     try:

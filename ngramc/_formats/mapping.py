@@ -6,8 +6,7 @@ import os
 import sys
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, NamedTuple, cast
 
 import numpy as np
 
@@ -18,20 +17,20 @@ from .._runtime.workers import Workers
 from .._runtime.workspace import prefer_huge_pages, zeros
 from . import container
 
+KENLM_MAGIC = b"mmap lm http://kheafield.com/code "
 SMALL_FILE = 8 << 20  # a copy takes a millisecond or two, so sharing gains nothing
 _READ_SIZE = 16 << 20
 # Eight bytes that tell models apart: the header's checksum, or in a KenLM binary the number of bigrams.
 _NATIVE_STAMP, _KENLM_STAMP = 24, 116
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """The file that a model came from, so that another process can map the same one."""
 
     path: str
     identity: tuple[int, ...]
     checksum: bytes = b""  # of a native file
-    watch: Watch | None = field(default=None, compare=False)  # if the model is mapped
+    watch: Watch | None = None  # if the model is mapped
 
     @classmethod
     def of(cls, file: IO[bytes], path: str) -> "Origin":

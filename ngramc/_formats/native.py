@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
-from typing import Any, BinaryIO, get_args
+from dataclasses import fields
+from typing import Any, BinaryIO, NamedTuple, get_args
 
 import numpy as np
 
@@ -24,8 +24,7 @@ _COUNT_ARRAYS = {"small": np.uint8, "large_nodes": np.uint32, "large_values": np
 _LEVEL_ARRAYS = ("records", "logprobs", "backoffs", "bases", "escapes")
 
 
-@dataclass(frozen=True)
-class ModelInPieces:
+class ModelInPieces(NamedTuple):
     """A model too large for memory, whose arrays are made as they are written. That can be done once."""
 
     contents: Contents  # all but the n-grams

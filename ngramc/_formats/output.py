@@ -3,7 +3,6 @@
 import errno
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from .._runtime.types import FilePath
 from .._runtime.workspace import Workspace
@@ -19,15 +18,15 @@ def check_output(output: FilePath | None) -> None:
     """Refuse, before any work is done, an output that cannot be written."""
     if output is None:
         return
-    name, folder = os.fspath(output), Path(output).parent
+    name, folder = os.fspath(output), os.path.dirname(output) or os.curdir
     if os.path.isdir(name or ".") or name.endswith(("/", os.sep)):
         raise IsADirectoryError(errno.EISDIR, "the output is a folder; name a file", name)
-    if not folder.is_dir():
+    if not os.path.isdir(folder):
         raise FileNotFoundError(errno.ENOENT, f"cannot write the output: there is no folder {folder}", name)
     if os.path.isfile(name) or not os.path.exists(name):
         from .._runtime.spilling import check_writable
 
-        check_writable(Path(name).resolve().parent, "output")
+        check_writable(os.path.dirname(os.path.realpath(name)), "output")
 
 
 def check_format_fits(
@@ -80,6 +79,5 @@ def delivered(
 
 def _is_plain_native_file(output: FilePath) -> bool:
     is_file = os.path.isfile(output) or not os.path.exists(output)
-    return (
-        is_file and saving.chosen_format(output) == "native" and Path(output).suffix.lower() not in saving.COMPRESSIONS
-    )
+    is_compressed = os.path.splitext(output)[1].lower() in saving.COMPRESSIONS
+    return is_file and saving.chosen_format(output) == "native" and not is_compressed

@@ -1,9 +1,9 @@
 """Save a model in the format that is named, or that the file's name asks for."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO
 
 from .._runtime.errors import Message, Option
@@ -11,7 +11,6 @@ from .._runtime.types import FilePath
 from .._stores.contents import Contents
 from . import native
 from .compact import Compact
-from .kenlm_file import KenlmOptions
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _ENDINGS = {
@@ -21,7 +20,6 @@ _ENDINGS = {
     "kenlm": (".klm", ".kenlm", ".binary", ".arpa.bin", ".probing", ".probing.bin"),
 }
 FORMATS = tuple(_ENDINGS)
-_COMPACT_TRIE = KenlmOptions(is_trie=True, index_bits=(8, 8), most_cut=255)
 
 
 def save(
@@ -43,15 +41,16 @@ def write(file: BinaryIO, contents: Contents, compact: bool, format: str, unk: s
         (native.write_compact if compact else native.write)(file, contents)
     else:
         from . import kenlm_writer
+        from .kenlm_file import COMPACT_TRIE, KenlmOptions
 
-        kenlm_writer.write(file, contents, _COMPACT_TRIE if compact else KenlmOptions(is_trie=format == "kenlm-trie"))
+        kenlm_writer.write(file, contents, COMPACT_TRIE if compact else KenlmOptions(is_trie=format == "kenlm-trie"))
 
 
 def chosen_format(path: FilePath, compact: bool = False, format: str | None = None) -> str:
     """The format given, or else the one that the name asks for."""
     if format is None:
-        name = Path(path).name.lower()
-        name = "." + (Path(name).stem if name.endswith(COMPRESSIONS) else name)  # so that lm.gz ends in .lm
+        name = os.path.basename(path).lower()
+        name = "." + (os.path.splitext(name)[0] if name.endswith(COMPRESSIONS) else name)  # so that lm.gz ends in .lm
         format = next((each for each, endings in _ENDINGS.items() if name.endswith(endings)), "native")
         if compact and format == "kenlm":
             format = "kenlm-trie"
@@ -60,7 +59,7 @@ def chosen_format(path: FilePath, compact: bool = False, format: str | None = No
     if compact and format in ("arpa", "kenlm"):
         kind = "an ARPA file" if format == "arpa" else "a KenLM probing file"
         remedy = Message("use a name such as model.ngc, or ", Option("format", "kenlm-trie"))
-        raise ValueError(Message(f"{Path(path).name} is to be {kind}, which cannot be compact; ", remedy))
+        raise ValueError(Message(f"{os.path.basename(path)} is to be {kind}, which cannot be compact; ", remedy))
     return format
 
 
@@ -71,7 +70,7 @@ def creating(path: FilePath) -> Iterator[BinaryIO]:
 
     from .atomic import replacing
 
-    suffix = Path(path).suffix.lower()
+    suffix = os.path.splitext(path)[1].lower()
     with replacing(path) as file:
         if suffix not in COMPRESSIONS:
             yield file

@@ -1,8 +1,9 @@
 """Checks on the parameters of generation."""
 
 import os
-import random
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
 
 from .._runtime.checks import finite_number, whole_number
 from .._runtime.errors import Message, Option
@@ -11,13 +12,8 @@ MAX_TOKENS = 100  # the default
 LARGEST_COUNT = 2**31 - 1
 _SEED_BITS = 64
 
-_fresh = random.Random()  # asking the system each time would cost as much as several tokens
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_fresh.seed)
 
-
-@dataclass(frozen=True)
-class SamplingOptions:
+class SamplingOptions(NamedTuple):
     """Applied in Hugging Face's order: bans, `temperature`, `top_k`, then `top_p`."""
 
     max_tokens: int
@@ -43,9 +39,21 @@ class SamplingOptions:
         return cls(max_tokens, min_tokens, float(temperature), top_k, 1.0 if top_p is None else float(top_p))
 
 
+@cache
+def _random_bits() -> Callable[[int], int]:
+    """Asking the system each time would cost as much as several tokens."""
+    from random import Random
+
+    return Random().getrandbits
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_random_bits.cache_clear)
+
+
 def checked_seed(seed: int | None) -> int:
     """The seed as 64 bits, which are fresh if it is None."""
     if seed is None:
-        return _fresh.getrandbits(_SEED_BITS)
+        return _random_bits()(_SEED_BITS)
     most = 2**_SEED_BITS - 1
     return seed if type(seed) is int and 0 <= seed <= most else whole_number("seed", seed, 0, most)

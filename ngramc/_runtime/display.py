@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 
 # Controls, marks that reorder a line, and surrogates, which stand for undecodable bytes.
 UNSAFE = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
-_UNSAFE_IN_CELL = re.compile(f"[\t\n{UNSAFE}]")
 
 
 def visible(text: str) -> str:
     """One line, with an escape for each character that a terminal would act on."""
-    return _UNSAFE_IN_CELL.sub(escape, text)
+    return text if text.isprintable() else re.sub(f"[\t\n{UNSAFE}]", escape, text)
 
 
 def escape(match: re.Match[str]) -> str:

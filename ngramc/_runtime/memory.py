@@ -1,19 +1,19 @@
 """How much memory and CPU a job may use: what the caller says, or what the machine and its container have left."""
 
 import math
+import os
 import re
 import sys
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from numbers import Real
-from pathlib import Path
 
 from .errors import Message, Option
 
-_PROC = Path("/proc")
-_CGROUPS = Path("/sys/fs/cgroup")
+_PROC = "/proc"
+_CGROUPS = "/sys/fs/cgroup"
 _UNITS = "bkmgtpe"
-_SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(%|b|[kmgtpe](?:i?b)?)?")
+_SIZE = r"(\d+\.?\d*|\.\d+) *(%|b|[kmgtpe](?:i?b)?)?"
 
 # By controller, for versions 2 and 1: the limits, the usage, and the parts of it that can be reclaimed.
 _CGROUP_FILES = {
@@ -25,7 +25,7 @@ _CGROUP_FILES = {
 def parse_budget(memory: int | str) -> int:
     """Bytes, from a number of them or from lmplz's forms, in which a string with no unit is KiB."""
     size = 0.0
-    if isinstance(memory, str) and (match := _SIZE.fullmatch(memory.strip().lower())):
+    if isinstance(memory, str) and (match := re.fullmatch(_SIZE, memory.strip().lower())):
         number, unit = float(match[1]), (match[2] or "k")[0]
         if unit != "%":
             size = number * 1024 ** _UNITS.index(unit)
@@ -55,7 +55,7 @@ def cpu_quota() -> int:
         for controller, folder in _cgroup_folders(("", "cpu")):
             with suppress(OSError, ValueError):  # no such group, or "max"
                 names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controller else ["cpu.max"]
-                quota, period = (int(number) for name in names for number in (folder / name).read_text().split())
+                quota, period = (int(number) for name in names for number in _read(folder, name).split())
                 quotas += [math.ceil(quota / period)] if quota > 0 else []
     return min(quotas)
 
@@ -72,12 +72,12 @@ def _limits() -> Iterator[tuple[int, int]]:
 
     yield sys.maxsize, sys.maxsize  # for a sandbox with no /proc
     with suppress(OSError, KeyError):
-        fields = _fields(_PROC / "meminfo")
+        fields = _fields(_PROC, "meminfo")
         yield fields["MemTotal"] << 10, fields["MemAvailable"] << 10
     with suppress(OSError, KeyError):
         # RLIMIT_AS is not here, because it counts mapped files too.
         if (limit := resource.getrlimit(resource.RLIMIT_DATA)[0]) != resource.RLIM_INFINITY:
-            yield limit, limit - (_fields(_PROC / "self/status")["VmData"] << 10)
+            yield limit, limit - (_fields(_PROC, "self/status")["VmData"] << 10)
     with suppress(OSError):
         yield from _cgroup_limits()
 
@@ -87,20 +87,27 @@ def _cgroup_limits() -> Iterator[tuple[int, int]]:
         limit_names, usage_name, reclaimable = _CGROUP_FILES[controller]
         for name in limit_names:
             with suppress(OSError, ValueError):  # no such group, or "max"
-                limit, used = int((folder / name).read_text()), int((folder / usage_name).read_text())
-                statistics = _fields(folder / "memory.stat")
+                limit, used = int(_read(folder, name)), int(_read(folder, usage_name))
+                statistics = _fields(folder, "memory.stat")
                 yield limit, limit - used + sum(statistics.get(part, 0) for part in reclaimable)
 
 
-def _cgroup_folders(wanted: Container[str]) -> Iterator[tuple[str, Path]]:
+def _cgroup_folders(wanted: Container[str]) -> Iterator[tuple[str, str]]:
     """The folders that may limit this process, by controller. Version 2 has one for all, named ""."""
-    for line in (_PROC / "self/cgroup").read_text(errors="replace").splitlines():
+    for line in _read(_PROC, "self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
+        levels = [level for level in group.split("/") if level]
         for controller in controllers.split(","):
             # Any ancestor may set a limit, and a container sees its own group as the root.
-            for level in (Path(group), *Path(group).parents) if controller in wanted else ():
-                yield controller, _CGROUPS / controllers / level.relative_to("/")
+            for depth in range(len(levels) + 1) if controller in wanted else ():
+                yield controller, os.path.join(_CGROUPS, controllers, *levels[:depth])
 
 
-def _fields(path: Path) -> dict[str, int]:
-    return {name: int(value) for name, value in re.findall(r"(?m)^(\w+):?\s+(\d+)", path.read_text(errors="replace"))}
+def _fields(folder: str, name: str) -> dict[str, int]:
+    rows = map(str.split, _read(folder, name).splitlines())
+    return {row[0].rstrip(":"): int(row[1]) for row in rows if len(row) > 1 and row[1].isdecimal()}
+
+
+def _read(folder: str, name: str) -> str:
+    with open(os.path.join(folder, name), errors="replace") as file:
+        return file.read()

@@ -5,13 +5,13 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sized
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache, partial
 from itertools import chain, islice
-from queue import SimpleQueue
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from .checks import whole_number
+from .lazy import cached_property
 from .memory import cpu_quota, total_memory
 
 if TYPE_CHECKING:
@@ -45,10 +45,15 @@ class Workers:
     """Runs tasks in threads, while the calling thread produces them and stays open to Ctrl-C."""
 
     def __init__(self, threads: int | None = None) -> None:
-        self.threads = thread_count(threads)
+        if threads is not None:
+            self.threads = thread_count(threads)
         self.stop_flag = bytearray(1)  # set on leaving, for long tasks to poll
         self._pool: ThreadPoolExecutor | None = None
         self._is_inline = False
+
+    @cached_property
+    def threads(self) -> int:
+        return thread_count(None)
 
     def __enter__(self: Self) -> Self:
         return self
@@ -73,7 +78,7 @@ class Workers:
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task], size: int | None = None) -> list[Result]:
         """All the results. `size` is the elements that the tasks cover, where that may be few."""
-        if size is not None and size < _WORTH_A_THREAD:
+        if (size is not None and size < _WORTH_A_THREAD) or (isinstance(tasks, Sized) and len(tasks) < 2):
             return list(map(function, tasks))
         return list(self.stream(function, tasks, len(tasks) if isinstance(tasks, Sized) else None))
 
@@ -113,9 +118,14 @@ def streamed(
 
     def begin() -> Generator[Callable[[], Result], None, None]:
         with closing(tasks):
-            yield from (partial(function, task) for task in islice(tasks, 1))  # a short input needs no pool
-            yield from (workers._submit(function, task) for task in tasks)
+            yield from (workers._submit(function, task) for task in chain(second, tasks))
 
+    with ExitStack() as stack:  # a short input needs no thread
+        stack.enter_context(closing(tasks))
+        yield from map(function, islice(tasks, 1))
+        if not (second := list(islice(tasks, 1))):
+            return
+        stack.pop_all()  # only the thread that draws the tasks can close them
     with Workers(threads) as workers, closing(_read_ahead(begin(), _TASKS_A_THREAD * workers.threads)) as begun:
         yield from _in_order(begun, 1)
 
@@ -129,6 +139,8 @@ def _in_order(begun: Iterator[Callable[[], Result]], ahead: int) -> Iterator[Res
 
 def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Task, None, None]:
     """The items, drawn by a daemon thread: a pool's thread that waits for input would keep the process alive."""
+    from queue import SimpleQueue
+
     is_over, room = threading.Event(), threading.Semaphore(ahead)
     drawn: SimpleQueue[Task | Exception | None] = SimpleQueue()
 

@@ -20,8 +20,10 @@ BOS_LOGPROB = -99.0  # ARPA's way to write "never"
 VocabularyKind = Literal["open", "closed", "trimmed"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Contents:
+    """The n-grams, the words, the rules for text, and how they were made."""
+
     store: Store
     vocabulary: Vocabulary
     rules: TextRules
@@ -32,7 +34,7 @@ class Contents:
     vocabulary_kind: VocabularyKind = "open"
     has_cutoff: bool = False  # the counts are from a table that leaves n-grams out, as published ones do the rare
     # Data that queries derive on first use. `dataclasses.replace` starts it afresh.
-    cache: dict[str, object] = field(default_factory=dict, init=False, repr=False)
+    cache: dict[str, object] = field(default_factory=dict, init=False)
 
     @classmethod
     def without_ngrams(cls, order: int, vocabulary: Vocabulary, rules: TextRules, kind: VocabularyKind) -> "Contents":

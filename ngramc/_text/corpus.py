@@ -1,22 +1,23 @@
 """Cut every form of corpus into blocks."""
 
 import os
-import string
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, repeat
 from typing import Any, cast
 
 from .._runtime.errors import Message, Option, Wording
-from .._runtime.types import Corpus, FilePath, Sentence
+from .._runtime.types import Corpus, Sentence
 from .block import Block, TextRules, tokens_of
 from .columns import is_table, without_nulls
 from .encoder import AS_CORPUS
 from .files import LARGE_PIECE, LONG_LINE, Reader, TextSource, bounded_chunks, name_of, piece_sizes
 from .long_lines import Window, windows
 from .mistakes import check_format, checked_sentences
-from .records import FieldCorpus
 from .vocabulary import Vocabulary, is_id
+
+
+class OwnSentences(Iterable[str]):
+    """Sentences that the library reads itself, which need no check for a caller's mistakes."""
 
 
 class EmptyCorpusError(ValueError):
@@ -45,34 +46,17 @@ def corpus_parts(
             f"not {type(corpus).__name__}; for n-gram counts, use Model.from_counts"
         )
     refuse_table(corpus)
-    items = iter(corpus) if isinstance(corpus, FieldCorpus) else checked_sentences(iter(without_nulls(corpus)), rules)
+    items = iter(corpus) if isinstance(corpus, OwnSentences) else checked_sentences(iter(without_nulls(corpus)), rules)
     for row, first in enumerate(items):
         if isinstance(first, os.PathLike | Reader):
             return _file_parts(chain([first], items), rules, vocabulary, encoding, cut)
         if isinstance(first, Iterable) and not isinstance(first, str):
             first = tokens_of(first)
-        if isinstance(first, str | tuple) and not (first.strip(string.whitespace) if isinstance(first, str) else first):
+        if isinstance(first, str | tuple) and not (first.strip(" \t\n\r\v\f") if isinstance(first, str) else first):
             continue
         holds_ids = isinstance(first, tuple) and any(map(is_id, first))
         return _sentence_parts(chain([first], items), rules, vocabulary, holds_ids, row, cut)
     return iter(())
-
-
-def with_its_files(corpus: Corpus) -> tuple[Corpus, list[FilePath]]:
-    """The corpus, to be read in place of the one given, and the names of its files."""
-    if is_file(corpus):
-        return corpus, [name_of(cast(Any, corpus))]
-    if isinstance(corpus, FieldCorpus):
-        files, names = with_its_files(corpus.files)
-        return replace(corpus, files=cast(Any, files)), names
-    if not isinstance(corpus, Iterator | Collection) or is_table(corpus):
-        return corpus, []
-    items: Iterator[Any] = iter(corpus)
-    first = list(islice(items, 1))
-    if first and isinstance(first[0], os.PathLike):
-        paths = [*first, *items]
-        return paths, [path for path in paths if isinstance(path, os.PathLike)]
-    return chain(first, items) if items is corpus else corpus, []
 
 
 def refuse_table(sentences: object) -> None:

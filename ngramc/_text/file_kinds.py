@@ -1,18 +1,17 @@
 """Name a file by its first bytes."""
 
-import re
-
-_KINDS = {
-    "gz": rb"\x1f\x8b",
-    "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
-    "xz": rb"\xfd7zXZ\0",
-    "zst": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # the second opens a skippable frame
-    "zip": rb"PK\x03\x04",
-    "7z": rb"7z\xbc\xaf\x27\x1c",
-    "tar": rb"(?s:.){257}ustar(\0|  \0)",
-    "parquet": rb"PAR1\x15",
-    "pdf": rb"%PDF-\d",
-    "model": rb"\x89ngramc\n|mmap lm http://kheafield\.com/code ",
+# The offset of each kind's signature, and the forms that it takes.
+_KINDS: dict[str, tuple[int, tuple[bytes, ...]]] = {
+    "gz": (0, (b"\x1f\x8b",)),
+    "bz2": (0, tuple(b"BZh%d" % level + block for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P"))),
+    "xz": (0, (b"\xfd7zXZ\0",)),
+    "zst": (0, (b"\x28\xb5\x2f\xfd", *(b"%c*M\x18" % skippable for skippable in range(0x50, 0x60)))),
+    "zip": (0, (b"PK\x03\x04",)),
+    "7z": (0, (b"7z\xbc\xaf\x27\x1c",)),
+    "tar": (257, (b"ustar\0", b"ustar  \0")),
+    "parquet": (0, (b"PAR1\x15",)),
+    "pdf": (0, tuple(b"%%PDF-%d" % version for version in range(10))),
+    "model": (0, (b"\x89ngramc\n", b"mmap lm http://kheafield.com/code ")),
 }
 COMPRESSED = ("gz", "bz2", "xz", "zst")
 _DESCRIPTIONS = {
@@ -27,7 +26,7 @@ _DESCRIPTIONS = {
 
 
 def kind_of(head: bytes) -> str | None:
-    return next((kind for kind, pattern in _KINDS.items() if re.match(pattern, head)), None)
+    return next((kind for kind, (offset, forms) in _KINDS.items() if head.startswith(forms, offset)), None)
 
 
 def described(head: bytes) -> str | None:

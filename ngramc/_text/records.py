@@ -3,16 +3,15 @@
 import codecs
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple, cast
 
 from .._runtime.errors import Message, Option
-from .._runtime.types import Corpus
+from .._runtime.types import Corpus, FilePath
 from .block import TextRules
 from .columns import is_table
+from .corpus import OwnSentences, is_file
 from .documents import sentences_in
 from .files import TextSource, byte_lines, line_chunks, name_of, text_codec
 from .json_lines import text_in_line, value_of
@@ -109,14 +108,11 @@ def _documents(
     return documents
 
 
-@dataclass(frozen=True)
-class FieldCorpus:
+class FieldCorpus(OwnSentences):
     """The sentences of the documents in some files."""
 
-    files: Iterable[Any]
-    field: str
-    rules: TextRules
-    encoding: str
+    def __init__(self, files: Iterable[Any], field: str, rules: TextRules, encoding: str) -> None:
+        self.files, self.field, self.rules, self.encoding = files, field, rules, encoding
 
     def __iter__(self) -> Iterator[str]:
         parts = chain.from_iterable(map(self._documents, self.files))
@@ -134,10 +130,29 @@ class FieldCorpus:
 def with_field(corpus: Any, field: str | None, rules: TextRules, encoding: str) -> Corpus:
     if field is None:
         return cast(Corpus, corpus)
-    is_one = isinstance(corpus, str) or _is_file(corpus) or is_table(corpus) or not isinstance(corpus, Iterable)
+    from pathlib import Path
+
+    is_one = is_file(corpus) or is_table(corpus) or not isinstance(corpus, Iterable)
     return FieldCorpus(
         [Path(corpus) if isinstance(corpus, str) else corpus] if is_one else corpus, field, rules, encoding
     )
+
+
+def with_its_files(corpus: Corpus) -> tuple[Corpus, list[FilePath]]:
+    """The corpus, to be read in place of the one given, and the names of its files."""
+    if is_file(corpus):
+        return corpus, [name_of(cast(Any, corpus))]
+    if isinstance(corpus, FieldCorpus):
+        files, names = with_its_files(corpus.files)
+        return FieldCorpus(cast(Any, files), corpus.field, corpus.rules, corpus.encoding), names
+    if not isinstance(corpus, Iterator | Collection) or is_table(corpus):
+        return corpus, []
+    items: Iterator[Any] = iter(corpus)
+    first = list(islice(items, 1))
+    if first and isinstance(first[0], os.PathLike):
+        paths = [*first, *items]
+        return paths, [path for path in paths if isinstance(path, os.PathLike)]
+    return chain(first, items) if items is corpus else corpus, []
 
 
 def _is_file(source: object) -> bool:

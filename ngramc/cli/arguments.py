@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, NoReturn, Protocol
 
@@ -22,12 +23,20 @@ class Parser(argparse.ArgumentParser):
     """A mistake is one line, and a new flag never changes what an old script means."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(allow_abbrev=False, **settings)
+        # argparse makes a formatter for each argument, and one with no width imports shutil and its compressors.
+        super().__init__(allow_abbrev=False, formatter_class=partial(argparse.HelpFormatter, width=80), **settings)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # by default, -1e-3 is taken for a flag
         self.add_argument(_END_OF_LIST, action="store_true", help=argparse.SUPPRESS)
 
+    def fit_to_terminal(self) -> None:
+        self.formatter_class = argparse.HelpFormatter
+
     def parse_command(self, words: Sequence[str]) -> argparse.Namespace:
         """Options may stand between file names, and a list stops at a file, as in `--prune 0 1 corpus.txt`."""
+        if any(map(_may_ask_for_help, words)):
+            self.fit_to_terminal()
+        else:
+            self.usage = argparse.SUPPRESS  # or argparse lays it out, though only the help shows it
         return self.parse_intermixed_args(list(self._with_lists_ended(words)))
 
     def _with_lists_ended(self, words: Sequence[str]) -> Iterator[str]:
@@ -54,6 +63,11 @@ class Parser(argparse.ArgumentParser):
         """The flag that stands for one of the library's keywords."""
         flags = (flag for action in self._actions if action.dest == keyword for flag in action.option_strings)
         return next((flag for flag in flags if flag.startswith("--")), None)
+
+
+def _may_ask_for_help(word: str) -> bool:
+    """Short flags may be joined, as in -qh."""
+    return word == "--help" if word.startswith("--") else word.startswith("-") and "h" in word
 
 
 def _is_file_not_value(word: str, parse: Any) -> bool:

@@ -16,7 +16,8 @@ from .arguments import (
     number,
     positive,
 )
-from .inputs import input_names, read_chunks
+from .chunks import read_chunks
+from .inputs import input_names
 from .outputs import check_output
 from .terminal import field, to_json
 

@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from .arguments import STANDARD_STREAM, Commands, add_command, add_encoding, add_model, number
-from .inputs import input_names, load_text_model, read_chunks
+from .chunks import read_chunks
+from .inputs import input_names, load_text_model
 from .outputs import check_output
 from .terminal import visible_lines
 

@@ -5,7 +5,7 @@ import re
 from contextlib import closing
 
 from .. import prose
-from .inputs import read_chunks
+from .chunks import read_chunks
 
 MOST_CHARACTERS = 10_000_000
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from .._text.parquet import Rows, is_parquet, read_rows
 from .._text.records import Documents, JsonLines, documents_in_lines, documents_in_rows, is_utf8, read_json_lines
-from .inputs import Chunk, read_chunks, readers
+from .chunks import Chunk, read_chunks
+from .inputs import readers
 from .records import RawLines, Spelling
 
 Records = Chunk | JsonLines | Rows

@@ -17,7 +17,8 @@ from .arguments import (
     positive,
     typed_text,
 )
-from .inputs import input_names, load_text_model, read_chunks
+from .chunks import read_chunks
+from .inputs import input_names, load_text_model
 from .outputs import check_output
 from .terminal import field, to_json
 

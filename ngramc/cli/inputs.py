@@ -3,19 +3,16 @@
 import argparse
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, cast
 
 from .. import Model
 from .._formats.container import MAGIC
 from .._formats.saving import COMPRESSIONS
 from .._runtime.types import Corpus
-from .._text.files import Reader, first_bytes, line_chunks, opened, split_lines
-from .._text.parquet import is_parquet
+from .._text.files import Reader, first_bytes, opened
 from .arguments import STANDARD_STREAM, Parser
-from .records import RawLines, Recorder
 
 
 def load_model(path: str, arguments: argparse.Namespace) -> Model:
@@ -64,31 +61,6 @@ def shown_name(name: str) -> str:
     return "standard input" if name == STANDARD_STREAM else name
 
 
-class Chunk(NamedTuple):
-    """Whole lines of one file."""
-
-    name: str
-    first_line: int
-    text: str  # lines end in LF; the file's last may have no end
-    raw: RawLines | None
-
-    def lines(self) -> list[str]:
-        return split_lines(self.text)
-
-
-def read_chunks(
-    names: Sequence[str], encoding: str, *, progress: bool = False, keep_raw: bool = False, lenient: bool = False
-) -> Generator[Chunk, None, None]:
-    """The files' lines, as soon as they arrive. `keep_raw` adds the bytes that they were decoded from."""
-    with closing(readers(names, progress)) as sources:
-        for source in sources:
-            recorder = Recorder(encoding) if keep_raw else None
-            if recorder:
-                source = source._replace(read=partial(_read_recording, source, recorder))
-            for first_line, text in line_chunks(source, encoding, lenient):
-                yield Chunk(source.name, first_line, text, recorder.take(text) if recorder else None)
-
-
 def readers(names: Sequence[str], progress: bool, is_text: bool = False) -> Generator[Reader, None, None]:
     """Each file, open until the next is asked for. A read gives what has arrived, without waiting for more."""
     with _progress_bar(names, progress) as advance:
@@ -100,12 +72,6 @@ def readers(names: Sequence[str], progress: bool, is_text: bool = False) -> Gene
 def _read_available(file: Any, advance: Callable[[int], object], size: int) -> bytes:
     data: bytes = file.read1(size)
     advance(len(data))
-    return data
-
-
-def _read_recording(source: Reader, recorder: Recorder, size: int) -> bytes:
-    data = cast(bytes, source.read(size))
-    recorder.add(data)
     return data
 
 
@@ -131,6 +97,10 @@ def add_record_flags(parser: Parser) -> None:
 
 def as_corpus(names: Sequence[str], encoding: str, progress: bool = False, is_text: bool = False) -> Corpus:
     """The files as one corpus for the library. `is_text` vouches for lines that look like JSON."""
+    from pathlib import Path
+
+    from .._text.parquet import is_parquet
+
     if STANDARD_STREAM not in names and ((not progress and not is_text) or any(map(is_parquet, names))):
         return Path(names[0]) if len(names) == 1 else list(map(Path, names))
     return cast(Corpus, readers(names, progress, is_text))

@@ -13,8 +13,9 @@ from .._scoring.batches import framing
 from .._text.documents import follows_a_pipeline
 from .._text.json_lines import is_json_object
 from ..results import perplexity_of
+from .chunks import Chunk
 from .documents import Records, documents_in
-from .inputs import Chunk, load_text_model
+from .inputs import load_text_model
 from .lines import line_totals
 from .unknowns import UnknownSample
 

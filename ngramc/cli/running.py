@@ -2,24 +2,47 @@
 
 import argparse
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from .. import __version__
 from .arguments import Parser, open_tokenizer
 from .errors import explain
 from .terminal import note, prepare_streams
 
-# The modules of commands, in the order of the help. They are imported only until one has the command that is asked for.
-_GROUPS: tuple[str, ...] = ("demo", "training", "scoring", "generating", "filtering", "comparing", "models")
-_GROUPS += ("kenlm_programs", "counting", "explaining", "classifying", "correcting")
-# These often run on small inputs.
-_HOMES = {"train": "training", "lmplz": "training", "score": "scoring", "evaluate": "scoring", "filter": "filtering"}
+# Each command and its module, in the order of the help.
+COMMANDS = {
+    "demo": "demo",
+    "train": "training",
+    "lmplz": "training",
+    "score": "scoring",
+    "evaluate": "scoring",
+    "predict": "generating",
+    "sample": "generating",
+    "filter": "filtering",
+    "compare": "comparing",
+    "info": "models",
+    "convert": "models",
+    "prune": "models",
+    "mix": "models",
+    "build_binary": "kenlm_programs",
+    "count": "counting",
+    "merge": "counting",
+    "explain": "explaining",
+    "classify": "classifying",
+    "correct": "correcting",
+}
 _INTERRUPTED = 130  # a shell's statuses for SIGINT and SIGPIPE
 _PIPE_CLOSED = 141
+
+
+def command_modules(argv: Sequence[str]) -> list[ModuleType]:
+    """Import the module of the command that is named or, if none is, those of all."""
+    names = [COMMANDS[argv[0]]] if argv and argv[0] in COMMANDS else dict.fromkeys(COMMANDS.values())
+    return [import_module(f"{__package__}.{name}") for name in names]
 
 
 def run(argv: Sequence[str]) -> int:
@@ -34,6 +57,8 @@ def run(argv: Sequence[str]) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         if os.name == "posix":  # a shell stops its script only if the command died of the signal
+            import signal
+
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
         return _INTERRUPTED
@@ -54,17 +79,15 @@ def _parse(argv: list[str]) -> tuple[Parser, argparse.Namespace]:
         epilog="Start with `ngramc demo`. `ngramc COMMAND --help` lists a command's options.",
     )
     parser.add_argument("--version", action="version", version=f"ngramc {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    name = argv[0] if argv else ""
-    for group in [_HOMES[name]] if name in _HOMES else _GROUPS:
-        import_module(f"{__package__}.{group}").add_commands(commands)
-        if name in commands.choices:
-            break
-    else:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog=parser.prog)
+    for module in command_modules(argv):
+        module.add_commands(commands)
+    if not argv or argv[0] not in COMMANDS:
+        parser.fit_to_terminal()
         parser.parse_args(argv or ["--help"])
         parser.error("name a command")
     # Only a parser without subcommands lets options stand between file names.
-    command = commands.choices[name]
+    command = commands.choices[argv[0]]
     if argv[:2] == ["filter", "single"]:
         from .kenlm_programs import filter_parser, is_kenlms_filter
 

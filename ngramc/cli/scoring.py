@@ -5,7 +5,7 @@ import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -31,12 +31,14 @@ from .arguments import (
     add_threads,
     positive,
 )
-from .documents import Records, documents_in, read_records
 from .inputs import add_record_flags, as_corpus, input_names, load_text_model, readers
 from .lines import format_totals, line_totals
 from .outputs import check_output, is_terminal, send, writing
 from .terminal import field, shows_progress, to_json
 from .unknowns import UnknownSample
+
+if TYPE_CHECKING:
+    from .documents import Records
 
 Totals = tuple[Array, Array, Array]  # as from `line_totals`
 
@@ -89,7 +91,9 @@ def score(arguments: argparse.Namespace) -> None:
             return _with_tokens(totals, ([line] for line in split_lines(text)), model, arguments)
         return totals
 
-    def scored_documents(records: Records) -> bytes:
+    def scored_documents(records: "Records") -> bytes:
+        from .documents import documents_in
+
         documents = documents_in(records, arguments.field)
         if unknowns.is_open:
             unknowns.add("\n".join(documents.texts))
@@ -107,6 +111,8 @@ def score(arguments: argparse.Namespace) -> None:
     if arguments.field is None:
         results = streamed(scored, tasks(), arguments.threads)
     else:
+        from .documents import read_records
+
         results = streamed(scored_documents, read_records(names, arguments, progress), arguments.threads)
     with closing(unknowns), writing(STANDARD_STREAM) as output:
         for text in results:

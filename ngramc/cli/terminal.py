@@ -9,7 +9,6 @@ import sys
 
 from .._runtime.display import UNSAFE, escape, visible
 
-_UNSAFE_IN_TEXT = re.compile(f"[{UNSAFE}]")
 _SEPARATORS = re.compile("[\t\n\r]")
 
 
@@ -26,7 +25,7 @@ def prepare_streams() -> None:
 
 
 def visible_lines(text: str) -> str:
-    return _UNSAFE_IN_TEXT.sub(escape, text.replace("\r\n", "\n"))
+    return re.sub(f"[{UNSAFE}]", escape, text.replace("\r\n", "\n"))
 
 
 def field(text: str) -> str:

@@ -22,7 +22,8 @@ from .arguments import (
     listed_number,
     positive,
 )
-from .inputs import add_record_flags, as_corpus, input_names, joined, read_chunks
+from .chunks import read_chunks
+from .inputs import add_record_flags, as_corpus, input_names, joined
 from .terminal import shows_progress
 from .word_lists import listed_tokens
 

@@ -4,7 +4,8 @@ import re
 
 from .. import Model
 from .._text.characters import normalise
-from .inputs import input_names, is_native_model, read_chunks, shown_name
+from .chunks import read_chunks
+from .inputs import input_names, is_native_model, shown_name
 
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 # A word with its id, count or score, as Kaldi, fairseq and SentencePiece list them; and as `uniq -c` does.
