@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, address, load64, node_t, prefetch, word_t, writable_address
 from .._text.transcoder cimport Text, view_text
 from .._text.vocabulary cimport Span, Vocabulary
-from .store cimport SHORT_SPAN, Match, Outcome, Scores, Store, find_one, walk_levels
+from .store cimport SHORT_SPAN, Match, Outcome, Scores, Store, find_level, find_one, walk_levels
 
 import re
 
@@ -242,6 +242,7 @@ cdef struct Layout:
 
 
 cdef inline uint64_t _stored_word(const Layout* layout, word_t word) noexcept nogil:
+    word &= ~LEAD
     return word if word < layout.stored else 0
 
 
@@ -261,7 +262,24 @@ cdef inline void _prefetch(void* opaque, int depth, const word_t* words, Match* 
         return
     for back in range(1, depth + 1):
         key = _longer_key(layout, key, last[-back])
-    match.node = prefetch_bucket(&layout.tables[depth], key)
+    _prefetch_key(&layout.tables[depth], key, match)
+
+
+cdef inline void _prefetch_from_suffix(void* opaque, int depth, const word_t* words, Match* match) noexcept nogil:
+    """As `_prefetch`, for the kernel: the suffix has been found, and its entry holds the hash of all but one word."""
+    cdef const Layout* layout = <const Layout*>opaque
+    if depth == 0:
+        _prefetch(opaque, 0, words, match)
+        return
+    cdef const Table* shorter = &layout.tables[depth - 1]
+    cdef uint64_t key = (
+        load64(shorter.start + match.node * shorter.width) if depth > 1 else _stored_word(layout, match.node)
+    )
+    _prefetch_key(&layout.tables[depth], _longer_key(layout, key, words[match.position - depth]), match)
+
+
+cdef inline void _prefetch_key(const Table* table, uint64_t key, Match* match) noexcept nogil:
+    match.node = prefetch_bucket(table, key)
     match.begin, match.end = <uint32_t>key, key >> 32  # carries the key to `_probe`
 
 
@@ -276,6 +294,16 @@ cdef inline Outcome _probe(void* layout, int depth, const word_t* words, Match* 
     return Outcome(1, 0)
 
 
+cdef inline Outcome _probe_ahead(void* opaque, int depth, const word_t* words, Match* match) noexcept nogil:
+    """As `_probe`, but a hit prefetches the longer n-gram at once, before its context is known to be stored."""
+    cdef const Layout* layout = <const Layout*>opaque
+    cdef uint64_t key = <uint64_t>match.end << 32 | match.begin
+    cdef Outcome outcome = _probe(opaque, depth, words, match)
+    if outcome.is_possible and depth < min(layout.top_depth, <int>match.position):
+        prefetch_bucket(&layout.tables[depth + 1], _longer_key(layout, key, words[match.position - depth - 1]))
+    return outcome
+
+
 cdef inline void _move_on(void* layout, int depth, const word_t* words, Match* match, int probes) noexcept nogil:
     """Never needed. A search often outruns any window, but seldom the lines prefetched, so `_probe` finishes it."""
 
@@ -287,11 +315,7 @@ cdef inline void _describe(void* opaque, int depth, node_t node, Match* match) n
         weights = layout.unigrams + _stored_word(layout, node) * layout.unigram_width
     else:
         weights = layout.tables[depth].start + node * layout.tables[depth].width + 8
-    _read_weights(layout, depth, weights, match)
     match.node = node
-
-
-cdef inline void _read_weights(const Layout* layout, int depth, const uint8_t* weights, Match* match) noexcept nogil:
     cdef float logprob
     cdef uint32_t backoff = 0
     memcpy(&logprob, weights, 4)
@@ -301,52 +325,6 @@ cdef inline void _read_weights(const Layout* layout, int depth, const uint8_t* w
     memcpy(&match.backoff, &backoff, 4)
     # A backoff of -0.0 marks an n-gram that is no other's context.
     match.begin, match.end = 0, backoff != 0x80000000U
-
-
-cdef void _walk_short(const Layout* layout, const word_t* stream, int count, Scores scores) noexcept nogil:
-    """As `walk_levels`, in one pass a level. A search here branches anyway, so on a sentence more passes only cost."""
-    cdef uint64_t keys[SHORT_SPAN]  # by position, as are the buckets
-    cdef size_t buckets[SHORT_SPAN]
-    cdef size_t positions[SHORT_SPAN]
-    cdef size_t i, position, suffix, listed = 0, left
-    cdef const uint8_t* entry
-    cdef uint64_t key
-    cdef Match found
-    cdef int depth
-    scores.logprobs[count] = 0
-    for i in range(<size_t>count):
-        position = positions[listed] = count - 1 - i
-        keys[position] = _stored_word(layout, stream[position] & ~LEAD)
-        prefetch(layout.unigrams + keys[position] * layout.unigram_width)
-        if count <= FEW_WORDS:
-            key = keys[position]
-            for depth in range(1, min(<int>position, layout.top_depth, 2) + 1):
-                key = _longer_key(layout, key, stream[position - depth] & ~LEAD)
-                prefetch_bucket(&layout.tables[depth], key)
-        scores.logprobs[position] = scores.lengths[position] = 0
-        listed += stream[position] != NO_WORD
-
-    for depth in range(layout.top_depth + 1):
-        left, listed, suffix = listed, 0, 0
-        for i in range(left):
-            position = positions[i]
-            if depth == 0:
-                _describe(<void*>layout, 0, keys[position], &found)
-            else:
-                entry = entry_of(&layout.tables[depth], keys[position], buckets[position])
-                if entry == NULL:
-                    continue
-                _read_weights(layout, depth, entry + 8, &found)
-            scores.logprobs[position], scores.lengths[position] = found.logprob, depth + 1
-            if depth == layout.top_depth:
-                continue
-            scores.logprobs[position + 1] += found.backoff
-            if position + 1 == suffix and found.end:
-                keys[suffix] = _longer_key(layout, keys[suffix], stream[position - depth] & ~LEAD)
-                buckets[suffix] = prefetch_bucket(&layout.tables[depth + 1], keys[suffix])
-                positions[listed] = suffix
-                listed += 1
-            suffix = position if stream[position] < LEAD else 0
 
 
 @cython.final
@@ -382,8 +360,19 @@ cdef class Probing(Store):
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
         return find_one(&self.layout, _probe, _move_on, _describe, depth, words, match)
 
+    cdef Py_ssize_t find_many(self, int depth, const word_t* words, Match* matches, Py_ssize_t count) noexcept nogil:
+        return find_level(&self.layout, _prefetch, _probe, _move_on, _describe, depth, words, matches, count)
+
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
-        if count < SHORT_SPAN:
-            _walk_short(&self.layout, stream, count, scores)
-        else:
-            walk_levels(&self.layout, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)
+        cdef Layout* layout = &self.layout
+        cdef Match early
+        cdef int position, depth
+        if count >= SHORT_SPAN:
+            walk_levels(layout, _prefetch_from_suffix, _probe, _move_on, _describe, self.order, stream, count, scores)
+            return
+        if count <= FEW_WORDS:
+            for depth in range(1, min(self.order, 3)):
+                for position in range(depth, count):
+                    early.position = position
+                    _prefetch(layout, depth, stream, &early)
+        walk_levels(layout, _prefetch_from_suffix, _probe_ahead, _move_on, _describe, self.order, stream, count, scores)
