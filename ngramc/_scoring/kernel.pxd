@@ -4,6 +4,10 @@ from .._runtime.base cimport MAX_ORDER, word_t
 from .._stores.store cimport Match, Store
 
 
+cdef enum:
+    STEPS = 128
+
+
 cdef struct Context:
     # As much of a history as can affect the next word's score, like KenLM's State.
     int length   # of the longest suffix that matters
@@ -20,9 +24,11 @@ cdef void score_stream(
 # Score one word, giving the length of its match and the context that follows. `after` must not be `before`.
 cdef float step(Store store, const Context* before, word_t word, Context* after, int* length) noexcept nogil
 
-# The two halves of `step`, for many steps whose reads overlap. The first leaves its state in `after`.
-cdef void start_step(Store store, const Context* before, word_t word, Context* after) noexcept nogil
-cdef float finish_step(Store store, const Context* before, Context* after, int* length) noexcept nogil
+# As `step`, for up to STEPS contexts, each with its own word. It goes a level at a time, so that their reads overlap.
+# Every context must be allocated for the store's order.
+cdef void step_many(
+    Store store, const Context** before, const word_t* words, int count, Context** after, double* logprobs
+) noexcept nogil
 
 # The context at the end of one sentence of a stream, lead slot included.
 cdef void context_after(Store store, const word_t* words, Py_ssize_t count, Context* context) noexcept nogil

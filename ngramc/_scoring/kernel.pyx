@@ -2,7 +2,7 @@
 
 from libc.string cimport memcpy
 
-from .._runtime.base cimport LEAD, NO_WORD
+from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD
 from .._stores.store cimport BACKOFF, SPAN, SPARE, STUPID, Scores
 
 
@@ -47,10 +47,20 @@ cdef inline void _score_span(
 
 
 cdef float step(Store store, const Context* before, word_t word, Context* after, int* length) noexcept nogil:
+    cdef word_t words[2 * MAX_ORDER]
+    cdef Match* matches = after.matches
     cdef Match guess
-    cdef int depth
-    start_step(store, before, word, after)
-    cdef float logprob = finish_step(store, before, after, length)
+    cdef int depth, found = 0, last = before.length
+    _append(store, before, word, words)
+    for depth in range(last + 1):
+        if depth:
+            matches[depth] = before.matches[depth - 1]
+        matches[depth].position = last
+        store.prefetch_ngram(depth, words, matches + depth)
+    while found <= last and store.find_ngram(found, words, matches + found):
+        found += 1
+    length[0] = found
+    cdef float logprob = _finish_step(store, before, words, found, after)
     # Prefetch for the next call. Its word is unknown, but most nodes have few children, so any word lands near it.
     for depth in range(after.length):
         guess = after.matches[depth]
@@ -59,29 +69,44 @@ cdef float step(Store store, const Context* before, word_t word, Context* after,
     return logprob
 
 
-cdef void start_step(Store store, const Context* before, word_t word, Context* after) noexcept nogil:
-    cdef word_t* words = after.words
-    cdef Match* matches = after.matches
+cdef void step_many(
+    Store store, const Context** before, const word_t* words, int count, Context** after, double* logprobs
+) noexcept nogil:
+    cdef word_t rows[(STEPS + 1) * MAX_ORDER]  # each context's words, and then its new one
+    cdef Match lookups[STEPS]
+    cdef int found[STEPS]
+    cdef Match* hit
+    cdef size_t i, listed, hits, left = count, depth = 0
+    for i in range(<size_t>count):
+        _append(store, before[i], words[i], rows + i * MAX_ORDER)
+        lookups[i].position = i * MAX_ORDER + before[i].length
+    while left:
+        hits, left = store.find_many(depth, rows, lookups, left), 0
+        for listed in range(hits):
+            hit = lookups + listed
+            i = hit.position // MAX_ORDER
+            after[i].matches[depth], found[i] = hit[0], depth + 1
+            lookups[left].position, lookups[left].node = hit.position, hit.node
+            lookups[left].begin, lookups[left].end = before[i].matches[depth].begin, before[i].matches[depth].end
+            left += depth < before[i].length
+        depth += 1
+    for i in range(<size_t>count):
+        logprobs[i] = _finish_step(store, before[i], rows + i * MAX_ORDER, found[i], after[i])
+
+
+# Words are copied `order - 1` at a time, however many matter, because a length that varies would be mispredicted.
+
+cdef inline void _append(Store store, const Context* before, word_t word, word_t* words) noexcept nogil:
+    memcpy(words, before.words, (store.order - 1) * sizeof(word_t))
+    words[before.length] = word
+
+
+cdef inline float _finish_step(
+    Store store, const Context* before, const word_t* words, int found, Context* after
+) noexcept nogil:
+    """The last word's score, from the `found` matches in `after`, which then becomes the context that follows."""
+    cdef const Match* matches = after.matches
     cdef int depth, last = before.length
-    for depth in range(last):
-        words[depth] = before.words[depth]
-    words[last] = word
-    matches[0].position = last
-    store.prefetch_ngram(0, words, matches)
-    for depth in range(1, last + 1):
-        matches[depth] = before.matches[depth - 1]
-        matches[depth].position = last
-        store.prefetch_ngram(depth, words, matches + depth)
-
-
-cdef float finish_step(Store store, const Context* before, Context* after, int* length) noexcept nogil:
-    cdef word_t* words = after.words
-    cdef Match* matches = after.matches
-    cdef int depth, found = 1, last = before.length
-    store.find_ngram(0, words, matches)
-    while found <= last and store.find_ngram(found, words, matches + found):
-        found += 1
-    length[0] = found
     cdef float logprob = matches[found - 1].logprob
     for depth in range(found - 1, last):
         logprob += before.matches[depth].backoff
@@ -98,8 +123,7 @@ cdef float finish_step(Store store, const Context* before, Context* after, int* 
     while found and matches[found - 1].begin == matches[found - 1].end and matches[found - 1].backoff == 0:
         found -= 1
     after.length = found
-    for depth in range(found):
-        words[depth] = words[last + 1 - found + depth]
+    memcpy(after.words, words + last + 1 - found, (store.order - 1) * sizeof(word_t))
     return logprob
 
 

@@ -1,22 +1,21 @@
 """Queries on a token, a sentence or a block of sentences. `Model` inherits `Scorer`, which saves a Python call."""
 
 cimport cython
-from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport PyTypeObject
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_SET_ITEM
+from cpython.tuple cimport PyTuple_SET_ITEM
 from libc.math cimport INFINITY, NAN, pow
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp, memcpy
 
-from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, prefetch, reserve, word_t, writable_address
+from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, reserve, word_t, writable_address
 from .._stores.store cimport STUPID, Match
 from .._text.block cimport Block
 from .._text.encoder cimport LITERAL
 from .._text.vocabulary cimport ID_LIMIT
-from .kernel cimport context_after, context_size, finish_step, score_stream, start_step, step
+from .kernel cimport STEPS, context_after, context_size, score_stream, step, step_many
 from .top_down cimport index_for
 
 import numpy as np
@@ -32,7 +31,6 @@ cdef enum:
     GIL_CHARACTERS = 1024
     MOST_KEPT_BYTES = 1 << 22  # buffers that a huge sentence has grown past this are not kept
     FINGERPRINT_WORDS = 4096
-    STEPS_IN_FLIGHT = 8
     FEW_CHARACTERS = 1 << 14  # a batch this small is not worth cutting into blocks
 
 cdef uint64_t scorers_made = 0
@@ -286,35 +284,38 @@ cdef class Scorer:
         """`advance` for each state with its own token: an array of log10 probabilities, and a list of states."""
         if isinstance(states, State) or isinstance(tokens, (str, bytes)):
             raise TypeError("advance_batch takes a list of states and a list of tokens; use advance for one")
-        cdef list before = list(states), after = []
-        cdef tuple given = tuple(tokens.tolist() if hasattr(tokens, "tolist") else tokens)
-        cdef Py_ssize_t i, done, count = len(before)
-        if len(given) != count:
-            raise ValueError(f"there are {count} states and {len(given)} tokens; pass a token for each state")
+        cdef list before = list(states)
+        cdef ScratchBuffers buffers = self.take_buffers()
+        # As one sentence, the tokens are looked up together.
+        buffers.block.add(list(tokens.tolist() if hasattr(tokens, "tolist") else tokens))
+        buffers.encoder.run(buffers.block, LITERAL)
+        cdef const word_t* words = buffers.encoder.words + 1
+        cdef Py_ssize_t i, size, start = 0, count = buffers.encoder.word_count - 1
+        if len(before) != count:
+            raise ValueError(f"there are {len(before)} states and {count} tokens; pass a token for each state")
         logprobs = np.empty(count, np.float64)
         cdef double* logprob = <double*>writable_address(logprobs, 0)
-        cdef int length
-        indices = np.empty(count, np.uint32)
-        cdef word_t* words = <word_t*>writable_address(indices, 0)
-        # In short loops of their own, the waits for memory overlap.
+        cdef const Context* contexts[STEPS]
+        cdef Context* following[STEPS]
+        cdef list after = []
+        cdef State state
+        while start < count:
+            size = min(count - start, <Py_ssize_t>STEPS)
+            for i in range(size):
+                given = before[start + i]
+                if not isinstance(given, State):
+                    raise TypeError(f"a state comes from start() or advance(), not a {type(given).__name__}")
+                if (<State>given).scorer_serial != self.serial:
+                    before[start + i] = given = self.own_state(<State>given)
+                state = self.new_state()
+                after.append(state)
+                contexts[i], following[i] = (<State>given).context, state.context
+            step_many(self._store, contexts, words + start, size, following, logprob + start)
+            start += size
         for i in range(count):
-            prefetch(<void*>PyTuple_GET_ITEM(given, i))
-        for i in range(count):
-            words[i] = self.index_of(given[i])
-        for i in range(count):
-            if not isinstance(before[i], State):
-                raise TypeError(f"a state comes from start() or advance(), not a {type(before[i]).__name__}")
-            before[i] = self.own_state(<State>before[i])
-            after.append(self.new_state())
-        for i in range(count + STEPS_IN_FLIGHT):
-            if i < count:
-                start_step(self._store, _context(before, i), words[i], _context(after, i))
-            if i >= STEPS_IN_FLIGHT:
-                done = i - STEPS_IN_FLIGHT
-                logprob[done] = finish_step(self._store, _context(before, done), _context(after, done), &length)
-                if words[done] == self._vocabulary.bos:
-                    logprob[done] = -INFINITY
-        check_file(self, count)
+            if words[i] == self._vocabulary.bos:
+                logprob[i] = -INFINITY
+        self.return_buffers(buffers)
         return logprobs, after
 
     cdef State own_state(self, State state):
@@ -371,10 +372,6 @@ cdef class Scorer:
                 "stupid backoff's scores are not probabilities, so it has no perplexity; use ",
                 Wording("score()", "`ngramc score`"), ", or another estimator, such as ", SMOOTH_AGAIN,
             ))
-
-
-cdef inline Context* _context(list states, Py_ssize_t i) noexcept:
-    return (<State>PyList_GET_ITEM(states, i)).context
 
 
 cdef inline void _set_field(object record, Py_ssize_t index, object value) noexcept:

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
 from .._runtime.base cimport address, equal_mask, lowest_bit, prefetch, word_t, writable_address
-from .store cimport Fallback, Match, Outcome, Scores, find_one, walk_levels
+from .store cimport Fallback, Match, Outcome, Scores, find_level, find_one, walk_levels
 from .trie cimport Level, Node, Trie, key_of, node_at
 
 import numpy as np
@@ -182,6 +182,9 @@ cdef class Packed(Store):
 
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
         return find_one(&self.layout, _probe, _move_on, _describe, depth, words, match)
+
+    cdef Py_ssize_t find_many(self, int depth, const word_t* words, Match* matches, Py_ssize_t count) noexcept nogil:
+        return find_level(&self.layout, _prefetch, _probe, _move_on, _describe, depth, words, matches, count)
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
         walk_levels(&self.layout, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)

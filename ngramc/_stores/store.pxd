@@ -56,6 +56,9 @@ cdef class Store:
     # and if so makes `match` describe it.
     cdef void prefetch_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil
+    # Many look-ups in one level, each with the `node` of its n-gram's suffix if the layout needs that. Those that
+    # are found move to the front, in order; returns how many.
+    cdef Py_ssize_t find_many(self, int depth, const word_t* words, Match* matches, Py_ssize_t count) noexcept nogil
     # Score up to SPAN words of a stream. A layout passes its look-up's steps to `walk_levels`, which inlines them.
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil
 
@@ -97,6 +100,31 @@ cdef inline bint find_one(
     if outcome.is_possible:
         describe(layout, depth, match.node, match)
     return outcome.is_possible
+
+
+cdef inline Py_ssize_t find_level(
+    void* layout, Prefetch prefetch, Probe probe, MoveOn move_on, Describe describe,
+    int depth, const word_t* words, Match* matches, Py_ssize_t count,
+) noexcept nogil:
+    """`Store.find_many`, from a layout's steps."""
+    cdef Py_ssize_t i, start = 0, kept = 0
+    cdef Match* hit
+    cdef Match* end
+    while start < count:
+        hit, end = matches + start, matches + min(start + SPAN, count)
+        start += SPAN
+        if depth:
+            end = _search_level(layout, prefetch, probe, move_on, depth, words, hit, end, True, NO_WORD)
+        else:
+            for i in range(end - hit):
+                prefetch(layout, 0, words, hit + i)
+                hit[i].node = words[hit[i].position]
+        while hit < end:
+            matches[kept].position = hit.position
+            describe(layout, depth, hit.node, matches + kept)
+            kept += hit.position != NO_WORD
+            hit += 1
+    return kept
 
 
 # The scoring kernel goes a level at a time, so that the cache misses of all positions overlap. No pass branches on

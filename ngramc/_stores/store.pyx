@@ -31,6 +31,18 @@ cdef class Store:
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
         return False
 
+    cdef Py_ssize_t find_many(self, int depth, const word_t* words, Match* matches, Py_ssize_t count) noexcept nogil:
+        cdef Match pair[2]  # the suffix, where `find_ngram` may look for it, and the look-up
+        cdef Py_ssize_t i, kept = 0
+        for i in range(count):
+            self.prefetch_ngram(depth, words, matches + i)
+        for i in range(count):
+            pair[0] = pair[1] = matches[i]
+            if self.find_ngram(depth, words, pair + 1):
+                matches[kept] = pair[1]
+                kept += 1
+        return kept
+
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
         pass
 

@@ -35,9 +35,6 @@ cdef class Trie(Store):
     cdef public bint is_checked
 
     cdef const Level* level(self, int depth) except NULL
-    cdef Py_ssize_t find_many(
-        self, int depth, const word_t* words, Match* matches, Py_ssize_t count
-    ) noexcept nogil
 
 
 cdef inline Node* node_at(const Level* level, size_t node) noexcept nogil:

@@ -3,8 +3,8 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
-from .._runtime.base cimport AHEAD, NO_WORD, address, lowest_bit, prefetch, strided_equal_mask, writable_address
-from .store cimport BACKOFF, Fallback, Outcome, Scores, find_one, walk_levels
+from .._runtime.base cimport NO_WORD, address, lowest_bit, prefetch, strided_equal_mask, writable_address
+from .store cimport BACKOFF, Fallback, Outcome, Scores, find_level, find_one, walk_levels
 
 import numpy as np
 
@@ -70,10 +70,6 @@ cdef inline void _move_on(void* levels, int depth, const word_t* words, Match* m
     _prefetch_window(<const Level*>levels + depth, match.node)
 
 
-cdef inline bint _find(void* levels, int depth, const word_t* words, Match* match) noexcept nogil:
-    return find_one(levels, _probe, _move_on, _describe, depth, words, match)
-
-
 @cython.final
 cdef class Trie(Store):
     def __init__(self, arrays, Fallback fallback=BACKOFF, float fallback_value=0, bint is_checked=True):
@@ -100,27 +96,13 @@ cdef class Trie(Store):
         _prefetch(self.levels, depth, words, match)
 
     cdef bint find_ngram(self, int depth, const word_t* words, Match* match) noexcept nogil:
-        return _find(self.levels, depth, words, match)
+        return find_one(self.levels, _probe, _move_on, _describe, depth, words, match)
+
+    cdef Py_ssize_t find_many(self, int depth, const word_t* words, Match* matches, Py_ssize_t count) noexcept nogil:
+        return find_level(self.levels, _prefetch, _probe, _move_on, _describe, depth, words, matches, count)
 
     cdef void score_span(self, const word_t* stream, int count, Scores scores) noexcept nogil:
         walk_levels(self.levels, _prefetch, _probe, _move_on, _describe, self.order, stream, count, scores)
-
-    cdef Py_ssize_t find_many(
-        self, int depth, const word_t* words, Match* matches, Py_ssize_t count
-    ) noexcept nogil:
-        """Many look-ups in one level. Those that are found move to the front; returns how many."""
-        cdef Py_ssize_t i, kept = 0
-        cdef Match match
-        for i in range(min(count, <Py_ssize_t>AHEAD)):
-            _prefetch(self.levels, depth, words, matches + i)
-        for i in range(count):
-            if i + AHEAD < count:
-                _prefetch(self.levels, depth, words, matches + i + AHEAD)
-            match = matches[i]
-            if _find(self.levels, depth, words, &match):
-                matches[kept] = match
-                kept += 1
-        return kept
 
     cdef void read(self, int depth, node_t begin, node_t end, word_t* words, float* logprobs) noexcept nogil:
         cdef const Node* node
