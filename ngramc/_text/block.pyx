@@ -294,14 +294,16 @@ cdef class Block:
 
 cdef bytes _join(PyObject** tokens, Py_ssize_t count, Text* text):
     """Make `text` the tokens with spaces between them, and return its memory; or None unless all are plain str."""
+    cdef PyObject* item  # a cast of tokens[i] would count a reference, and so write to every token
     cdef Text token
     cdef Py_ssize_t i, length = count - 1
     cdef int widths = 0
     cdef bint is_plain, is_ascii = True
     for i in range(count):
-        if not isinstance(<object>tokens[i], str):
+        item = tokens[i]
+        if not isinstance(<object>item, str):
             return None
-        view_text(<str>tokens[i], &token)
+        view_text(<str>item, &token)
         if token.length == 0:
             return None
         length += token.length
@@ -327,12 +329,14 @@ cdef bint _write_joined(PyObject** tokens, Py_ssize_t count, character_t* text, 
     after them, so the copy ends where the token does, and the token before, which is written next, covers the excess.
     """
     cdef character_t* end = text + length
+    cdef PyObject* item
     cdef Text token
     cdef Py_ssize_t i, j
     cdef bint is_short
     for i in range(count - 1, -1, -1):
-        view_text(<str>tokens[i], &token)
-        is_short = token.length <= SHORT_TOKEN and PyUnicode_IS_COMPACT(<object>tokens[i])
+        item = tokens[i]
+        view_text(<str>item, &token)
+        is_short = token.length <= SHORT_TOKEN and PyUnicode_IS_COMPACT(<object>item)
         if is_short and token.width == 1:
             _copy_ending(<const uint8_t*>token.data + token.length, end)
         elif is_short and token.width == 2:
