@@ -15,7 +15,7 @@ from .lazy import cached_property
 from .memory import cpu_quota, total_memory
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -65,16 +65,19 @@ class Workers:
             self._pool = None
 
     def stream(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task], ahead: int | None = None
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], ahead: int | None = None, short: bool = False
     ) -> Iterator[Result]:
-        """The results in order, with no more than `ahead` tasks begun and not yet taken."""
+        """The results in order, with no more than `ahead` tasks begun and not yet taken.
+
+        Tasks that are `short` do not delay Ctrl-C, so the calling thread runs its share of them.
+        """
         tasks = iter(tasks)
         first_two = list(islice(tasks, 2 if self.threads > 1 else 0))
         if len(first_two) < 2:
             yield from map(function, chain(first_two, tasks))
             return
-        begun = (self._submit(function, task) for task in chain(first_two, tasks))
-        yield from _in_order(begun, ahead or _TASKS_A_THREAD * self.threads)
+        begin = _SharedTasks(self, function).begin if short else partial(self._submit, function)
+        yield from _in_order(map(begin, chain(first_two, tasks)), ahead or _TASKS_A_THREAD * self.threads)
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task], size: int | None = None) -> list[Result]:
         """All the results. `size` is the elements that the tasks cover, where that may be few."""
@@ -109,6 +112,50 @@ class Workers:
             except (RuntimeError, OSError, ImportError):  # no room for a thread, or the main thread has returned
                 self._is_inline = True
         return partial(function, task)
+
+
+class _SharedTasks(Generic[Task, Result]):
+    """A queue that the calling thread works on, beside one thread fewer from the pool.
+
+    As one thread more than there are cores, it would often be paused while it held the GIL, and hold up the others.
+    """
+
+    def __init__(self, workers: Workers, function: Callable[[Task], Result]) -> None:
+        self._workers, self._function = workers, function
+        self._waiting: deque[tuple[Task, Future[Result]]] = deque()
+        self._idle = threading.Semaphore(workers.threads - 1)
+
+    def begin(self, task: Task) -> Callable[[], Result]:
+        from concurrent.futures import Future
+
+        future: Future[Result] = Future()
+        self._waiting.append((task, future))
+        if self._idle.acquire(blocking=False):
+            self._workers._submit(self._run_all, None)
+        if len(self._waiting) > self._workers.threads:  # making more now would only keep the GIL from the others
+            self._run_next()
+        return partial(self._finish, future)
+
+    def _finish(self, future: "Future[Result]") -> Result:
+        while not future.done() and self._run_next():
+            pass
+        return future.result()
+
+    def _run_all(self, _: None) -> None:
+        while not self._workers.stop_flag[0] and self._run_next():
+            pass
+        self._idle.release()
+
+    def _run_next(self) -> bool:
+        try:
+            task, future = self._waiting.popleft()
+        except IndexError:
+            return False
+        try:
+            future.set_result(self._function(task))
+        except Exception as error:
+            future.set_exception(error)
+        return True
 
 
 def streamed(

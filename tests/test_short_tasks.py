@@ -1,0 +1,37 @@
+"""Short tasks, of which the calling thread runs its share."""
+
+import threading
+
+import pytest
+
+from ngramc._runtime.workers import Workers
+
+
+def test_the_calling_thread_is_one_of_those_that_run_short_tasks():
+    barrier = threading.Barrier(3, timeout=60)
+
+    def meet(task):
+        if task < 3:
+            barrier.wait()
+        return task, threading.get_ident()
+
+    with Workers(3) as workers:
+        tasks, threads = zip(*workers.stream(meet, range(30), short=True), strict=True)
+    assert tasks == tuple(range(30))
+    assert threading.get_ident() in threads[:3]
+
+
+def test_the_first_error_in_short_tasks_is_raised_after_the_results_before_it():
+    results = []
+    with pytest.raises(KeyError, match="20"), Workers(3) as workers:
+        results.extend(workers.stream(dict.fromkeys(range(20)).__getitem__, range(50), short=True))
+    assert len(results) == 20
+
+
+def test_short_tasks_all_run_where_no_thread_can_start(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    with Workers(4) as workers:
+        assert list(workers.stream(str, range(50), short=True)) == list(map(str, range(50)))
