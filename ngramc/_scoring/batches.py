@@ -73,7 +73,7 @@ def evaluate(
     matches = (0,) * model._store.order
     blocks = corpus_parts(corpus, model._rules, model._vocabulary, encoding)
     with Workers(threads) as workers:
-        for part, hits in workers.stream(measure, blocks):
+        for part, hits in workers.stream(measure, blocks, short=True):
             totals = totals.plus(part[0])
             sentences += part[1]
             matches = tuple(map(operator.add, matches, part[2]))
@@ -119,7 +119,7 @@ def _columns(
     check_batch(sentences)
     blocks = sentence_blocks(sentences, scorer._rules, scorer._vocabulary)
     with Workers(threads) as workers:
-        parts = workers.run(lambda block: query(scorer, block, framing), blocks)
+        parts = list(workers.stream(lambda block: query(scorer, block, framing), blocks, short=True))
     if len(parts) == 1:
         return list(parts[0])
     return [
