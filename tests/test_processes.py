@@ -121,6 +121,7 @@ def test_small_corpus_trains_in_little_memory(threads):
 def test_running_out_of_memory_is_a_memory_error_and_the_process_goes_on(threads):
     program = f"""{LIMIT_MEMORY}
     corpus = np.random.default_rng(0).integers(0, 5000, (500, 1000))
+    Model.train(["a b"])  # imports training; Python itself cannot be relied on to import without memory
     for megabytes in (1, 4, 16, 40, 80):
         allow(megabytes)
         try:
