@@ -240,3 +240,13 @@ def test_pytorch_is_needed_only_for_the_lstm():
             print(error)
     """)
     assert "pip install torch" in output
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16", "float64"])
+def test_logits_may_be_tensors_of_any_precision(precision):
+    torch = pytest.importorskip("torch")
+    table = torch.tensor(TABLE, dtype=getattr(torch, precision), requires_grad=True)
+    model = ExternalModel(lambda ids: table[ids], bos=BOS, eos=EOS)
+    nats = table.double().log_softmax(1)[[BOS, 3, 1], [3, 1, EOS]].sum().item()
+    assert model.score([3, 1]) == pytest.approx(nats / np.log(10), abs=1e-9)
+    assert_queries_agree(model, [[3, 1]])

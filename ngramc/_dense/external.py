@@ -1,6 +1,7 @@
 """A model from another library, behind the methods of `Model`."""
 
 import math
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -78,13 +79,20 @@ class ExternalModel(DenseModel):
         return ((position - self._context_size) // stride + 1) * stride
 
     def _call(self, ids: list[int]) -> Array:
-        logits = np.asarray(self._logits(ids))
+        logits = _as_array(self._logits(ids))
         if logits.ndim != 2 or len(logits) != len(ids):
             raise ValueError(
                 f"logits must return a row for each id, shape ({len(ids)}, vocabulary size), not {logits.shape}; "
                 "drop the batch axis with [0]"
             )
         return logits
+
+
+def _as_array(logits: Any) -> Array:
+    # NumPy takes no tensor that is in bfloat16, is on a GPU or records gradients.
+    if (torch := sys.modules.get("torch")) and isinstance(logits, torch.Tensor):
+        logits = logits.detach().to("cpu", torch.promote_types(logits.dtype, torch.float32))
+    return np.asarray(logits)
 
 
 def _log_softmax(logits: Array) -> Floats:
