@@ -1,8 +1,8 @@
 """From text to a saved model with 1,500 MiB of the machine's memory left, page cache included. Run nothing else.
 
-Both sides have a budget of 400 MiB. KenLM's time is that of `lmplz` alone, which takes minutes, so it is measured
-once and kept in the cache. The texts are synthetic (see grow_corpus.py). Anonymous memory is sampled every 5 ms,
-and bytes read and written are the disk's. The n-gram counts must be equal. The large size needs 40 GB of disk.
+Both sides have a budget of 400 MiB. KenLM's time is that of `lmplz` alone. The texts are synthetic (see
+grow_corpus.py). Anonymous memory is sampled every 5 ms, and bytes read and written are the disk's. The n-gram counts
+must be equal. The large size needs 40 GB of disk.
 """
 
 import os
@@ -51,13 +51,10 @@ def train_watched(text: Path, order: int, prune: tuple[int, ...], output: Path) 
 
 
 def lmplz(text: Path, prune: tuple[int, ...], workload: Workload) -> Measurement:
-    def measure() -> tuple[float, list[int]]:
-        arpa, options = workload.scratch / "scale.arpa", ("--prune", *prune) if prune else ()
-        with only_left(LEFT):
-            seconds = peers.lmplz(text, arpa, workload.order, *options, memory=f"{BUDGET >> 20}M")().seconds
-        return seconds, pop_counts(arpa)
-
-    return Measurement(*workload.remembered(f"lmplz.{text.stem}.{'pruned' if prune else 'whole'}", measure))
+    arpa, options = workload.scratch / "scale.arpa", ("--prune", *prune) if prune else ()
+    with only_left(LEFT):
+        seconds = peers.lmplz(text, arpa, workload.order, *options, memory=f"{BUDGET >> 20}M")().seconds
+    return Measurement(seconds, pop_counts(arpa))
 
 
 def run(workload: Workload) -> None:

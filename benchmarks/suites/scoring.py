@@ -63,11 +63,16 @@ def base_score_through(model: Any, sentences: list[list[str]], module: str = "ke
     return total
 
 
+def in_columns(sentences: list[list[Any]]) -> list[list[Any]]:
+    """The text cut into STATES stretches: their first tokens, their second tokens, and so on."""
+    tokens = [token for sentence in sentences for token in sentence]
+    steps = len(tokens) // STATES
+    return [tokens[step : steps * STATES : steps] for step in range(steps)]
+
+
 def columns_of_words(workload: Workload) -> list[list[str]]:
-    """The test text cut into STATES stretches: their first words, their second words, and so on."""
-    words = " ".join(workload.sentences()).split()
-    steps = len(words) // STATES
-    return [" ".join(words[step : steps * STATES : steps]).split() for step in range(steps)]
+    # Split anew, so that a column's strings lie together in memory, as a decoder's new words would.
+    return [" ".join(column).split() for column in in_columns(split_sentences(workload))]
 
 
 def advance_together(model: Model, columns: list[list[str]]) -> list[Any]:

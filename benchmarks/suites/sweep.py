@@ -26,7 +26,14 @@ from benchmarks import peers
 from benchmarks.measure import Trial, in_process, interleaved, program
 from benchmarks.suites.command_line import NGRAMC
 from benchmarks.suites.generation import kenlm_loop
-from benchmarks.suites.scoring import advance_through, base_score_through, last_token_scores
+from benchmarks.suites.scoring import (
+    advance_through,
+    advance_together,
+    base_score_through,
+    base_score_together,
+    in_columns,
+    last_token_scores,
+)
 from benchmarks.suites.training import pop_counts
 from benchmarks.table import Table
 from benchmarks.workload import Workload, read_sentences
@@ -123,12 +130,16 @@ def pairs(train: Text, test: Text, tokenizer: str, order: int, folder: Path) -> 
     model.save(ours)
     image, copy = ours.read_bytes(), folder / "copy"
     writing = in_process(lambda _: copy.write_bytes(image), partial(copy.unlink, missing_ok=True))
+    building = answering(program("build_binary", arpa, folder / "again.binary"), lambda _: None)
+    if train.file and tokenizer != "chars":  # KenLM's binaries hold only words
+        yield "`save` as a KenLM binary", "`build_binary`", saving("ours.klm"), building
     yield "`save`", "floor: writing its bytes", saving("ours.ngc"), writing
     yield "`load`", "floor: reading its bytes", in_process(partial(Model.load, ours)), in_process(ours.read_bytes)
     for name, trial in {
         "`save(compact=True)`": saving("compact.ngc", compact=True),
         "`smoothed`": in_process(partial(model.smoothed, "witten-bell")),
         "`pruned`": in_process(partial(model.pruned, threshold=1e-7)),
+        "`restricted`": in_process(partial(model.restricted, list(model.vocab)[::2])),
         "`mix` of two": in_process(partial(Model.mix, [model, model])),
         "`merge` of two": in_process(partial(Model.merge, [model, model])),
     }.items():
@@ -136,6 +147,12 @@ def pairs(train: Text, test: Text, tokenizer: str, order: int, folder: Path) -> 
     yield from counting_pairs(model, train)
     if test.file:
         yield from command_pairs(train, test, tokenizer, order, ours, binary, lmplz)
+    commands = {
+        "lmplz": (("-o", order, "--text", train.peer_file, "--arpa", written, "--discount_fallback"), lmplz),
+        "build_binary": ((arpa, folder / "again.binary"), building),
+    }
+    for name, (arguments, theirs) in commands.items():
+        yield f"`ngramc {name}`", f"`{name}`", program(*NGRAMC, name, *arguments), answering(theirs, lambda _: None)
 
 
 def counting_pairs(model: Model, train: Text) -> Iterator[Pair]:
@@ -176,6 +193,8 @@ def scoring_pairs(model: Model, kenlm: Any, test: Text) -> Iterator[Pair]:
     yield "`evaluate`", "KenLM", evaluating, answering(scores, sum)
     stepping = on_copy(partial(base_score_through, kenlm), test.peer_tokens)
     yield "`advance`", "KenLM", on_copy(partial(advance_through, model), test.tokens), stepping
+    together = on_copy(partial(base_score_together, kenlm), in_columns(test.peer_tokens))
+    yield "`advance_batch`", "KenLM", on_copy(partial(advance_together, model), in_columns(test.tokens)), together
     first, peer_first = ([tokens[0] for tokens in side] for side in (test.tokens, test.peer_tokens))
     yield "`in`", "KenLM", each(lambda token: token in model, first), each(lambda token: token in kenlm, peer_first)
 
@@ -184,6 +203,7 @@ def scoring_pairs(model: Model, kenlm: Any, test: Text) -> Iterator[Pair]:
     last_score = each(lambda ngram: list(kenlm.full_scores(ngram, False, False))[-1][0], spelled)
     yield "`prob`", "KenLM", each(lambda pair: model.prob(*pair), split, answer=np.log10), last_score
     yield "`logprob`", "KenLM", each(lambda pair: model.logprob(*pair), split), last_score
+    yield "`explain`", "floor: `prob`", *(each(lambda pair, f=f: f(*pair), split) for f in (model.explain, model.prob))
     yield "`count`", "floor: `score`", each(model.count, ngrams), each(model.score, ngrams)
 
 
@@ -209,6 +229,8 @@ def generation_pairs(model: Model, kenlm: Any, train: Text, test: Text) -> Itera
     distributions = last_of(model.distribution, contexts, lambda probs: np.log10(nlargest(BEST, probs)))
     predictions = last_of(partial(model.predict, k=BEST), prompts, lambda best: np.log10([prob for _, prob in best]))
     yield "`distribution`", "a KenLM loop", distributions, loop
+    rows = per(on_copy(model.distribution_batch, contexts[:100]), len)
+    yield "`distribution_batch`", "floor: `distribution`", rows, distributions
     yield "`predict`", "a KenLM loop", predictions, loop
     searching, predicting = partial(model.beam_search, width=5, max_tokens=10), prompts[:100] * 50
     yield (
@@ -264,6 +286,10 @@ def command_pairs(
         ["convert", model, *output],
         ["prune", model, "--threshold", 1e-7, *output],
         ["mix", model, model, *output],
+        ["merge", model, model, *output],
+        ["count", train.file, *settings],
+        ["explain", model, test.sentences[0]],
+        *([["correct", model, test.file]] if tokenizer != "chars" else []),
         ["compare", train.file, test.file, *settings],
         ["demo"],
     ):
