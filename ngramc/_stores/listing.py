@@ -1,6 +1,7 @@
 """List a model's tokens and n-grams."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, compress
 from typing import overload
 
 import numpy as np
@@ -80,12 +81,12 @@ def count(contents: Contents, words: list[int], tokens: list[Token]) -> int:
 def counted_ngrams(contents: Contents, n: int) -> Iterator[tuple[NGram, int]]:
     depth = _depth(contents, n)
     counts, read = contents.require_counts("ngrams")[depth], _ngram_reader(contents, depth)
-    return (
-        (ngram, count)
-        for nodes in _pages(contents, depth)
-        for ngram, count in zip(read(nodes), counts.take(nodes).tolist(), strict=True)
-        if count
-    )
+
+    def page(nodes: Indices) -> Iterator[tuple[NGram, int]]:
+        numbers = counts.take(nodes).tolist()
+        return compress(zip(read(nodes), numbers, strict=True), numbers)
+
+    return chain.from_iterable(map(page, _pages(contents, depth)))
 
 
 def most_common(contents: Contents, n: int, k: int) -> list[tuple[NGram, int]]:
@@ -104,10 +105,9 @@ def entries(contents: Contents, n: int) -> Iterator[tuple[NGram, float, float]]:
     depth, trie = _depth(contents, n), contents.trie()
     read, logprobs = _ngram_reader(contents, depth), trie.logprobs(depth)
     backoffs = trie.backoffs(depth) if n < trie.order else np.broadcast_to(0.0, logprobs.shape)
-    return (
-        entry
+    return chain.from_iterable(
+        zip(read(nodes), logprobs[nodes].tolist(), backoffs[nodes].tolist(), strict=True)
         for nodes in _pages(contents, depth)
-        for entry in zip(read(nodes), logprobs[nodes].tolist(), backoffs[nodes].tolist(), strict=True)
     )
 
 
@@ -126,7 +126,7 @@ def _ngram_reader(contents: Contents, depth: int) -> Callable[[Indices], Iterato
         words, places = np.unique(trie.rows(depth, nodes).T, return_inverse=True)
         if NO_SLOT in words[-1:]:
             raise ValueError("the model's counts are damaged; save or copy the file again")
-        tokens = np.array([contents.vocabulary.token(word) for word in words.tolist()], object)
+        tokens = np.fromiter(map(contents.vocabulary.token, words.tolist()), object, len(words))
         return zip(*tokens[places.reshape(depth + 1, -1)].tolist(), strict=True)
 
     return read
