@@ -110,10 +110,15 @@ class LevelInPieces:
             (self._books[1].encode(backoffs), self._books[1].bits),
             (offsets.ravel()[: self.size + 1 - start], self.offset_bits),
         ]
-        records = np.zeros(record_bytes(len(words), self._bits), np.uint8)
-        pack_records(fields, records)
-        size = len(records) if start == self._parts[-1] else _PART_RECORDS * self._bits // 8
-        return records[:size], bases, escaped, blocks[escaped]
+        count = max(len(values) for values, _ in fields)  # the record after the last has only an offset
+        records = pack_records([(_padded(values, count), bits) for values, bits in fields if bits])
+        if start == self._parts[-1]:
+            records = _padded(records, record_bytes(len(words), self._bits))
+        return records, bases, escaped, blocks[escaped]
+
+
+def _padded(values: Array, size: int) -> Array:
+    return values if len(values) == size else np.pad(values, (0, size - len(values)))
 
 
 def compacted(trie: Trie, workers: Workers) -> tuple[Indices, list[LevelInPieces]]:

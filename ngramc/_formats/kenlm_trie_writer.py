@@ -9,10 +9,9 @@ import numpy as np
 
 from .._runtime.types import Array, Indices
 from .._runtime.workspace import Workspace
-from .._stores.packed import encode
+from .._stores.packed import encode, pack_records
 from .._stores.trie import NO_SLOT
 from .kenlm_file import TRIE_UNIGRAM, KenlmOptions, header, pointer_bits
-from .kenlm_records import pack_fields
 from .kenlm_source import Source
 
 _TASK_RECORDS = 1 << 16  # a multiple of 8, so that each task's records end on a byte
@@ -146,4 +145,4 @@ def _records(
         fields += zip(weights, (31, 32), strict=False)  # a logprob is stored without its sign
     if len(nodes) < _TASK_RECORDS:  # one more record ends the last one's extensions
         fields = [(np.pad(values, (0, 1)), width) for values, width in fields]
-    return pack_fields(fields if pointers is None else [*fields, (pointers[part], bits)])
+    return pack_records(fields if pointers is None else [*fields, (pointers[part], bits)])

@@ -17,6 +17,7 @@ RECORD_LIMIT = LONGEST_RECORD
 
 cdef enum:
     MOST_INTERPOLATIONS = 6  # then a search bisects, in case the keys are not spread evenly
+    MOST_FIELDS = 4
 
 
 def unigrams_shape(size, bint is_top):
@@ -280,29 +281,28 @@ def encode(values, lower_bounds):
     return codes
 
 
-def pack_records(fields, records):
-    """Fill a byte array with records, lowest bit first. `fields` has each field's values and its width.
-
-    A field with fewer values than the longest is 0 in the remaining records.
-    """
-    cdef size_t i, given, count = max([len(values) for values, _ in fields]), bits = 0, held = 0
-    joined = np.zeros(count, np.uint64)
-    cdef uint64_t* record = <uint64_t*>writable_address(joined, 0)
-    cdef const uint32_t* field
-    for values, width in fields:
-        given = len(values)
-        field = <const uint32_t*>address(values, given * sizeof(uint32_t))
-        with nogil:
-            for i in range(given):
-                record[i] |= <uint64_t>field[i] << bits
-        bits += width
-    cdef uint8_t* target = <uint8_t*>writable_address(records, count * bits // 8 + 8)
+def pack_records(fields):
+    """The bytes of records, lowest bit first. `fields` has each one's uint32 values, and how many low bits to keep."""
+    cdef const uint32_t* values[MOST_FIELDS]
+    cdef int widths[MOST_FIELDS]
+    cdef size_t i, field, field_count = len(fields), count = len(fields[0][0]), size = 0, held = 0
+    if field_count > MOST_FIELDS or not all(0 <= width <= 32 for _, width in fields):
+        raise ValueError("the fields are too many or too wide")
+    for field in range(field_count):
+        values[field] = <const uint32_t*>address(fields[field][0], count * sizeof(uint32_t))
+        widths[field] = fields[field][1]
+        size += count * widths[field]
+    size = (size + 7) // 8
+    records = np.zeros(size + 8, np.uint8)
+    cdef uint8_t* target = <uint8_t*>writable_address(records, 0)
     cdef uint64_t pending = 0
     with nogil:
         for i in range(count):
-            pending |= record[i] << held
-            memcpy(target, &pending, 8)
-            held += bits
-            target += held // 8
-            pending = pending >> (held & ~7) if held < 64 else 0
-            held %= 8
+            for field in range(field_count):
+                pending |= (values[field][i] & ~(~(<uint64_t>0) << widths[field])) << held
+                memcpy(target, &pending, 8)
+                held += widths[field]
+                target += held // 8
+                pending >>= held & ~7
+                held %= 8
+    return records[:size]
