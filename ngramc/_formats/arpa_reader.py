@@ -4,7 +4,6 @@ import json
 import re
 import reprlib
 import unicodedata
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
@@ -15,7 +14,7 @@ import numpy as np
 from .._counting.sources import PAYLOAD_CELLS
 from .._counting.vocabulary import with_known_unigrams
 from .._runtime.base import ORDER_LIMIT
-from .._runtime.errors import Message, Option, Wording
+from .._runtime.errors import Message, Option, Wording, warn
 from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
@@ -116,7 +115,7 @@ def read(
             assembling.renumber_tables(tables, numbers, workspace)
         built = assembling.assemble(tables, order, vocabulary, workspace)
     for problem in problems if has_eos else [*problems, _NO_MARKERS]:
-        warnings.warn(Message(f"{name} ", problem), stacklevel=6)
+        warn(Message(f"{name} ", problem))
     return Contents(built.trie, vocabulary, rules, with_known_unigrams(built.ngram_counts, vocabulary))
 
 

@@ -15,7 +15,7 @@ from .._text.block import TextRules
 from .._text.characters import normalise
 from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary
 
-_UNLISTED_UNK = -100  # as in KenLM
+UNLISTED_UNK = -100  # the log10 probability of an <unk> that a file lacks, as in KenLM
 _UNLISTED = int(np.array([np.nan, 0], np.float32).view(np.uint64)[0])
 
 
@@ -44,7 +44,7 @@ def _add_markers(tables: list[Indices], vocabulary: Vocabulary) -> None:
     """Add <unk> if it is not listed. A sentence marker that is not listed acts as <unk>, as in KenLM."""
     listed = np.concatenate([[], *(table[:, 0] for table in tables if table.shape[1] == 1 + PAYLOAD_CELLS)])
     if vocabulary.unk not in listed:
-        weights = np.array([_UNLISTED_UNK, 0], np.float32).view(np.uint32)
+        weights = np.array([UNLISTED_UNK, 0], np.float32).view(np.uint32)
         tables.insert(0, np.array([[vocabulary.unk, *weights]], np.uint32))
     for marker, column in ((vocabulary.bos, 0), (vocabulary.eos, -1 - PAYLOAD_CELLS)):
         if marker not in listed:

@@ -1,9 +1,8 @@
 """Write a model as one of KenLM's binaries."""
 
-import warnings
 from typing import BinaryIO
 
-from .._runtime.errors import Message, Remedy
+from .._runtime.errors import Message, Remedy, warn
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import TextRules
@@ -22,7 +21,7 @@ def write(file: BinaryIO, contents: Contents, options: KenlmOptions) -> None:
     require_expressible(contents, "a KenLM binary")
     check_fits(contents.rules, order := contents.store.order, contents.vocabulary.holds_ids)
     if order > _USUAL_HIGHEST_ORDER:
-        warnings.warn(f"KenLM reads this order only if compiled with KENLM_MAX_ORDER={order}", stacklevel=4)
+        warn(f"KenLM reads this order only if compiled with KENLM_MAX_ORDER={order}")
     with Workspace() as workspace:
         source = Source(contents, workspace)
         file.write(header(options, source.counts, contents.rules.name))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from .._estimating.restricting import filtered
 from .._formats import arpa_writer, kenlm_writer, loading
+from .._formats.assembling import UNLISTED_UNK
 from .._formats.kenlm_file import MOST_INDEX_BITS, KenlmOptions
 from .._runtime.workspace import Workspace
 from .._stores.trie import Trie
@@ -13,7 +14,6 @@ from . import outputs
 from .arguments import STANDARD_STREAM, Commands, Parser, add_command, number
 
 _MODEL_PREFIX = "model:"
-_UNLISTED_UNK = -100  # what reading an ARPA file gives an <unk> that it lacks
 
 
 def add_commands(commands: Commands) -> None:
@@ -46,7 +46,7 @@ def build_binary(arguments: argparse.Namespace) -> None:
     contents = loading.load_literally(arguments.model, mmap=False, clamp=arguments.clamp)[0]
     if arguments.unk is not None and contents.smoothing is None and isinstance(contents.store, Trie):
         logprobs, unk = contents.store.logprobs(0), contents.vocabulary.unk
-        if logprobs.flags.writeable and logprobs[unk] == _UNLISTED_UNK:
+        if logprobs.flags.writeable and logprobs[unk] == UNLISTED_UNK:
             logprobs[unk] = arguments.unk
     with outputs.writing(arguments.output) as file:
         kenlm_writer.write(file, contents, options)
