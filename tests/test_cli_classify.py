@@ -26,6 +26,17 @@ def test_train_and_classify(shell):
     assert answers[1] == {"label": "fr", "probabilities": Classifier.train(CORPORA, 3).probabilities("la gare")}
 
 
+def test_a_blank_line_has_no_label(shell):
+    Classifier.train(CORPORA).save("c.zip")
+    text = b"\nla gare\n \t\n"
+    assert shell("classify c.zip", stdin=text).lines == ["", "fr", ""]
+    assert [json.loads(line)["label"] for line in shell("classify c.zip --json", stdin=text).lines] == [
+        None,
+        "fr",
+        None,
+    ]
+
+
 def test_mistakes(shell):
     before = Path("corpus.txt").read_bytes()
     assert "not a classifier" in shell.error("classify --train corpus.txt heldout.txt stdin.bin")

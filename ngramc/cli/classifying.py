@@ -39,9 +39,9 @@ def add_commands(commands: Commands) -> None:
 def classify(arguments: argparse.Namespace) -> None:
     """Label each line, with its language for instance.
 
-    A line that gets no label is answered by an empty one. --json adds each label's probability.
+    A blank line, or one that gets no label, is answered by an empty one. --json adds each label's probability.
     """
-    from ..tasks._classifying import Classifier, is_saved_classifier  # other commands start sooner without it
+    from ..tasks._classifying import Classifier, is_saved_classifier, posteriors  # slow to import
 
     path, names = arguments.classifier, input_names(arguments.files)
     options = {name: value for name in ("order", "tokenizer") if (value := getattr(arguments, name))}
@@ -58,10 +58,10 @@ def classify(arguments: argparse.Namespace) -> None:
     classifier = Classifier.load(path)
     for chunk in read_chunks(names, arguments.encoding):
         lines = chunk.lines()
-        labels = classifier.predict_batch(lines, min_fit=arguments.min_fit, threads=arguments.threads)
+        labels, logprobs = classifier._classified(lines, arguments.min_fit, arguments.threads)
+        labels = [label if line.strip() else None for label, line in zip(labels, lines, strict=True)]
         if arguments.json:
-            rows = classifier.probabilities_batch(lines, threads=arguments.threads).tolist()
-            for label, row in zip(labels, rows, strict=True):
+            for label, row in zip(labels, posteriors(logprobs).tolist(), strict=True):
                 print(to_json({"label": label, "probabilities": dict(zip(classifier.labels, row, strict=True))}))
         else:
             answers = {label: field(str(label)) + "\n" for label in classifier.labels}

@@ -100,11 +100,11 @@ class Classifier:
 
         The fit is the bits a token that the label's model saves over its own lowest orders.
         """
-        return self._best(_one(text), min_fit, None)[0]
+        return self._classified(_one(text), min_fit, None)[0][0]
 
     def probabilities(self, text: str) -> dict[Label, float]:
         """Each label's probability, best first."""
-        row = _posteriors(self._logprobs(_one(text), None))[0].tolist()
+        row = posteriors(self._logprobs(_one(text), None))[0].tolist()
         return dict(sorted(zip(self._models, row, strict=True), key=lambda pair: -pair[1]))
 
     @overload
@@ -119,15 +119,20 @@ class Classifier:
         self, texts: Iterable[str], *, min_fit: float | None = None, threads: int | None = None
     ) -> Sequence[Label | None]:
         """`predict` for each text."""
-        return [label for batch in text_batches(texts, "text") for label in self._best(batch, min_fit, threads)]
+        batches = text_batches(texts, "text")
+        return [label for batch in batches for label in self._classified(batch, min_fit, threads)[0]]
 
     def probabilities_batch(self, texts: Iterable[str], *, threads: int | None = None) -> Floats:
         """A row for each text, with a column for each of `labels`."""
-        parts = [_posteriors(self._logprobs(batch, threads)) for batch in text_batches(texts, "text")]
+        parts = [posteriors(self._logprobs(batch, threads)) for batch in text_batches(texts, "text")]
         return np.concatenate([np.empty((0, len(self._models))), *parts])
 
-    def _best(self, texts: list[str], min_fit: float | None, threads: int | None) -> list[Label | None]:
-        columns = self._logprobs(texts, threads).argmax(axis=1)
+    def _classified(
+        self, texts: list[str], min_fit: float | None, threads: int | None
+    ) -> tuple[list[Label | None], Floats]:
+        """Each text's label, and its log10 probability under every label."""
+        logprobs = self._logprobs(texts, threads)
+        columns = logprobs.argmax(axis=1)
         if min_fit is not None:
             if not isinstance(min_fit, Real) or isinstance(min_fit, bool) or math.isnan(min_fit):
                 raise ValueError(f"min_fit is a number of bits a token, such as 0, not {min_fit!r}")
@@ -135,7 +140,7 @@ class Classifier:
                 rows = np.flatnonzero(columns == column)
                 columns[rows[self._fits(column, [texts[row] for row in rows], threads) < min_fit]] = -1
         answers = (*self._models, None)
-        return [answers[column] for column in columns.tolist()]
+        return [answers[column] for column in columns.tolist()], logprobs
 
     def _fits(self, column: int, texts: list[str], threads: int | None) -> Floats:
         model, baseline = self._with_baselines[column]
@@ -238,7 +243,7 @@ def _one(text: str) -> list[str]:
     return [text]
 
 
-def _posteriors(logprobs: Floats) -> Floats:
+def posteriors(logprobs: Floats) -> Floats:
     logprobs[np.isneginf(logprobs).all(axis=1)] = 0  # unsmoothed models can all rule a text out
     odds = np.power(10.0, logprobs - logprobs.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
