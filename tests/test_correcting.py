@@ -132,6 +132,15 @@ def test_confusable_words_follow_the_model(options, apostrophe):
     assert corrector.correct_batch(list(swaps)) == list(swaps)  # alone, nothing tells against them
 
 
+def test_a_new_apostrophe_is_like_those_around_it(corrector):
+    typed, meant = "I dont know why.", "I don't know why."
+    assert corrector.correct(typed) == meant
+    for text in ("“{}”", "{} I don’t know why.", "I don’t know why.\n{}"):
+        assert corrector.correct(text.format(typed)) == text.format(meant.replace("'", "’"))
+    for text in ('"{}"', "“{} I don't know why.”", "I don’t know why. I don’t know why.\n{} I don't know why."):
+        assert corrector.correct(text.format(typed)) == text.format(meant)
+
+
 def test_a_confusable_word_need_not_be_known():
     corrector = Corrector(Model.train([line for line in GRAMMAR if "'" not in line] * 5, tokenizer="words"))
     assert corrector.correct("This is you're file. The dog lost it's ball.") == f"{GRAMMAR[6]} {GRAMMAR[4]}"

@@ -139,6 +139,12 @@ def test_it_saves_and_pickles(writer, tmp_path):
     assert blend.sentence(seed=1) == blend.sentences(2, seed=1)[0] != blend.sentence(seed=2)
 
 
+def test_a_file_of_another_format_is_named(tmp_path):
+    (tmp_path / "user.json").write_text('{"format": "ngramc completer", "version": 1}')
+    with pytest.raises(ValueError, match=r"not written by Writer\.save: it is of the format 'ngramc completer'"):
+        Writer.load(tmp_path / "user.json")
+
+
 def test_version_1_of_the_file_opens(writer, tmp_path):
     saved = {"format": "ngramc writer", "version": 1, "authors": [{"sentences": STORY, "order": 3, "weight": 1.0}]}
     (tmp_path / "writer.json").write_text(json.dumps(saved))

@@ -30,5 +30,5 @@ def correct(arguments: argparse.Namespace) -> None:
     check_output(STANDARD_STREAM, [*names, arguments.model])
     corrector = Corrector(load_text_model(arguments.model, arguments), error_rate=arguments.error_rate)
     for chunk in read_chunks(names, arguments.encoding):
-        text = "\n".join(corrector.correct_batch(chunk.lines()))
+        text = corrector.correct(chunk.text.removesuffix("\n"))
         print(visible_lines(text) if sys.stdout.isatty() else text, flush=True)

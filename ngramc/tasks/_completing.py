@@ -1,27 +1,25 @@
 """Offer words as someone types, from a model and from what they have typed before."""
 
-import json
-import os
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
-from .._formats.atomic import replacing
 from .._runtime.checks import whole_number
 from .._runtime.types import FilePath
 from .._text.abbreviations import abbreviations_of
 from .._text.sentences import split_sentences
 from ..model import Model
+from . import _json_files
 from ._history import Context, Followers
-from ._words import check_model_of_words, fold, keyboard_word_pattern, piece_pattern
+from ._words import apostrophe_of, check_model_of_words, fold, keyboard_word_pattern, piece_pattern, unfinished_sentence
 
-_FORMAT, _VERSION = "ngramc completer", 1
 _TAIL = 120  # characters: nothing earlier affects what is offered
 _LONGEST_WORD = 60
 _SPARE = 3  # tokens to ask for beyond k, since some are punctuation, or one word in two forms
-# The user's words take this share from the model, once there are many more than _FEW_WORDS; so do their latest.
+# The user's word counts take _OWN_SHARE of the probability from the model, once they total far more than _FEW_WORDS.
+# The counts of their _LATEST_WORDS take as much again.
 _OWN_SHARE, _FEW_WORDS, _LATEST_WORDS = 0.07, 100, 400
-# The result is the base of a Pitman-Yor estimate from their bigrams, and that of one from their trigrams.
+# Their bigrams, and then their trigrams, are interpolated with that mixture as in a Pitman-Yor model.
 _DISCOUNT, _STRENGTH = 0.8, 12.0
 
 
@@ -41,8 +39,7 @@ class Completer:
         """The `k` likeliest words to finish the one that `text` ends in, or to come next, with their probabilities."""
         k = whole_number("k", k, 1)
         line, typed = _unfinished(text)
-        *_, sentence = split_sentences(" ".join([*line.split(), "X"]), self._abbreviations)
-        chunks = sentence[:-1].split()[-max(self._model.order, 3) :]
+        chunks = unfinished_sentence(line, self._abbreviations).split()[-max(self._model.order, 3) :]
         prefix, context = fold(typed), ["<s>", *self._tokens(chunks)]
         words = ["<s>", *(fold(match[0]) for match in keyboard_word_pattern().finditer(" ".join(chunks)))]
         offers = self._predicted(context, prefix, line[-1:], k)
@@ -154,22 +151,13 @@ class Completer:
     def save(self, path: FilePath) -> None:
         """Save what was learned, without the model: atomically, as JSON."""
         counts = [[context, level.counts] for context, level in self._followers.items()]
-        learned = {"written": self._written, "latest": list(self._latest), "counts": counts}
-        with replacing(path) as file:
-            file.write(json.dumps({"format": _FORMAT, "version": _VERSION, **learned}, ensure_ascii=False).encode())
+        _json_files.save(path, "Completer", written=self._written, latest=list(self._latest), counts=counts)
 
     @classmethod
     def load(cls, path: FilePath, model: Model, *, language: str = "en") -> "Completer":
         """A completer for any model, which has learned what `save` wrote."""
         completer = cls(model, language=language)
-        with open(path, "rb") as file:
-            data = file.read()
-        try:
-            saved = json.loads(data)
-            if saved["format"] != _FORMAT:
-                raise ValueError(f"it is of the format {saved['format']!r}")
-            if saved["version"] != _VERSION:
-                raise ValueError(f"it is of version {saved['version']!r}, which needs a newer ngramc")
+        with _json_files.loading(path, "Completer") as saved:
             for context, counts in saved["counts"]:
                 checked = {word: whole_number("a count", counts[word], 1, 2**63) for word in counts}
                 completer._followers[tuple(context)] = Followers(checked)
@@ -177,9 +165,6 @@ class Completer:
             completer._latest_counts = Followers(Counter(completer._latest))
             for level in (completer._latest_counts, *completer._followers.values()):
                 completer._written.update({word: _checked(saved["written"][word]) for word in level.counts})
-        except (LookupError, RecursionError, TypeError, ValueError) as error:
-            name = os.fsdecode(path)
-            raise ValueError(f"{name} is damaged, or was not written by Completer.save: {error}") from error
         return completer
 
 
@@ -200,8 +185,8 @@ def _unfinished(text: str) -> tuple[str, str]:
 
 def _as_typed(word: str, typed: str, capital: bool) -> str:
     """The word with the capitals and the apostrophe that the user chose. One such as iPhone keeps its own."""
-    if "'" in typed or "’" in typed:
-        word = re.sub("['’]", "’" if "’" in typed else "'", word)
+    if apostrophe := apostrophe_of(typed):
+        word = re.sub("['’]", apostrophe, word)
     if sum(map(str.isupper, typed)) > 1 and typed.isupper():
         return word.upper()
     return word.capitalize() if capital and word.islower() else word

@@ -10,7 +10,7 @@ from ..model import Model
 from ._batching import text_batches
 from ._choosing import TRUST, Line, Piece
 from ._dictionary import Candidate, Dictionary
-from ._words import check_model_of_words, fold, has_plain_case, piece_pattern, punctuated_word_pattern
+from ._words import apostrophe_of, check_model_of_words, fold, has_plain_case, piece_pattern, punctuated_word_pattern
 
 _NEW_WORDS = -1.5  # log10 of the share of unigram probability that belongs to words outside the vocabulary
 _ALONE = 1.9  # log10 of how much likelier a rare or unknown word is to be a typo if it is the whole text
@@ -45,8 +45,8 @@ class Corrector:
             raise TypeError(f"a text is a str, not {type(text).__name__}; for many texts, use correct_batch")
         if "\n" not in text and "\r" not in text:
             return self._corrected(text)
-        parts = _LINE_END.split(text)
-        parts[::2] = map(self._corrected, parts[::2])
+        parts, apostrophe = _LINE_END.split(text), apostrophe_of(text)
+        parts[::2] = (self._corrected(line, apostrophe) for line in parts[::2])
         return "".join(parts)
 
     def correct_batch(self, texts: Iterable[str]) -> list[str]:
@@ -76,11 +76,11 @@ class Corrector:
         # A line that starts in lower case may go on from the one before.
         return Line(self._model, list(map(self._read, chunks)), bool(chunks) and not chunks[0][0].islower())
 
-    def _corrected(self, line: str) -> str:
+    def _corrected(self, line: str, usual_apostrophe: str = "") -> str:
         chunks = line.split()
         if len(chunks) == 1 and (word := chunks[0]).isalpha():
             if word.istitle() and (lower := word.lower()) != word:  # the model knows more of it in lower case
-                meant = self._corrected(lower)
+                meant = self._corrected(lower, usual_apostrophe)
                 return line if meant == lower else line.replace(word, meant.capitalize())
             corrections = Line(self._model, [self._read(word, _ALONE)], False).corrections()
         else:
@@ -88,7 +88,10 @@ class Corrector:
         if not corrections:
             return line
         is_single_spaced = " ".join(chunks) == line
+        apostrophe = apostrophe_of(line) or usual_apostrophe or "'"
         for number, piece, word in corrections:
+            if "'" not in chunks[number][piece.start : piece.end]:
+                word = word.replace("'", apostrophe)
             chunks[number] = chunks[number][: piece.start] + word + chunks[number][piece.end :]
         if is_single_spaced:
             return " ".join(chunks)

@@ -5,7 +5,9 @@ import unicodedata
 from functools import cache
 
 from .._runtime.errors import Message, Option
+from .._text.abbreviations import Abbreviations
 from .._text.characters import UNSPACED
+from .._text.sentences import split_sentences
 from ..model import Model
 
 _LAST_MARK = 0x1FFFF
@@ -49,6 +51,20 @@ def keyboard_word_pattern() -> re.Pattern[str]:
     """Matches a word with its hyphens and digits, which it names, or one character of a script without spaces."""
     letter = rf"[^\W_{UNSPACED}]"
     return re.compile(rf"(?P<word>{letter}(?:['’-]?{letter}|{_mark()})*)|[^\W_]")
+
+
+def unfinished_sentence(text: str, abbreviations: Abbreviations) -> str:
+    """The start of the sentence that a further word would belong to: nothing, if the text has just ended one."""
+    *_, sentence = split_sentences(" ".join([*text.split(), "X"]), abbreviations)
+    return sentence.removesuffix("X")
+
+
+def apostrophe_of(text: str) -> str:
+    """The apostrophe that suits a text, going by its own or else by its quotation marks; "" if it has neither."""
+    for straight, curly in ("'’", '"“'):
+        if straight in text or curly in text:
+            return "'" if text.count(straight) > text.count(curly) else "’"
+    return ""
 
 
 def fold(word: str) -> str:

@@ -1,6 +1,5 @@
 """Whole new sentences in the manner of a text: draw from its model until one is fit to read."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +7,6 @@ from itertools import count, islice
 from typing import Any, NamedTuple
 
 from .._estimating.mixture_weights import checked_weights
-from .._formats.atomic import replacing
 from .._generation.options import checked_seed
 from .._runtime.checks import whole_number
 from .._runtime.errors import Message, Option
@@ -19,13 +17,14 @@ from .._text.corpus import EmptyCorpusError, refuse_table
 from .._text.files import line_chunks, name_of
 from .._text.layouts import guess_layout, sentences_of
 from .._text.mistakes import check_format
-from .._text.sentences import SENTENCE_END, split_sentences
+from .._text.sentences import SENTENCE_END
 from ..model import Model
 from ..smoothing import AbsoluteDiscounting
+from . import _json_files
 from ._copying import CopyFinder
 from ._pairing import closing, lacks_opening_dash, left_open
+from ._words import unfinished_sentence
 
-_FORMAT, _VERSION = "ngramc writer", 1
 _SMOOTHING = AbsoluteDiscounting(0.01)  # all but unsmoothed; mixing needs a backoff model
 _MOST_FAILURES = 10_000  # draws in a row, before giving up
 _BATCH = 4
@@ -173,9 +172,7 @@ class Writer:
             return _Prompt("", [], "")
         # A last quote that stands alone opens a quotation, as it would if a word followed.
         opened = left_open(prompt + "x" * (prompt[-2:-1] in " :："), strict=False) or ""
-        # Only the last sentence is context: none, if the prompt ends one.
-        *_, last = split_sentences(" ".join([*prompt.split(), "X"]), abbreviations_of("en"))
-        words = _as_words(last).split()[:-1]
+        words = _as_words(unfinished_sentence(prompt, abbreviations_of("en"))).split()
         context = [self._known_form(word) for word in words[-self._model.order :]]
         if opened and prompt.endswith(opened[-1]):
             return _Prompt(prompt, context if _JOINER in "".join(context[-1:]) else [], opened)
@@ -192,22 +189,13 @@ class Writer:
 
     def save(self, path: FilePath) -> None:
         """Save atomically, as JSON. It holds the text, which the test against copying needs."""
-        saved = {"format": _FORMAT, "version": _VERSION, "authors": [each._asdict() for each in self._authors]}
-        with replacing(path) as file:
-            file.write(json.dumps(saved, ensure_ascii=False).encode("utf-8", "backslashreplace"))
+        _json_files.save(path, "Writer", authors=[each._asdict() for each in self._authors])
 
     @classmethod
     def load(cls, path: FilePath) -> "Writer":
         """Open what `save` wrote."""
-        with open(path, "rb") as file:
-            data, name = file.read(), os.fsdecode(path)
-        try:
-            saved = json.loads(data)
-            if saved["version"] != _VERSION:
-                raise ValueError(f"it is of version {saved['version']!r}, which needs a newer ngramc")
+        with _json_files.loading(path, "Writer") as saved:
             return cls([_Author(**author) for author in saved["authors"]])
-        except (LookupError, RecursionError, TypeError, ValueError) as error:
-            raise ValueError(f"{name} is damaged, or was not written by Writer.save: {error}") from error
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), (self._authors,)
@@ -217,10 +205,7 @@ class Writer:
 
 
 def is_saved_writer(path: str) -> bool:
-    if not os.path.isfile(path):  # a pipe can be read only once
-        return False
-    with open(path, "rb") as file:
-        return file.read(64).startswith(json.dumps({"format": _FORMAT})[:-1].encode())
+    return _json_files.is_saved(path, "Writer")
 
 
 def _read(corpus: Any, encoding: str, language: str) -> Iterator[str]:
