@@ -69,6 +69,15 @@ def test_score_command_prints_one_line_for_it(markers, shell, tmp_path):
     assert [float(line.split("\t")[0]) for line in printed] == pytest.approx(expected)
 
 
+def test_filter_judges_it_whole_and_passes_it_through(shell, tmp_path):
+    lines = ["a b", long_line(2), "", "b a", long_line(5)]
+    (tmp_path / "text").write_text("\n".join(lines), "utf-8")
+    model = Model.train([long_line(3)[:2000]], output=tmp_path / "model.ngc")
+    printed = shell("filter model.ngc text --scores").lines
+    assert list(map(float, printed)) == pytest.approx(list(map(model.perplexity, lines)))
+    assert shell("filter model.ngc text --min-perplexity 1").out == (tmp_path / "text").read_bytes()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @unsanitized_only
 def test_memory_does_not_grow_with_the_line(tmp_path):

@@ -94,7 +94,7 @@ def evaluate(
 def window_summary(model: Scorer, window: Window, framing: int) -> Summary:
     """The `block_summary` of the tokens that count in a window. The sentence is counted with its first."""
     *columns, sentences = block_token_scores(model, window.block, framing)
-    logprobs, lengths, oov = (each[max(window.start - 1, 0) : len(each) - window.trim] for each in columns)
+    logprobs, lengths, oov = (each[window.counted] for each in columns)
     matches = np.bincount(lengths, minlength=model._store.order + 1)[1:].tolist()
     return Totals.of(logprobs, oov), 0 if window.start else len(sentences), matches
 

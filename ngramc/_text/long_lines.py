@@ -37,6 +37,11 @@ class Window(NamedTuple):
     overlap: Block | None  # what it shares with the window before
     place: str  # for messages, such as "corpus.txt, line 7"
 
+    @property
+    def counted(self) -> slice:
+        """Which of the block's token scores count. The stream's first position has none."""
+        return slice(max(self.start - 1, 0), -self.trim or None)
+
 
 def windows(
     pieces: Iterable[str], rules: TextRules, vocabulary: Vocabulary | None, framing: int, place: str

@@ -1,30 +1,15 @@
 """`compare`."""
 
 import argparse
-import os
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from .. import Model
 from .._runtime.display import table
-from .._text.files import opened, reading
 from ..smoothing import MLE, NAMES, Laplace, StupidBackoff
-from .arguments import (
-    STANDARD_STREAM,
-    Commands,
-    add_command,
-    add_encoding,
-    add_json,
-    add_quiet,
-    add_threads,
-    estimator,
-    positive,
-)
-from .inputs import input_names, shown_name
+from .arguments import Commands, add_command, add_encoding, add_json, add_quiet, add_threads, estimator, positive
+from .inputs import input_names
 from .outputs import check_output, writing
+from .pipes import rereadable
 from .terminal import shows_progress, to_json
 from .training import add_text_options, text_options
 
@@ -70,8 +55,8 @@ def compare(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         check_output(arguments.plot, [*names, arguments.vocab])
         _check_chart_format(arguments.plot)
-    with _rereadable(arguments.corpus) as corpus, _rereadable(arguments.heldout) as heldout:
-        perplexities = _perplexities(corpus, heldout, arguments)
+    with rereadable(arguments.corpus) as corpus, rereadable(arguments.heldout) as heldout:
+        perplexities = _perplexities(Path(corpus), Path(heldout), arguments)
     if arguments.json:
         print(to_json(perplexities))
     else:
@@ -99,19 +84,6 @@ def _perplexities(corpus: Path, heldout: Path, arguments: argparse.Namespace) ->
                 model = model.smoothed(smoothing, threads=threads)
             row[order] = model.evaluate(heldout, encoding=arguments.encoding, threads=threads).perplexity
     return perplexities
-
-
-@contextmanager
-def _rereadable(name: str) -> Iterator[Path]:
-    """The file, or a copy of what a pipe holds."""
-    if name != STANDARD_STREAM and os.path.isfile(name):
-        yield Path(name)
-        return
-    with tempfile.TemporaryDirectory(prefix="ngramc-") as folder:
-        copy = Path(folder, "piped text")
-        with opened(name) as source, copy.open("wb") as target, reading(shown_name(name)):
-            shutil.copyfileobj(source, target)
-        yield copy
 
 
 def _chart_format(path: str) -> str:

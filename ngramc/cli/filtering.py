@@ -2,8 +2,7 @@
 
 import argparse
 import math
-import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -11,19 +10,9 @@ from numpy.typing import NDArray
 
 from .._runtime.types import Floats
 from .._runtime.workers import streamed
-from .._text.files import can_be_read_again, opened, reading
-from .arguments import (
-    Commands,
-    add_command,
-    add_files,
-    add_json,
-    add_model,
-    add_quiet,
-    add_threads,
-    number,
-)
-from .documents import read_records
-from .inputs import add_record_flags, input_names, shown_name
+from .arguments import Commands, add_command, add_files, add_json, add_model, add_quiet, add_threads, number
+from .documents import Records, read_records
+from .inputs import add_record_flags, input_names
 from .kept import common_schema, part_name, record_writer
 from .measures import Measure, Measured
 from .outputs import check_output, is_file, is_terminal, send, writing
@@ -89,9 +78,11 @@ def filter_records(arguments: argparse.Namespace) -> None:
     totals = Totals(measure.name, [] if arguments.scores else [""] if arguments.split is None else _PARTS)
     progress = shows_progress(arguments.quiet) and not is_terminal(arguments.output)
 
+    def records(whole: bool) -> Generator[Records, None, None]:
+        return read_records(names, arguments, progress, whole=whole, skips_bad=arguments.skip_bad)
+
     def measured(whole: bool) -> Iterator[Measured]:
-        records = read_records(names, arguments, progress, whole=whole, skips_bad=arguments.skip_bad)
-        for part in streamed(measure, records, arguments.threads):
+        for part in streamed(measure, records(whole), arguments.threads):
             totals.count(part)
             yield part
         totals.check()
@@ -109,14 +100,14 @@ def filter_records(arguments: argparse.Namespace) -> None:
             if shares:
                 import tempfile  # slow to import
 
-                names = [_readable_again(name, stack) for name in names]
+                from .pipes import rereadable
+
+                names[:] = [stack.enter_context(rereadable(name)) for name in names]
                 ranks = Shares(stack.enter_context(tempfile.TemporaryFile()), is_within)
                 for part in measured(whole=False):
                     ranks.note(part)
                 ranks.cut(shares)
-                parts = ranks.recalled(
-                    read_records(names, arguments, progress, whole=True, skips_bad=arguments.skip_bad)
-                )
+                parts = ranks.recalled(records(whole=True))
             writers = [stack.enter_context(record_writer(output, schema, arguments)) for output in outputs]
             for part in parts:
                 places = np.where(is_within(part.figures), ranks.place(part.figures) if ranks else 0, -1)
@@ -131,19 +122,6 @@ def filter_records(arguments: argparse.Namespace) -> None:
 def _listed(figures: Floats, json_key: str | None) -> bytes:
     lines = (f"{to_json({json_key: each})}\n" if json_key else f"{each!r}\n" for each in figures.tolist())
     return "".join(lines).encode()
-
-
-def _readable_again(name: str, stack: ExitStack) -> str:
-    """The name of a file, or of a copy of what comes from a pipe."""
-    if can_be_read_again(name):
-        return name
-    import shutil
-    import tempfile
-
-    copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), os.path.basename(shown_name(name)))
-    with opened(name) as source, open(copy, "wb") as target, reading(shown_name(name)):
-        shutil.copyfileobj(source, target)
-    return copy
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:

@@ -11,12 +11,14 @@ from .._runtime.errors import Message
 from .._runtime.types import Floats
 from .._scoring.batches import framing
 from .._text.documents import follows_a_pipeline
+from .._text.files import LONG_LINE
 from .._text.json_lines import is_json_object
 from ..results import perplexity_of
 from .chunks import Chunk
 from .documents import Records, documents_in
 from .inputs import load_text_model
 from .lines import line_totals
+from .long_lines import long_line_totals
 from .unknowns import UnknownSample
 
 _SAMPLED = 16  # documents of each batch; threads wait for each other while they sample
@@ -57,10 +59,16 @@ class Measure:
     def _of_lines(self, chunk: Chunk) -> Floats:
         if chunk.first_line == 1 and not self._trusts_lines and is_json_object(chunk.text.partition("\n")[0]):
             raise ValueError(f"{chunk.name} looks like JSON Lines; name the text's field with --field, or pass --lines")
-        self.unknowns.add(chunk.text)
+        text, markers = chunk.text, framing(bos=True, eos=True)
         if self._other is not None or follows_a_pipeline(self._model._rules):
+            self.unknowns.add(text)
             return self._of_documents(chunk.lines())
-        logprobs, tokens, _ = line_totals(self._model, chunk.text, framing(bos=True, eos=True))
+        if len(text) > LONG_LINE and text.find("\n", 0, -1) < 0:
+            pieces = (text[start : start + LONG_LINE] for start in range(0, len(text), LONG_LINE))
+            logprobs, tokens, _ = long_line_totals(self._model, pieces, markers, self.unknowns)
+        else:
+            self.unknowns.add(text)
+            logprobs, tokens, _ = line_totals(self._model, text, markers)
         return perplexity_of(logprobs, tokens)
 
     def _of_documents(self, documents: list[str]) -> Floats:

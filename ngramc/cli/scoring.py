@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import asdict
 from typing import TYPE_CHECKING, cast
@@ -11,13 +11,11 @@ import numpy as np
 
 from .. import Evaluation, Model, TokenScore
 from .._runtime.display import table
-from .._runtime.types import Array
 from .._runtime.workers import streamed
-from .._scoring.batches import framing, window_summary
+from .._scoring.batches import framing
 from .._text.corpus import sentence_chunks
 from .._text.documents import sentences_in
 from .._text.files import split_lines
-from .._text.long_lines import windows
 from ..smoothing import StupidBackoff
 from .arguments import (
     STANDARD_STREAM,
@@ -33,14 +31,13 @@ from .arguments import (
 )
 from .inputs import add_record_flags, as_corpus, input_names, load_text_model, readers
 from .lines import format_totals, line_totals
+from .long_lines import Totals, long_line_totals
 from .outputs import check_output, is_terminal, send, writing
 from .terminal import field, shows_progress, to_json
 from .unknowns import UnknownSample
 
 if TYPE_CHECKING:
     from .documents import Records
-
-Totals = tuple[Array, Array, Array]  # as from `line_totals`
 
 
 def add_commands(commands: Commands) -> None:
@@ -80,7 +77,7 @@ def score(arguments: argparse.Namespace) -> None:
                     if isinstance(text, str):
                         yield text
                     else:
-                        yield "".join(text) if arguments.tokens else _long_line_totals(model, text, markers, unknowns)
+                        yield "".join(text) if arguments.tokens else long_line_totals(model, text, markers, unknowns)
 
     def scored(text: str | Totals) -> bytes:
         if not isinstance(text, str):
@@ -117,18 +114,6 @@ def score(arguments: argparse.Namespace) -> None:
     with closing(unknowns), writing(STANDARD_STREAM) as output:
         for text in results:
             send(output, text)
-
-
-def _long_line_totals(model: Model, pieces: Iterator[str], markers: int, unknowns: UnknownSample) -> Totals:
-    def sampled(piece: str) -> str:
-        unknowns.add(piece)
-        return piece
-
-    logprob, tokens, oov = 0.0, 0, 0
-    for window in windows(map(sampled, pieces), model._rules, model._vocabulary, markers, ""):
-        totals, _, matches = window_summary(model, window, markers)
-        logprob, tokens, oov = logprob + totals.logprob, tokens + sum(matches), oov + totals.oov
-    return np.array([logprob]), np.array([tokens], np.int64), np.array([oov], np.int64)
 
 
 def _with_tokens(totals: bytes, records: Iterable[list[str]], model: Model, arguments: argparse.Namespace) -> bytes:
