@@ -26,13 +26,13 @@ def save(
     contents: Contents, path: FilePath, compact: bool = False, format: str | None = None, unk: str | None = None
 ) -> None:
     format = chosen_format(path, compact, format)
-    if unk is not None and format != "arpa":
-        raise ValueError(Message(Option("unk"), " is a spelling for ARPA files; leave it out, or name one"))
     with creating(path) as file:
         write(file, contents, compact, format, unk)
 
 
 def write(file: BinaryIO, contents: Contents, compact: bool, format: str, unk: str | None = None) -> None:
+    if unk is not None and format != "arpa":
+        raise ValueError(Message(Option("unk"), " is a spelling for ARPA files; leave it out, or name one"))
     if format == "arpa":
         from . import arpa_writer
 

@@ -11,7 +11,7 @@ from .inputs import input_names
 from .outputs import check_output, writing
 from .pipes import rereadable
 from .terminal import shows_progress, to_json
-from .training import add_text_options, text_options
+from .text_options import add_text_options, text_options
 
 _USUAL = [name for name in NAMES if name not in (StupidBackoff.name, Laplace.name, MLE.name)]
 

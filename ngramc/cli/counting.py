@@ -12,9 +12,10 @@ from .._text.files import reading
 from .arguments import STANDARD_STREAM, Commands, add_command, add_files, add_model, add_quiet, add_threads, positive
 from .inputs import add_record_flags, as_corpus, check_inputs, input_names, load_model
 from .lmplz import memory_size
-from .outputs import add_model_output, check_model_output, check_output, is_file, report_saved, save_model, writing
+from .model_outputs import add_model_output, check_model_output, report_saved, save_model
+from .outputs import check_output, is_file, writing
 from .terminal import shows_progress
-from .training import add_text_options, text_options
+from .text_options import add_text_options, text_options
 
 
 def add_commands(commands: Commands) -> None:

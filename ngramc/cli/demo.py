@@ -133,7 +133,7 @@ def _quoted(token: object) -> str:
 
 
 def _show_samples(training: list[str], seed: int) -> None:
-    from ..tasks import Writer  # other commands start sooner without it
+    from ..tasks import Writer  # `ngramc --help` starts sooner without it
 
     _heading("Samples", "new sentences in the manner of the text")
     try:

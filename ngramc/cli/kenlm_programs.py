@@ -10,8 +10,9 @@ from .._formats.assembling import UNLISTED_UNK
 from .._formats.kenlm_file import MOST_INDEX_BITS, KenlmOptions
 from .._runtime.workspace import Workspace
 from .._stores.trie import Trie
-from . import outputs
 from .arguments import STANDARD_STREAM, Commands, Parser, add_command, number
+from .model_outputs import check_replaces_a_model
+from .outputs import is_terminal, writing
 
 _MODEL_PREFIX = "model:"
 
@@ -40,15 +41,15 @@ def build_binary(arguments: argparse.Namespace) -> None:
     The input's words are taken as they are spelled, whatever tokenizer an ARPA file's comment names.
     """
     options = _options(arguments)
-    if outputs.is_terminal(arguments.output):
+    if is_terminal(arguments.output):
         raise ValueError("name a file for the binary")
-    outputs.check_replaces_a_model(arguments.output, [arguments.model])
+    check_replaces_a_model(arguments.output, [arguments.model])
     contents = loading.load_literally(arguments.model, mmap=False, clamp=arguments.clamp)[0]
     if arguments.unk is not None and contents.smoothing is None and isinstance(contents.store, Trie):
         logprobs, unk = contents.store.logprobs(0), contents.vocabulary.unk
         if logprobs.flags.writeable and logprobs[unk] == UNLISTED_UNK:
             logprobs[unk] = arguments.unk
-    with outputs.writing(arguments.output) as file:
+    with writing(arguments.output) as file:
         kenlm_writer.write(file, contents, options)
 
 
@@ -76,7 +77,7 @@ def _options(arguments: argparse.Namespace) -> KenlmOptions:
 
 def is_kenlms_filter(argv: Sequence[str]) -> bool:
     """ngramc's own `filter` selects text, and has no argument of this form."""
-    return argv[:2] == ["filter", "single"] and any(word.startswith(_MODEL_PREFIX) for word in argv)
+    return any(word.startswith(_MODEL_PREFIX) for word in argv)
 
 
 def filter_parser() -> Parser:
@@ -91,12 +92,12 @@ def filter_parser() -> Parser:
 def filter_model(arguments: argparse.Namespace) -> None:
     """Keep the n-grams whose words are all on standard input or in angle brackets, and write ARPA."""
     path = arguments.model.removeprefix(_MODEL_PREFIX)
-    outputs.check_replaces_a_model(arguments.output, [path, STANDARD_STREAM])
+    check_replaces_a_model(arguments.output, [path, STANDARD_STREAM])
     contents = loading.load_literally(path, mmap=False)[0]
     tokens = map(str, contents.vocabulary.tokens(0, contents.vocabulary.size))
     words = [token for token in tokens if token.startswith("<") and token.endswith(">")]
     words += (word.decode("utf-8", "surrogateescape") for word in sys.stdin.buffer.read().split())
     with Workspace() as workspace:
         contents = filtered(contents, words, True, workspace)
-    with outputs.writing(arguments.output) as file:
+    with writing(arguments.output) as file:
         arpa_writer.write(file, contents)

@@ -23,7 +23,7 @@ from .measures import Measured
 from .outputs import is_terminal, send, writing
 from .terminal import visible_lines
 
-Writer = Callable[[Measured, NDArray[np.bool_]], None]  # is told which of the records to write
+WriteRecords = Callable[[Measured, NDArray[np.bool_]], None]  # is told which of the records to write
 
 _ROW_GROUP_BYTES = 32 << 20
 
@@ -56,7 +56,7 @@ def common_schema(names: Sequence[str], output: str) -> Any:
 
 
 @contextmanager
-def record_writer(output: str, schema: Any, arguments: argparse.Namespace) -> Iterator[Writer]:
+def record_writer(output: str, schema: Any, arguments: argparse.Namespace) -> Iterator[WriteRecords]:
     with writing(output) as file:
         if schema is not None:
             with _row_writer(file, schema, arguments.score_field) as writer:
@@ -99,7 +99,7 @@ def _write_scored(write: Callable[[bytes], object], field: str, measured: Measur
 
 
 @contextmanager
-def _row_writer(file: BinaryIO, schema: Any, score_field: str | None) -> Iterator[Writer]:
+def _row_writer(file: BinaryIO, schema: Any, score_field: str | None) -> Iterator[WriteRecords]:
     arrow = import_extra("pyarrow", "Parquet")
     copied = [index for index, name in enumerate(schema.names) if name != score_field]
     if score_field is not None:  # the metadata holds pandas' index and the labels of `datasets`

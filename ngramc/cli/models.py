@@ -21,7 +21,7 @@ from .arguments import (
     positive,
 )
 from .inputs import as_corpus, check_inputs, holds_ids, load_model
-from .outputs import add_model_output, check_model_output, megabytes, save_model
+from .model_outputs import add_model_output, check_model_output, megabytes, save_model
 from .terminal import note, to_json
 
 

@@ -2,13 +2,13 @@
 
 import argparse
 from itertools import chain
-from typing import Any
 
 from .. import Model, smoothing
+from .._formats import arpa_writer, saving
 from .._formats.output import check_format_fits
 from .._runtime.types import Corpus
 from .._text.block import TextRules
-from . import lmplz, outputs
+from . import lmplz
 from .arguments import (
     STANDARD_STREAM,
     Commands,
@@ -17,15 +17,15 @@ from .arguments import (
     add_files,
     add_quiet,
     add_threads,
-    add_tokenizer,
     estimator,
     listed_number,
-    positive,
 )
 from .chunks import read_chunks
 from .inputs import add_record_flags, as_corpus, input_names, joined
+from .model_outputs import add_model_output, check_model_output, format_of, report_saved
+from .outputs import are_one_place, is_file, writing
 from .terminal import shows_progress
-from .word_lists import listed_tokens
+from .text_options import add_text_options, text_options
 
 
 def add_commands(commands: Commands) -> None:
@@ -33,7 +33,7 @@ def add_commands(commands: Commands) -> None:
     add_files(parser)
     add = parser.add_argument
     _add_order_and_pruning(parser)
-    outputs.add_model_output(parser)
+    add_model_output(parser)
     add(
         "--smoothing",
         type=estimator,
@@ -79,24 +79,6 @@ def _order(text: str) -> int:
     return int(text)
 
 
-def add_text_options(parser: Parser) -> None:
-    add = parser.add_argument_group("tokens and vocabulary").add_argument
-    add_tokenizer(add, "whitespace", "how to split a line")
-    add("--lowercase", action="store_true", help="fold case, in training and in every later query")
-    add("--vocab", metavar="FILE", help="a list of the words to know, or a native model; the rest count as <unk>")
-    add("--min-count", type=positive, default=1, metavar="N", help="count rarer words as <unk>")
-    add("--max-vocab", type=positive, metavar="N", help="count all but the N commonest words as <unk>")
-
-
-def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The keywords of `Model.train` that say how to read text."""
-    names = ("tokenizer", "lowercase", "min_count", "max_vocab", "encoding", "threads")
-    options = {name: getattr(arguments, name) for name in names}
-    if arguments.vocab:
-        options["vocab"] = listed_tokens(arguments.vocab, arguments.encoding, arguments.tokenizer, arguments.lowercase)
-    return options
-
-
 def train_as_lmplz(arguments: argparse.Namespace) -> None:
     """Train as KenLM's program of this name does.
 
@@ -116,15 +98,15 @@ def train(arguments: argparse.Namespace) -> None:
     inputs.append(arguments.tokenizer_file)
     output = STANDARD_STREAM if arguments.output is None and arguments.arpa is None else arguments.output
     if output is not None:
-        outputs.check_model_output(output, inputs, arguments.compact, arguments.format)
+        check_model_output(output, inputs, arguments.compact, arguments.format)
     if arguments.arpa is not None:
-        outputs.check_model_output(arguments.arpa, inputs, False, "arpa")
-        if output is not None and outputs.are_one_place(output, arguments.arpa):
+        check_model_output(arguments.arpa, inputs, False, "arpa")
+        if output is not None and are_one_place(output, arguments.arpa):
             raise ValueError("--output and --arpa name the same file; give one, or two different names")
     if (arguments.compact or arguments.format) and output is None:
         raise ValueError("--compact and --format are not for the file of --arpa; name one with --output")
     arguments.tokenizer = arguments.tokenizer or ("ascii" if lmplz.is_imitated(arguments) else "whitespace")
-    formats = {} if output is None else {output: outputs.format_of(output, arguments.compact, arguments.format)}
+    formats = {} if output is None else {output: format_of(output, arguments.compact, arguments.format)}
     formats |= {} if arguments.arpa is None else {arguments.arpa: "arpa"}
     if arguments.unk is not None and "arpa" not in formats.values():
         raise ValueError("--unk is a spelling for ARPA files; leave it out, or name one")
@@ -135,7 +117,7 @@ def train(arguments: argparse.Namespace) -> None:
     for name, format in formats.items():
         check_format_fits(name, rules, arguments.order, method, format)
     # Under a memory budget, building in the output file spares a copy.
-    builds_in_output = outputs.is_file(output) and not (arguments.compact or arguments.format or is_only_arpa)
+    builds_in_output = is_file(output) and not (arguments.compact or arguments.format or is_only_arpa)
     model = Model.train(
         _corpus(names, arguments),
         arguments.order,
@@ -150,10 +132,12 @@ def train(arguments: argparse.Namespace) -> None:
     )
     for name, format in formats.items():
         if format == "arpa":
-            outputs.save_arpa(model, name, arguments.unk, arguments.writes_as_lmplz)
+            with writing(name) as file:
+                arpa_writer.write(file, model._owned(), arguments.unk, arguments.writes_as_lmplz)
         elif not builds_in_output:
-            outputs.save_in_format(model, name, format, arguments.compact)
-        outputs.report_saved(model, name, arguments.quiet)
+            with writing(name) as file:
+                saving.write(file, model._owned(), arguments.compact, format)
+        report_saved(model, name, arguments.quiet)
 
 
 def _reads_as_lmplz(arguments: argparse.Namespace) -> bool:

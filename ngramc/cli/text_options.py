@@ -1,9 +1,12 @@
-"""Read the file of --vocab."""
+"""The flags that choose tokens and a vocabulary, for each command that trains."""
 
+import argparse
 import re
+from typing import Any
 
 from .. import Model
 from .._text.characters import normalise
+from .arguments import Parser, add_tokenizer, positive
 from .chunks import read_chunks
 from .inputs import input_names, is_native_model, shown_name
 
@@ -13,7 +16,25 @@ _NUMBERED_LINES = (rf"([^ \t\n]+)[ \t]+{_NUMBER}", r"[0-9]+[ \t]+([^ \t\n]+)")
 _NOT_A_WORD = re.compile(r"<eps>|<epsilon>|#[0-9]+")  # OpenFst's empty label, and Kaldi's disambiguation symbols
 
 
-def listed_tokens(name: str, encoding: str, tokenizer: object, lowercase: bool) -> list[str]:
+def add_text_options(parser: Parser) -> None:
+    add = parser.add_argument_group("tokens and vocabulary").add_argument
+    add_tokenizer(add, "whitespace", "how to split a line")
+    add("--lowercase", action="store_true", help="fold case, in training and in every later query")
+    add("--vocab", metavar="FILE", help="a list of the words to know, or a native model; the rest count as <unk>")
+    add("--min-count", type=positive, default=1, metavar="N", help="count rarer words as <unk>")
+    add("--max-vocab", type=positive, metavar="N", help="count all but the N commonest words as <unk>")
+
+
+def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `Model.train` that say how to read text."""
+    names = ("tokenizer", "lowercase", "min_count", "max_vocab", "encoding", "threads")
+    options = {name: getattr(arguments, name) for name in names}
+    if arguments.vocab:
+        options["vocab"] = _listed_tokens(arguments.vocab, arguments.encoding, arguments.tokenizer, arguments.lowercase)
+    return options
+
+
+def _listed_tokens(name: str, encoding: str, tokenizer: object, lowercase: bool) -> list[str]:
     if is_native_model(name):
         return list(map(str, Model.load(name).vocab))
     text = "".join(chunk.text for chunk in read_chunks(input_names([name]), encoding))
