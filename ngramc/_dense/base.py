@@ -100,9 +100,8 @@ class DenseModel(ABC):
         """The token scores of all the sentences, as flat arrays with sentence offsets."""
         check_batch(sentences)
         column = Column.of(sentences)
-        blocks = list(sentence_blocks(column or sentences, self._rules, self._vocabulary)) or [
-            Block(self._rules, self._vocabulary)
-        ]
+        blocks = list(sentence_blocks(column or sentences, self._rules, self._vocabulary))
+        blocks = blocks or [Block(self._rules, self._vocabulary)]
         parts = [Sentences.from_block(block, self._vocabulary, framing(bos, eos)) for block in blocks]
         logprobs, whole = np.concatenate([self._logprobs(part) for part in parts]), Sentences.joined(parts)
         offsets = np.append(0, column.spread(np.diff(whole.offsets), 0).cumsum()) if column else whole.offsets
@@ -120,9 +119,8 @@ class DenseModel(ABC):
             totals = totals.plus(Totals.of(self._logprobs(part), part.words == self._vocabulary.unk))
             tokens, sentences = tokens + len(part.words), sentences + len(part)
             if k:
-                hits += (np.fromiter(self._ranks(part), float)[:, None] < [1, min(k, self._vocabulary.size)]).sum(
-                    axis=0
-                )
+                ranks = np.fromiter(self._ranks(part), float)
+                hits += np.count_nonzero(ranks == 0), np.count_nonzero(ranks < min(k, self._vocabulary.size))
         result = Evaluation.from_totals(totals, sentences, (tokens,))
         accuracy, accuracy_at_k = (hits / tokens).tolist() if k else (None, None)
         return replace(result, matches=(), accuracy=accuracy, accuracy_at_k=accuracy_at_k)

@@ -69,12 +69,12 @@ class Interpolation(DenseModel):
 
     @cached_property
     def _part_tokens(self) -> Array:
-        """Each word as each part is told it: as <unk> if it lacks it, which it might otherwise refuse or respell."""
+        """For each part, the token to pass for each word: <unk> for one it lacks, lest it refuse or respell it."""
         tokens = np.fromiter(self.vocab, object, len(self.vocab))
-        told = np.full((len(self._parts), len(tokens)), "<unk>", object)
-        for row, places in zip(told, self._places, strict=True):
+        table = np.full((len(self._parts), len(tokens)), "<unk>", object)
+        for row, places in zip(table, self._places, strict=True):
             row[places] = tokens[places]
-        return told
+        return table
 
     def _fitted_weights(self, heldout: Corpus, encoding: str) -> tuple[float, ...]:
         blocks = read_sentences(heldout, self._rules, self._vocabulary, encoding)
@@ -87,9 +87,8 @@ class Interpolation(DenseModel):
     def _part_logprobs(self, sentences: Sentences) -> Floats:
         """A row for each part."""
         part_tokens, slices = self._part_tokens[:, sentences.words].tolist(), sentences.slices()
-        closes = np.append(False, sentences.words == self._vocabulary.eos)[sentences.offsets[1:]] & (
-            sentences.lengths > 0
-        )
+        follows_eos = np.append(False, sentences.words == self._vocabulary.eos)
+        closes = follows_eos[sentences.offsets[1:]] & (sentences.lengths > 0)
         logprobs = np.empty((len(self._parts), len(sentences.words)))
         for bos, eos in set(zip(sentences.opens.tolist(), closes.tolist(), strict=True)):
             alike = (sentences.opens == bos) & (closes == eos)

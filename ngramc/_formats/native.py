@@ -131,10 +131,7 @@ def vocabulary_arrays(vocabulary: Vocabulary) -> dict[str, Array]:
 def read_vocabulary(arrays: dict[str, Array]) -> Vocabulary:
     if "vocabulary.known" in arrays:
         return IdVocabulary(_vector(arrays, "vocabulary.known", np.uint8))
-    text, offsets = (
-        _vector(arrays, "vocabulary.text", np.uint8),
-        _vector(arrays, "vocabulary.offsets", np.uint32),
-    )
+    text, offsets = _vector(arrays, "vocabulary.text", np.uint8), _vector(arrays, "vocabulary.offsets", np.uint32)
     # Spelling a token trusts these two, so they never stay in a mapped file, which might change.
     return TextVocabulary(text.copy(), offsets.copy(), arrays.get("vocabulary.table"))
 

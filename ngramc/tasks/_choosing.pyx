@@ -12,7 +12,7 @@ from .._stores.store cimport Store
 cdef double NAME_BONUS = 1.5  # log10 of how much likelier a capital within a sentence makes it that a word is meant
 cdef double trust = 0.8  # the weight of the models' scores, which overstate their evidence against what is rare
 TRUST = trust
-cdef double HALF = -0.30103
+cdef double LOG_HALF = -0.30103
 cdef double BEAM = 3.5   # a candidate that falls this far behind the typed word is given up
 cdef double SLACK = 0.4  # about the most that a candidate gains once the model's context has moved past it
 
@@ -65,7 +65,7 @@ cdef class Line:
             number, in_sentence = number + 1, not ends
             if ends:  # a model trained on a sentence a line has never seen what follows a full stop
                 self._context_before(len(self.places), &context)
-                if step(self.store, &context, scorer._vocabulary.eos, &after, &length) > HALF:
+                if step(self.store, &context, scorer._vocabulary.eos, &after, &length) > LOG_HALF:
                     self._append(LEAD | scorer._vocabulary.bos, None)
         self.words[len(self.places)] = NO_WORD
 

@@ -30,7 +30,7 @@ _MOST_FAILURES = 10_000  # draws in a row, before giving up
 _BATCH = 4
 _PAUSES = ",;:.!?"
 _STAND_INS = 16  # words drawn, to choose one for an unknown word of the prompt
-_PATIENCE = 100  # draws, before the writer itself closes what the prompt opened
+_DRAWS_BEFORE_CLOSING = 100  # then the writer itself closes what the prompt opened
 _LONGEST = 1000  # characters after the prompt, if the caller sets no limit
 
 # Words keep their punctuation, which gives longer contexts and exact spacing. In Chinese and Japanese, each
@@ -42,6 +42,8 @@ _FIRST_LETTER = re.compile(r"\W*(\w)")
 
 
 class _Author(NamedTuple):
+    """One source text, and its share of a mixture."""
+
     sentences: list[str]
     order: int
     weight: float
@@ -122,7 +124,7 @@ class Writer:
                 too_long += 1
             elif self._source.is_copy(" ".join(_as_words(text).split()) if given else rest, given) or text in written:
                 copies += 1
-            elif rest and (whole := self._finished(text, prompt, failures > _PATIENCE)):
+            elif rest and (whole := self._finished(text, prompt, failures > _DRAWS_BEFORE_CLOSING)):
                 if len(whole) > limit or whole in written:
                     continue
                 written.add(whole)
