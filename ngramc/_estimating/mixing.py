@@ -18,8 +18,9 @@ from .._scoring.scorer import Scorer, block_token_scores
 from .._stores.contents import Contents
 from .._stores.trie import NO_SLOT, Trie
 from .._text.block import Block
-from .._text.corpus import EmptyCorpusError, corpus_blocks
+from .._text.corpus import EmptyCorpusError, corpus_parts
 from .._text.encoder import AS_CORPUS
+from .._text.long_lines import Window
 from ..smoothing import Mixture
 from .mixture import add_component
 from .mixture_weights import checked_weights, fit_weights
@@ -44,7 +45,7 @@ def mix(
     with Workspace(threads) as workspace:
         parts = [replace(part, rules=rules) for part in parts]
         if heldout is not None:
-            blocks = corpus_blocks(heldout, rules, vocabulary, encoding)
+            blocks = corpus_parts(heldout, rules, vocabulary, encoding)
             weights = fit_weights(_token_probabilities(parts, blocks, workspace))
 
         built = build(TrieSource([part.trie() for part in parts], mappings), vocabulary.size, workspace, counted=False)
@@ -56,14 +57,15 @@ def mix(
     return Contents(built.trie, vocabulary, rules, ngram_counts, smoothing=Mixture(weights))
 
 
-def _token_probabilities(parts: Sequence[Contents], blocks: Iterable[Block], workspace: Workspace) -> Floats:
+def _token_probabilities(parts: Sequence[Contents], blocks: Iterable[Block | Window], workspace: Workspace) -> Floats:
     """A row for each part, and a column for each token."""
     scorers = [Scorer(part.store, part.vocabulary, part.rules) for part in parts]
 
-    def score(block: Block) -> Array:
+    def score(text: Block | Window) -> Array:
+        block, counted = (text.block, text.counted) if isinstance(text, Window) else (text, slice(None))
         logprobs, _, oovs, _ = zip(*(block_token_scores(scorer, block, AS_CORPUS) for scorer in scorers), strict=True)
         # A token is the mixture's <unk> only if no part knows it. Otherwise those that lack it give it 0.
-        return np.where(np.array(oovs) & ~np.all(oovs, axis=0), 0, 10 ** np.array(logprobs))
+        return np.where(np.array(oovs) & ~np.all(oovs, axis=0), 0, 10 ** np.array(logprobs))[:, counted]
 
     probabilities = np.hstack([np.empty((len(parts), 0)), *workspace.stream(score, blocks)])
     if not probabilities.size:
