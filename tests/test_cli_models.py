@@ -217,3 +217,7 @@ def test_a_vocab_file_of_characters_may_hold_the_space(shell):
     Path("letters.txt").write_text("ab e\u0301\nc\n", "utf-8")
     shell("train --tokenizer chars --vocab letters.txt --output letters.ngc", stdin="a bé z".encode())
     assert set(Model.load("letters.ngc").vocab) == {*"abcé ", "<unk>", "<s>", "</s>"}
+
+
+def test_unk_is_refused_for_a_native_model_on_standard_output_too(shell):
+    assert "--unk is a spelling for ARPA" in shell.error("convert model.ngc --format native --unk UNK")

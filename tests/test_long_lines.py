@@ -69,6 +69,13 @@ def test_score_command_prints_one_line_for_it(markers, shell, tmp_path):
     assert [float(line.split("\t")[0]) for line in printed] == pytest.approx(expected)
 
 
+def test_mixing_fits_the_same_weights_on_it():
+    models = [Model.train([long_line(seed)[:500]]) for seed in (6, 7)]
+    line = long_line(8)
+    whole = Model.mix(models, heldout=[models[0].tokenize(line)]).smoothing.weights
+    assert Model.mix(models, heldout=[line]).smoothing.weights == pytest.approx(whole, rel=1e-9)
+
+
 def test_filter_judges_it_whole_and_passes_it_through(shell, tmp_path):
     lines = ["a b", long_line(2), "", "b a", long_line(5)]
     (tmp_path / "text").write_text("\n".join(lines), "utf-8")
