@@ -5,7 +5,7 @@ trie's level does: by their first word, and then by the key of each other word.
 """
 
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .._runtime.base cimport (
     LEAD,
@@ -288,3 +288,38 @@ cdef inline bint _same(const word_t* left, const word_t* right, size_t length) n
     for column in range(length):
         difference |= left[column] ^ right[column]
     return difference == 0
+
+
+cpdef enum:
+    PARTITIONS = 16
+
+
+def partition_sizes(table, numbers):
+    """The number of rows in each partition. A row belongs to partition `numbers[its first word]`."""
+    cdef size_t row, count = len(table), width = table.shape[1]
+    cdef const word_t* cells = <const word_t*>address(table, count * width * sizeof(word_t))
+    cdef const uint8_t* partitions = <const uint8_t*>address(numbers, 0)
+    cdef size_t sizes[PARTITIONS]
+    memset(sizes, 0, sizeof(sizes))
+    with nogil:
+        for row in range(count):
+            sizes[partitions[cells[row * width]]] += 1
+    return sizes
+
+
+def partition_rows(table, numbers, outputs):
+    """Copy the rows, in order, into an array for each partition, of the size that `partition_sizes` gave."""
+    cdef size_t partition, row, column, count = len(table), width = table.shape[1]
+    cdef const word_t* cells = <const word_t*>address(table, count * width * sizeof(word_t))
+    cdef const uint8_t* partitions = <const uint8_t*>address(numbers, 0)
+    cdef word_t* cursors[PARTITIONS]
+    cdef word_t* target
+    for partition in range(PARTITIONS):
+        cursors[partition] = <word_t*>writable_address(outputs[partition], 0)
+    with nogil:
+        for row in range(count):
+            partition = partitions[cells[row * width]]
+            target = cursors[partition]
+            cursors[partition] += width
+            for column in range(width):
+                target[column] = cells[row * width + column]

@@ -3,6 +3,7 @@
 from libc.float cimport FLT_MAX
 from libc.math cimport NAN
 
+from .._counting.parents cimport parents_in
 from .._runtime.base cimport (
     AHEAD,
     NO_WORD,
@@ -27,12 +28,6 @@ cdef struct Estimates:
     double log_gain  # log(own / lower)
 
 
-cdef const Node* _parents(Trie trie, int depth, size_t start, size_t stop) except NULL:
-    if not start <= stop <= trie.level(depth - 1).size:
-        raise IndexError("the parents are outside their level")
-    return <const Node*>trie.levels[depth - 1].cells
-
-
 def measure_losses(Trie trie not None, int depth, size_t start, size_t stop, suffixes, histories, joints, losses):
     """Fill `losses` with the rise in log10 perplexity if each child alone were dropped.
 
@@ -43,7 +38,7 @@ def measure_losses(Trie trie not None, int depth, size_t start, size_t stop, suf
     `histories` holds P(h) for the parents. `joints`, unless None, is given P(h) * p for the children.
     """
     cdef Level level = trie.level(depth)[0]
-    cdef const Node* parents = _parents(trie, depth, start, stop)
+    cdef const Node* parents = parents_in(trie, depth, start, stop)
     cdef node_t parent_count = trie.levels[depth - 1].size
     cdef const node_t* links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
     cdef const float* history = <const float*>address(histories, parent_count * sizeof(float))
@@ -95,7 +90,7 @@ cdef inline double _divergence(const Estimates* child, double left, double lower
 def propagate_losses(Trie trie not None, int depth, size_t start, size_t stop, suffixes, losses, shorter_losses):
     """Raise the loss of each child's context and suffix to at least its own, so that neither is pruned before it."""
     cdef node_t size = trie.level(depth).size
-    cdef const Node* parents = _parents(trie, depth, start, stop)
+    cdef const Node* parents = parents_in(trie, depth, start, stop)
     cdef node_t parent_count = trie.levels[depth - 1].size
     cdef const node_t* links = <const node_t*>address(suffixes, size * sizeof(node_t))
     cdef const float* loss = <const float*>address(losses, size * sizeof(float))
@@ -113,7 +108,7 @@ def propagate_losses(Trie trie not None, int depth, size_t start, size_t stop, s
 def drop_below(Trie trie not None, int depth, size_t start, size_t stop, losses, double least):
     """Give a logprob of NaN to the children whose loss is less than `least`."""
     cdef Level level = trie.level(depth)[0]
-    cdef const Node* parents = _parents(trie, depth, start, stop)
+    cdef const Node* parents = parents_in(trie, depth, start, stop)
     cdef const float* loss = <const float*>address(losses, level.size * sizeof(float))
     cdef float options[2]
     cdef size_t child

@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, M_LN10, M_LN2, exp2f, log2f
 from libc.string cimport memset
 
+from .._counting.parents cimport mark_runs, parents_in
 from .._runtime.base cimport NO_NODE, NO_WORD, address, node_t, prefetch, word_t, writable_address
 from .._stores.store cimport Match
 from .._stores.trie cimport Level, Node, Trie, node_at
@@ -43,9 +44,7 @@ def add_component(
     level, and `part_matches`, unless None, is given the children's. The first part overwrites the logprobs.
     """
     cdef Level level = mixed.level(depth)[0], above = mixed.level(depth - 1)[0]
-    if not start <= stop <= above.size:
-        raise IndexError("the parents are outside their level")
-    cdef const Node* parents = <const Node*>above.cells
+    cdef const Node* parents = parents_in(mixed, depth, start, stop)
     cdef const node_t* links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
     cdef const word_t* translated = <const word_t*>address(translation, mixed.levels[0].size * sizeof(word_t))
     cdef const double* log_weight = <const double*>address(log_weights, mixed.levels[0].size * sizeof(double))
@@ -62,10 +61,10 @@ def add_component(
 
     cdef Match matches[BATCH]
     cdef word_t words[BATCH]
-    cdef node_t parent_starting_at[BATCH]
+    cdef node_t marks[BATCH]
     cdef MixedNGram children[BATCH]
     cdef size_t first = parents[start].first_child, last = parents[stop].first_child
-    cdef size_t i, size, child_count, parent_index = start, next_parent = start
+    cdef size_t i, size, child_count, parent = start, marked, unmarked = start
     cdef Py_ssize_t count
     cdef const Node* context
     cdef PartMatch suffix
@@ -75,16 +74,15 @@ def add_component(
         while first < last:
             # Flat loops without branches: whether the part has an n-gram is unpredictable.
             size = min(last - first, <size_t>BATCH)
-            memset(parent_starting_at, 0, sizeof(parent_starting_at))
-            while next_parent < stop and parents[next_parent].first_child < first + size:
-                parent_starting_at[parents[next_parent].first_child - first] = next_parent
-                prefetch(contexts + min(shorter[next_parent].node, context_count))
-                next_parent += 1
+            marked = unmarked
+            unmarked = mark_runs(parents, marked, stop, first, size, marks)
+            for i in range(marked, unmarked):
+                prefetch(contexts + min(shorter[i].node, context_count))
             child_count = 0
             for i in range(size):
                 prefetch(shorter + min(links[first + i], above.size))
-                parent_index = max(parent_index, <size_t>parent_starting_at[i])
-                children[child_count].slot, children[child_count].context = first + i, shorter[parent_index].node
+                parent = max(parent, <size_t>marks[i])
+                children[child_count].slot, children[child_count].context = first + i, shorter[parent].node
                 child_count += node_at(&level, first + i).word != NO_WORD
             count = 0
             for i in range(child_count):

@@ -3,6 +3,7 @@
 from libc.math cimport NAN, isnan
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
+from .._counting.parents cimport parents_in
 from .._runtime.base cimport (
     AHEAD,
     NO_WORD,
@@ -146,13 +147,11 @@ def assign_probabilities(
     `unlisted`, unless None, says how often each parent was followed by a word that is not among its children.
     """
     cdef Level level = trie.level(depth)[0], above = trie.level(depth - 1)[0]
-    if not start <= stop <= above.size or not counts.size == raw_counts.size == level.size:
-        raise ValueError("the parents or the counts do not match the trie")
     cdef bint has_cutoff = unlisted is not None
-    if has_cutoff and unlisted.size != above.size:
-        raise ValueError("the unlisted counts do not match the trie")
+    if not counts.size == raw_counts.size == level.size or (has_cutoff and unlisted.size != above.size):
+        raise ValueError("the counts do not match the trie")
     cdef Formula formula = _formula(discounting)
-    cdef Node* parents = <Node*>above.cells
+    cdef Node* parents = parents_in(trie, depth, start, stop)
     cdef const node_t* links = NULL
     if rule == INTERPOLATED:
         links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
@@ -241,9 +240,7 @@ def fit_backoffs(
     `parent_suffixes`, `shorter_excess` has one entry. If `reserved`, the mass left is in the backoff field.
     """
     cdef Level level = trie.level(depth)[0], above = trie.level(depth - 1)[0]
-    if not start <= stop <= above.size:
-        raise IndexError("the parents are outside their level")
-    cdef Node* parents = <Node*>above.cells
+    cdef Node* parents = parents_in(trie, depth, start, stop)
     cdef const node_t* links = <const node_t*>address(suffixes, level.size * sizeof(node_t))
     cdef const node_t* parent_links = NULL
     cdef size_t shorter_size = len(shorter_excess)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._counting.sources import PARTITIONS, partition_rows, partition_sizes
+from .._counting.rows import PARTITIONS, partition_rows, partition_sizes
 from .._runtime.types import Array, Indices
 from .._runtime.workspace import Workspace
 

@@ -363,14 +363,15 @@ cdef class TextVocabulary(Vocabulary):
     cdef word_t find_quickly(self, str token) except? 0:
         cdef Text text
         cdef Key key
-        cdef uint8_t spelling[4 * LONGEST_QUICK + PADDING]
+        cdef uint8_t room[4 * LONGEST_QUICK + PADDING]
+        cdef const uint8_t* spelling
         cdef Py_ssize_t length
         view_text(token, &text)
         if text.length <= LONGEST_INLINE and PyUnicode_IS_COMPACT_ASCII(token):
-            length = text.length
-            _make_key_in_place(<const uint8_t*>text.data + length, length, &key)
+            spelling, length = <const uint8_t*>text.data, text.length
+            _make_key_in_place(spelling + length, length, &key)
         elif text.length <= LONGEST_QUICK:
-            length = _write_utf8(&text, spelling)
+            spelling, length = room, _write_utf8(&text, room)
             _make_key(spelling, length, &key)
         else:
             return NO_WORD

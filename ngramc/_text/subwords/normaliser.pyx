@@ -8,16 +8,11 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from ..._runtime.base cimport Scratch, reserve
-from ..transcoder cimport Text, view_text
+from ..transcoder cimport Text, character_t, view_text
 
 from functools import cache
 
 from .normalisers import describe
-
-ctypedef fused character_t:
-    uint8_t
-    uint16_t
-    uint32_t
 
 # An entry holds, from the low end: up to six bytes to write, their number (8 bits), and traits. A longer spelling,
 # such as the three letters of a Hangul syllable, goes on in a second entry.
