@@ -117,7 +117,7 @@ class Workers:
 class _SharedTasks(Generic[Task, Result]):
     """A queue that the calling thread works on, beside one thread fewer from the pool.
 
-    As one thread more than there are cores, it would often be paused while it held the GIL, and hold up the others.
+    Beside a full pool it would be one thread too many for the cores, and would often be paused while it held the GIL.
     """
 
     def __init__(self, workers: Workers, function: Callable[[Task], Result]) -> None:
@@ -153,8 +153,10 @@ class _SharedTasks(Generic[Task, Result]):
             return False
         try:
             future.set_result(self._function(task))
-        except Exception as error:
+        except BaseException as error:  # a panic in a library that is written in Rust is no Exception
             future.set_exception(error)
+            if not isinstance(error, Exception):
+                raise  # Ctrl-C must not wait for the results before this one
         return True
 
 
@@ -189,7 +191,7 @@ def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Tas
     from queue import SimpleQueue
 
     is_over, room = threading.Event(), threading.Semaphore(ahead)
-    drawn: SimpleQueue[Task | Exception | None] = SimpleQueue()
+    drawn: SimpleQueue[Task | BaseException | None] = SimpleQueue()
 
     def draw() -> None:
         try:
@@ -200,7 +202,7 @@ def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Tas
                     if is_over.is_set():
                         return
             drawn.put(None)
-        except Exception as error:
+        except BaseException as error:
             drawn.put(error)
 
     reader = threading.Thread(target=draw, daemon=True)
@@ -211,7 +213,7 @@ def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Tas
         return
     try:
         while (item := drawn.get()) is not None:
-            if isinstance(item, Exception):
+            if isinstance(item, BaseException):
                 raise item
             yield item
             room.release()
