@@ -91,6 +91,28 @@ def test_cluster_trains_the_model_of_one_machine(options, client, files, tmp_pat
     assert sorted(os.listdir(tmp_path)) == ["cluster.ngc", "local.ngc", "text"]
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.parquet"])
+def test_cluster_trains_on_a_field(name, client, tmp_path):
+    texts = ["\n".join(LINES[start : start + 3]) for start in range(0, 900, 3)] + [None]
+    records, path = [{"id": 1, "meta": {"text": text}} for text in texts], tmp_path / name
+    if name.endswith("parquet"):
+        pytest.importorskip("pyarrow.parquet").write_table(sys.modules["pyarrow"].Table.from_pylist(records), path)
+        with pytest.raises(ValueError, match="Parquet at a URL"):
+            on_cluster.train(path.as_uri(), client=client, field="meta.text")
+    else:
+        data = "\r\n".join(map(json.dumps, records)).encode()
+        path.write_bytes(gzip.compress(data) if name.endswith("gz") else data)
+    trained = on_cluster.train([path, path], client=client, field="meta.text")
+    assert pickle.dumps(trained) == pickle.dumps(Model.train(LINES[:900] * 2))
+    with pytest.raises(ValueError, match="field="):
+        on_cluster.train(path, client=client)
+
+
+def test_a_share_may_start_with_a_line_that_looks_like_json(client, tmp_path):
+    path = write_lines(tmp_path / "a.txt", ["An example:", *['{"a": 1}'] * 100])
+    assert pickle.dumps(on_cluster.train(path, client=client)) == pickle.dumps(Model.train(path))
+
+
 def test_one_file_is_shared_among_the_workers(client, files, tmp_path):
     with distributed.get_task_stream(client) as tasks:
         trained = on_cluster.train(str(files[0]), temp_dir=tmp_path)

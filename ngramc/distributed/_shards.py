@@ -1,12 +1,12 @@
 """Cut files into shares that separate processes can read."""
 
-import codecs
 import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 import fsspec
@@ -14,7 +14,10 @@ from fsspec.implementations.local import LocalFileSystem
 
 from .._runtime.types import FilePath
 from .._text.decompressing import unpacked
-from .._text.files import line_chunks
+from .._text.file_kinds import kind_of
+from .._text.files import Reader, line_chunks, split_lines, text_codec
+
+_HEAD = 512  # bytes that show what kind a file is
 
 
 @dataclass(frozen=True)
@@ -92,30 +95,39 @@ def shards_of(files: Iterable[tuple[str, int]], size: int, encoding: str) -> lis
     return list(map(tuple, shards))
 
 
-def sources(shard: Shard) -> Iterator[IO[bytes]]:
+def sources(shard: Shard) -> Iterator[Reader]:
     """Open files. Each is closed when the next is asked for."""
     for byte_range in shard:
         with byte_range.source() as source:
-            yield source
+            # Only a file's first lines say whether it is JSON or ARPA.
+            yield Reader(source.name, source.read, is_text=byte_range.start > 0)
+
+
+def record_sources(shard: Shard) -> Iterator[Reader | Path]:
+    """As `sources`, with a Parquet file as its path, since it is not read from start to end."""
+    for byte_range in shard:
+        if _kind(byte_range.path) != "parquet":
+            yield from sources((byte_range,))
+        elif os.path.isfile(byte_range.path):
+            yield Path(byte_range.path)
+        else:
+            raise ValueError(f"{byte_range.path} is Parquet at a URL; copy it to a folder that every worker can read")
 
 
 def lines(shard: Shard, encoding: str) -> Iterator[str]:
     for source in sources(shard):
         for _, text in line_chunks(source, encoding):
-            yield from text.removesuffix("\n").split("\n")
+            yield from split_lines(text)
+
+
+def _kind(path: str) -> str | None:
+    with _opened(path) as file:
+        return kind_of(file.read(_HEAD))
 
 
 def _can_cut(path: str, encoding: str) -> bool:
-    """Whether the file can be read from its middle: it is not compressed, and a newline byte ends a line."""
-    try:
-        if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig", "ascii"):
-            return False
-        with _opened(path) as file:
-            buffered: io.BufferedReader = io.BufferedReader(_Range(file, path))
-            with unpacked(buffered) as content:
-                return content is buffered
-    except Exception:  # whoever reads the file reports this, with the remedy
-        return False
+    """Whether the file can be read from its middle: it is plain text, and a newline byte ends a line."""
+    return text_codec(encoding) in ("utf-8", "utf-8-sig", "ascii") and _kind(path) is None
 
 
 def _line_start(file: IO[bytes], position: int) -> int:

@@ -17,6 +17,7 @@ from .._runtime.types import FilePath, Token
 from .._runtime.workspace import Workspace
 from .._text.block import TextRules
 from .._text.corpus import corpus_parts
+from .._text.records import with_field
 from .._text.subwords.tokenizer import Subwords
 from ..model import Model
 from ..smoothing import Smoothing, resolve
@@ -38,6 +39,7 @@ def train(
     min_count: int = 1,
     max_vocab: int | None = None,
     prune: int | Iterable[int] | None = None,
+    field: str | None = None,
     encoding: str = "utf-8",
     threads: int | None = None,
     memory: int | str | None = None,
@@ -68,14 +70,17 @@ def train(
             total, spool = sum(size for _, size in files), executor.spool()
             rounds = -(-total // (_LARGEST_SHARE * executor.slots)) or 1
             shares = _shards.shards_of(files, total // (rounds * executor.slots) + 1, encoding)
-            read = executor.map(partial(_read, rules, encoding, executor.room, spool), shares, "reading")
+            read = executor.map(partial(_read, rules, field, encoding, executor.room, spool), shares, "reading")
             given = text_input([shard for shards in read for shard in shards], order, rules, limits, spool, workspace)
             model = estimate_in_partitions(given, smoothing, thresholds, encoding, executor)
             return Model(*delivered(model, output, workspace))
 
 
-def _read(rules: TextRules, encoding: str, memory: int, spool: Spool, share: _shards.Shard) -> list[Shard]:
-    blocks = (block for source in _shards.sources(share) for block in corpus_parts(source, rules, None, encoding))
+def _read(
+    rules: TextRules, field: str | None, encoding: str, memory: int, spool: Spool, share: _shards.Shard
+) -> list[Shard]:
+    files = _shards.sources(share) if field is None else _shards.record_sources(share)
+    blocks = corpus_parts(with_field(files, field, rules, encoding), rules, None, encoding)
     with Workspace(1, memory) as workspace:
         buffers, shards = read_within_budget(blocks, lambda: spool, workspace, False)
     return [*shards, *(Shard.of(buffer, spool) for buffer in buffers)]
