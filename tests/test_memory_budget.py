@@ -15,7 +15,7 @@ from conftest import CORPUS_C, assert_same_model, linux_only, random_corpus, run
 from ngramc import Model
 from ngramc._estimating import training
 from ngramc._runtime import memory as budgets
-from ngramc._runtime import spilling
+from ngramc._runtime import spilling, temporary
 
 CORPUS = random_corpus(0, sentences=12_000, words=3000, max_length=20)
 
@@ -245,4 +245,4 @@ def test_temporary_model_gives_its_disk_back(spilled, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux" or not os.path.isdir("/dev/shm"), reason="needs a tmpfs")
 def test_temporary_folder_in_memory_is_passed_over(monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", "/dev/shm")
-    assert spilling.default_folder() == "/var/tmp"
+    assert temporary.default_folder() == "/var/tmp"

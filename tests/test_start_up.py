@@ -13,7 +13,7 @@ NOT_FOR_SCORING = re.compile(
     r"ngramc\.(_counting|_estimating|_dense|tasks|decoding|distributed|neural|plot|kenlm|text|explanation)\b"
     r"|ngramc\._formats\.(arpa_|kenlm_|assembling|compacting|codebooks)"
     r"|ngramc\._generation\.(?!queries|options|joining|prefixes)"
-    r"|ngramc\._runtime\.spilling"
+    r"|ngramc\._runtime\.(spilling|temporary)"
     r"|ngramc\.cli\.(training|generating|comparing|demo|models|kenlm_programs)"
     r"|(xopen|tempfile|secrets|subprocess|multiprocessing|concurrent|tqdm|logging)\b"
     r"|(shutil|bz2|lzma|random|string|signal|queue|importlib\.metadata)\b"

@@ -26,10 +26,7 @@ _NOT_BLANK = r"[^\s,;]"  # a spreadsheet saves an empty row as its delimiters
 _NUMBER = r"[0-9]{1,19}(?:\.(?!000\b)0*)?|[0-9](?:\.[0-9]+)?[eE]\+?(?:0?[0-9]|1[0-8])"
 _WORDS = r" *[^ \t\n][^\t\n]*"
 _COUNT_NAME = re.compile(r"(?i)(\w+[_ ])?(counts?|cnt|freq|frequency|occurrences|total)|n")
-# Google Books gives an n-gram's count for each year: in a row, or from its 2020 edition in a cell.
-_YEAR_ROW = rf"({_WORDS})\t(?:1[4-9]|20)[0-9][0-9]\t([0-9]{{1,19}})(?:\t[0-9]+){{1,2}}"
-_YEAR_CELLS = rf"({_WORDS})((?:\t[0-9]{{4}},[0-9]{{1,15}},[0-9]+)+)"
-# It lists each n-gram again with parts of speech, as in owl_NOUN and _NOUN_.
+# Google Books lists each n-gram again with parts of speech, as in owl_NOUN and _NOUN_.
 _TAG = re.compile(r"_(?:NOUN|VERB|ADJ|ADV|PRON|DET|ADP|NUM|CONJ|PRT|ROOT|X|\.)_?(?: |$)")
 
 
@@ -52,6 +49,14 @@ class _Layout:
 _SPACED = (
     _Layout(rf"({_WORDS}) ({_NUMBER})", "an n-gram and a whole number"),
     _Layout(rf" *({_NUMBER}) ({_WORDS})", "a whole number and an n-gram", (2, 1)),
+)
+_CHARACTERS = _Layout(rf"(.+)\t *({_NUMBER})", "an n-gram, a tab and a whole number")
+# Google Books gives an n-gram's count for each year: in a row, or from its 2020 edition in a cell.
+_BY_YEAR_ROWS = _Layout(
+    rf"({_WORDS})\t(?:1[4-9]|20)[0-9][0-9]\t([0-9]{{1,19}})(?:\t[0-9]+){{1,2}}", "an n-gram, a year and counts"
+)
+_BY_YEAR_CELLS = _Layout(
+    rf"({_WORDS})((?:\t[0-9]{{4}},[0-9]{{1,15}},[0-9]+)+)", "an n-gram, and a cell of counts for each year"
 )
 
 
@@ -77,13 +82,10 @@ def table_pieces(
         if len(cells) > 1:
             *words, numbers = (cells[group::width] for group in layout.groups)
             words = list(map(_unquoted, words)) if layout.has_quotes else words
-            ngrams = (
-                words[0]
-                if len(words) == 1
-                else list(map(("" if of_characters else " ").join, zip(*words, strict=True)))
-            )
-            counts = _sums_over_years(numbers) if layout.pattern == _YEAR_CELLS else _whole_numbers(numbers, name)
-            if layout.pattern in (_YEAR_ROW, _YEAR_CELLS):
+            separator = "" if of_characters else " "
+            ngrams = words[0] if len(words) == 1 else list(map(separator.join, zip(*words, strict=True)))
+            counts = _sums_over_years(numbers) if layout is _BY_YEAR_CELLS else _whole_numbers(numbers, name)
+            if layout in (_BY_YEAR_ROWS, _BY_YEAR_CELLS):
                 counts[np.fromiter(map(bool, map(_TAG.search, ngrams)), np.bool_)] = 0
             if not counts.all():
                 ngrams, counts = list(compress(ngrams, counts.tolist())), counts[counts > 0]
@@ -143,16 +145,10 @@ def _layout_of(lines: list[str], columns: Columns | None, of_characters: bool, n
         return 2 * count >= len(lines)
 
     if most(sum("\t" in line.strip(" " if of_characters else None) for line in lines)):
-        if columns is None:
-            for layout in (
-                _Layout(_YEAR_ROW, "an n-gram, a year and counts"),
-                _Layout(_YEAR_CELLS, "an n-gram, and a cell of counts for each year"),
-                _Layout(
-                    rf"(.+)\t *({_NUMBER})" if of_characters else "(?!)()()", "an n-gram, a tab and a whole number"
-                ),
-            ):
-                if layout.matches(lines[:1]) and most(layout.matches(lines)):
-                    return layout
+        known = (_BY_YEAR_ROWS, _BY_YEAR_CELLS, _CHARACTERS) if of_characters else (_BY_YEAR_ROWS, _BY_YEAR_CELLS)
+        for layout in known if columns is None else ():
+            if layout.matches(lines[:1]) and most(layout.matches(lines)):
+                return layout
         return _delimited([line.rstrip().split("\t") for line in lines], "\t", columns, of_characters, name)
     for delimiter in ",;":
         rows = [next(csv.reader([line[:10_000].rstrip(delimiter)], delimiter=delimiter)) for line in lines]

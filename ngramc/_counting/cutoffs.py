@@ -27,15 +27,15 @@ def left_sums(trie: Trie, depth: int, longer: Counts, suffixes: Indices) -> Arra
     return sums
 
 
-def shortfall(counts: Counts, listed: Array) -> Array:
+def shortfall(counts: Array, listed: Array) -> Array:
     """How much of each count the listed extensions do not account for."""
-    values: Array = np.maximum(counts.to_array(), listed) - listed
+    values: Array = np.maximum(counts, listed) - listed
     return values
 
 
 def unlisted_followers(trie: Trie, depth: int, counts: Sequence[Counts], eos: int) -> Array:
     """How often each n-gram at `depth` was followed by a word that is not listed after it."""
-    missing = shortfall(counts[depth], right_sums(trie, depth, counts[depth + 1]))
+    missing = shortfall(counts[depth].to_array(), right_sums(trie, depth, counts[depth + 1]))
     missing[trie.words(depth) == eos] = 0
     return missing
 

@@ -25,7 +25,7 @@ from .building import Built
 from .closing import build_closed
 from .count_tables import Columns, table_pieces
 from .cutoffs import has_cutoff, left_sums, right_sums
-from .options import COUNT_LIMIT, VocabularyLimits
+from .options import COUNT_LIMIT, VocabularyLimits, check_total_count
 from .padding import with_markers_respelled, with_single_markers
 from .sources import PAYLOAD_CELLS, renumber
 from .token_buffers import read
@@ -92,8 +92,7 @@ def _read_tables(
     if not parts:
         raise ValueError("there are no counts above 0")
     counts = np.concatenate(numbers)
-    if counts.sum(dtype=np.float64) >= COUNT_LIMIT:
-        raise ValueError("the counts add up to 2**63 or more; scale them down")
+    check_total_count(counts.sum(dtype=np.float64))
     buffers = list(dict.fromkeys(buffer for buffer, _ in parts))
     vocabulary, mappings = choose_vocabulary(buffers, VocabularyLimits(), rules, workspace)
     for buffer, stream in parts:

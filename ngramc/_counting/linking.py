@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from .._runtime.errors import COPY_AGAIN, Message
 from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.trie import Trie
@@ -35,5 +36,5 @@ def find_suffixes(trie: Trie, workspace: Workspace, *, is_closed: bool) -> tuple
 def suffixes_of(trie: Trie, workspace: Workspace) -> list[Indices]:
     suffixes, missing = find_suffixes(trie, workspace, is_closed=True)
     if missing:
-        raise ValueError("the model is damaged: some n-grams have no suffix; save or copy the file again")
+        raise ValueError(Message("the model is damaged: some n-grams have no suffix", COPY_AGAIN))
     return suffixes

@@ -9,7 +9,7 @@ from .._runtime.errors import Message, Remedy, Wording
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
-from .options import COUNT_LIMIT, VocabularyLimits
+from .options import VocabularyLimits, check_total_count
 from .row_inputs import ModelInput
 from .vocabulary import limited_vocabulary
 
@@ -35,8 +35,7 @@ def check_mergeable(parts: Sequence[Contents]) -> None:
                 )
         if part.vocabulary_kind == "closed" and not _same_words(part.vocabulary, parts[0].vocabulary):
             raise ValueError(Message(f"models 1 and {index + 1} have different closed vocabularies (vocab=)", _REMEDY))
-    if sum(part.require_counts("merge")[0].to_array().sum(dtype=np.float64) for part in parts) >= COUNT_LIMIT:
-        raise ValueError("the counts add up to 2**63 or more; scale them down")
+    check_total_count(sum(part.require_counts("merge")[0].to_array().sum(dtype=np.float64) for part in parts))
 
 
 def merged_input(parts: Sequence[Contents], workspace: Workspace) -> ModelInput:

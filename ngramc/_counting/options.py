@@ -17,12 +17,17 @@ def checked_order(order: int) -> int:
     return whole_number("order", order, 1, ORDER_LIMIT)
 
 
+def check_total_count(total: float) -> None:
+    if total >= COUNT_LIMIT:
+        raise ValueError("the counts add up to 2**63 or more; scale them down")
+
+
 def prune_thresholds(prune: int | Iterable[int] | None, order: int) -> tuple[int, ...]:
     """One threshold for each order; the last one given repeats."""
     if prune is None:
         return (0,) * order
     values = prune if isinstance(prune, Iterable) else [prune]
-    given = [whole_number("each threshold of prune", value, 0, 2**63) for value in values]
+    given = [whole_number("each threshold of prune", value, 0, COUNT_LIMIT) for value in values]
     if not 1 <= len(given) <= order or any(later < earlier for earlier, later in pairwise(given)):
         rule = Message(f" takes 1 to {order} thresholds that never decrease, such as ", Wording("(0, 1, 1)", "0 1 1"))
         raise ValueError(Message(Option("prune"), rule, f", not {prune!r}"))

@@ -17,6 +17,7 @@ from .._runtime.spilling import Slices, Spool, Stored
 from .._runtime.types import Array, Indices
 from .._stores.counts import Counts
 from .._stores.trie import NO_SLOT
+from .cutoffs import shortfall
 from .row_inputs import Piece, RowInput, TextInput
 from .rows import add_counts_to, distinct_rows, lay_out, search_rows
 from .shuffle import Route, Sent, Shuffle, splitters_for
@@ -282,7 +283,7 @@ def _add_up(plan: _Plan, received: _Received) -> tuple[Indices, Array, Array, li
     if plan.is_text:
         raw += listed
     if plan.has_cutoff:
-        extensions += np.maximum(raw, listed) - listed
+        extensions += shortfall(raw, listed)
     else:
         np.maximum(extensions, raw != 0, out=extensions)
         np.copyto(extensions, raw, where=rows[:, 0] == plan.bos)
@@ -305,7 +306,7 @@ def _unlisted(plan: _Plan, rows: Indices, raw: Array, positions: Array, follower
     """As `cutoffs.unlisted_followers`."""
     length, listed = plan.route.length, np.zeros_like(raw)
     add_counts_to(listed, positions.astype(np.uint32), _read(followers, length + 2), length)
-    missing: Array = np.maximum(raw, listed) - listed
+    missing = shortfall(raw, listed)
     missing[rows[:, -1] == plan.eos] = 0
     return missing
 

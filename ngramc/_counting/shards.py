@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from .._runtime.spilling import Spool, Stored, mapped_copy
+from .._runtime.spilling import Spool, Stored
+from .._runtime.temporary import temporary_image
 from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
@@ -81,10 +82,7 @@ def text_input(
     vocabulary, [mapping] = limited_vocabulary([pooled], [totals], limits, rules, workspace)
     del builder, pooled
     if isinstance(vocabulary, TextVocabulary) and vocabulary.table.nbytes > max(workspace.budget // 16, _SMALL_TABLE):
-        # Nothing looks a word up until the model is done.
-        spelling, table = vocabulary.unk_spelling, mapped_copy(vocabulary.table, workspace.temp_dir)
-        vocabulary = TextVocabulary(vocabulary.text, vocabulary.offsets, table)
-        vocabulary.unk_spelling = spelling
+        vocabulary = _with_table_on_disk(vocabulary, workspace)  # nothing looks a word up until the model is done
     frequencies = np.zeros(vocabulary.size, np.int64)
     np.add.at(frequencies, mapping[: len(totals)], totals)
     streams = [
@@ -92,6 +90,13 @@ def text_input(
         for shard, numbers in zip(shards, stored_numbers, strict=True)
     ]
     return TextInput(Contents.without_ngrams(order, vocabulary, rules, limits.kind), frequencies, streams)
+
+
+def _with_table_on_disk(vocabulary: TextVocabulary, workspace: Workspace) -> TextVocabulary:
+    image = temporary_image(lambda file: file.write(vocabulary.table.data), workspace.temp_dir)
+    moved = TextVocabulary(vocabulary.text, vocabulary.offsets, image.view(np.uint32).reshape(vocabulary.table.shape))
+    moved.unk_spelling = vocabulary.unk_spelling
+    return moved
 
 
 def _mapped(numbers: Stored, mapping: Indices) -> Indices:

@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from .._runtime.errors import Message
-from .._runtime.spilling import reporting_full_disk
+from .._runtime.temporary import reporting_full_disk
 from .._runtime.types import Array, Indices
 from .._runtime.workers import PerThread
 from .._runtime.workspace import Workspace
@@ -48,13 +48,11 @@ class TokenBuffer:
     def extend(self, count: int, workspace: Workspace) -> Indices:
         """Room for more words, if possible at the end of the last stream.
 
-        An array for each block would pin the allocator's freed buffers: a third of the text's size in all.
+        With an array for each block, the allocator could not return the memory between them: a third of the text.
         """
         if not self.streams or self._used + count > len(self._page):
-            self._page, self._used = (
-                workspace.allocate_pooled(max(count, min(self.tokens // 8, _LONGEST_PAGE)), np.uint32),
-                0,
-            )
+            size = max(count, min(self.tokens // 8, _LONGEST_PAGE))
+            self._page, self._used = workspace.allocate_pooled(size, np.uint32), 0
             self.streams.append(self._page)
         self._used, self.tokens = self._used + count, self.tokens + count
         self.streams[-1] = self._page[: self._used]

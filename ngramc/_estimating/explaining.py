@@ -35,7 +35,7 @@ class _Estimator:
         assert contents.smoothing is not None
         self.size = int(predictable(contents.vocabulary).sum())
         self._trie, self._raw = contents.trie(), contents.require_counts("explain")
-        with Workspace(None) as workspace:
+        with Workspace() as workspace:
             statistics = TrieStatistics(contents, self.size, "utf-8", workspace)
             self._parameters = parameters_for(contents.smoothing, statistics)
             self._counts = statistics.counts(self._parameters.adjusted)
@@ -47,9 +47,8 @@ class _Estimator:
         counts, begin, end = self._counts[depth], 0, 0 if depth else self._trie.size(0)
         if depth and (context := self._trie.node_of(ngram[:-1])) != NO_SLOT:
             begin, end = self._trie.first_children(depth - 1)[context : context + 2].tolist()
-            if (rests := self._unlisted[depth - 1]) is not None and len(
-                self._trie.nodes(depth, begin, end)
-            ) < self.size:
+            rests = self._unlisted[depth - 1]
+            if rests is not None and len(self._trie.nodes(depth, begin, end)) < self.size:
                 unlisted = rests.at(context)
         discounting = self._parameters.discounting[depth]
         discount, *rest = context_share(counts, begin, end, counts.at(node), discounting, unlisted)

@@ -7,7 +7,6 @@ from numbers import Real
 
 import numpy as np
 
-from .._counting.building import writable_copy
 from .._counting.linking import over_parents, suffixes_of
 from .._counting.vocabulary import predictable
 from .._formats.arpa_writer import require_expressible
@@ -15,7 +14,7 @@ from .._runtime.checks import whole_number
 from .._runtime.errors import Message, Option, Remedy, Wording
 from .._runtime.types import Array
 from .._runtime.workspace import Workspace
-from .._stores.contents import Contents
+from .._stores.contents import Contents, writable_copy
 from .._stores.counts import Counts
 from .._stores.trie import Trie
 from .estimation import without_pruned

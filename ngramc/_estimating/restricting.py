@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._counting.building import writable_copy
 from .._counting.linking import suffixes_of
 from .._counting.vocabulary import predictable
 from .._formats.arpa_writer import require_expressible
 from .._runtime.types import Array, Floats, Indices, Token
 from .._runtime.workspace import Workspace
-from .._stores.contents import Contents, silence_bos
+from .._stores.contents import Contents, silence_bos, writable_copy
 from .._stores.trie import NO_SLOT, Trie
 from .._text.block import Block
 from .._text.encoder import LITERAL, Encoder

@@ -132,7 +132,7 @@ class TrieStatistics(Statistics):
             distinct = Counts(small[depth], *map(np.concatenate, zip(*large[depth], strict=True)))
             if self.contents.has_cutoff:
                 listed = left_sums(self.trie, depth, self._counts[depth + 1], suffixes[depth + 1])
-                return Counts.from_array(distinct.to_array() + shortfall(raw, listed))
+                return Counts.from_array(distinct.to_array() + shortfall(raw.to_array(), listed))
             return distinct.adjusted(raw, *openings[depth])
 
         largest_first = range(self.order - 2, -1, -1)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from .._counting.building import writable_copy
 from .._counting.count_tables import Columns
 from .._counting.from_counts import CountTable, take_counts
 from .._counting.from_text import count_buffers
@@ -21,7 +20,7 @@ from .._runtime.errors import Wording
 from .._runtime.executors import Executor, ThreadExecutor
 from .._runtime.types import Corpus, FilePath
 from .._runtime.workspace import Workspace
-from .._stores.contents import Contents
+from .._stores.contents import Contents, writable_copy
 from .._text.block import TextRules
 from .._text.corpus import corpus_parts
 from .._text.records import with_its_files

@@ -19,7 +19,7 @@ from .._text.file_kinds import described
 from .._text.files import reading, text_codec
 from .._text.subwords.tokenizer import Subwords
 from . import container, native
-from .mapping import KENLM_MAGIC, Origin, copy_file, image_of, is_worth_copying, map_file, temporary_image
+from .mapping import KENLM_MAGIC, Origin, copy_file, image_of, is_worth_copying, map_file
 
 if TYPE_CHECKING:
     from .arpa_reader import SettingsUse
@@ -89,6 +89,8 @@ def private_copy(
             image = workspace.allocate(len(mapped), np.uint8)
             image[:] = mapped
         else:
+            from .._runtime.temporary import temporary_image
+
             # Through a buffer, since the system would report a file that was cut short as a bad address.
             pieces = (mapped[start : start + _READ_SIZE].tobytes() for start in range(0, len(mapped), _READ_SIZE))
             image = temporary_image(lambda file: file.writelines(pieces), workspace.temp_dir)

@@ -1,20 +1,19 @@
 """Bring a file into memory: as a copy, or as a mapping that processes share and that is watched for changes."""
 
-import errno
 import mmap
 import os
 import sys
 import weakref
-from collections.abc import Callable
-from typing import IO, BinaryIO, NamedTuple, cast
+from typing import IO, NamedTuple, cast
 
 import numpy as np
 
 from .._runtime.memory import available_memory
-from .._runtime.types import Array, FilePath
+from .._runtime.pages import mapped
+from .._runtime.types import Array
 from .._runtime.watching import Watch
 from .._runtime.workers import Workers
-from .._runtime.workspace import prefer_huge_pages, zeros
+from .._runtime.workspace import zeros
 from . import container
 
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code "
@@ -94,7 +93,7 @@ def map_file(path: str) -> tuple[Array, Origin]:
     """The file's bytes, which may change. Trust nothing read from them until the origin's watch has passed."""
     with open(path, "rb", opener=_open_to_map) as file:
         origin = Origin.of(file, path)
-        mapping = _mapped(file, path)
+        mapping = mapped(file, path)
         watch = Watch(
             mapping,
             _NATIVE_STAMP if origin.checksum else _KENLM_STAMP,
@@ -103,30 +102,6 @@ def map_file(path: str) -> tuple[Array, Origin]:
             "and replace a mapped file by renaming another over it (mv), never by writing into it (cp)",
         )
     return image_of(watch), Origin(origin.path, origin.identity, origin.checksum, watch)
-
-
-def temporary_image(write: Callable[[BinaryIO], object], folder: FilePath) -> Array:
-    """The bytes that `write` gives, mapped from a file that has no name and goes when they do."""
-    import tempfile
-
-    from .._runtime.spilling import reporting_full_disk
-
-    with reporting_full_disk(folder), tempfile.TemporaryFile(dir=folder, prefix="ngramc-") as file:
-        write(cast(BinaryIO, file))
-        file.flush()
-        mapping = _mapped(file, "a temporary file")
-    return np.frombuffer(mapping, np.uint8)
-
-
-def _mapped(file: IO[bytes], name: str) -> mmap.mmap:
-    try:
-        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    except OSError as error:
-        if error.errno != errno.ENOMEM:
-            raise
-        raise MemoryError(f"there is no room to map {name}") from error
-    prefer_huge_pages(mapping)
-    return mapping
 
 
 def image_of(watch: Watch) -> Array:

@@ -10,7 +10,7 @@ from .._stores.contents import Contents
 from .._text.block import TextRules
 from ..smoothing import MLE, AddK, Smoothing, StupidBackoff
 from . import loading, native, saving
-from .mapping import SMALL_FILE, Origin, temporary_image
+from .mapping import SMALL_FILE, Origin
 from .native import ModelInPieces
 
 
@@ -24,7 +24,7 @@ def check_output(output: FilePath | None) -> None:
     if not os.path.isdir(folder):
         raise FileNotFoundError(errno.ENOENT, f"cannot write the output: there is no folder {folder}", name)
     if os.path.isfile(name) or not os.path.exists(name):
-        from .._runtime.spilling import check_writable
+        from .._runtime.temporary import check_writable
 
         check_writable(os.path.dirname(os.path.realpath(name)), "output")
 
@@ -61,6 +61,8 @@ def delivered(
                 model.write(file)
             size = os.path.getsize(output)
             return loading.load(output, verify=False, mmap=size > max(workspace.budget // 2, SMALL_FILE))
+        from .._runtime.temporary import temporary_image
+
         # The other formats are written from a native file, which they read in order.
         model = native.read(temporary_image(model.write, workspace.temp_dir), "a temporary file", verify=False)
     if output is None:

@@ -2,10 +2,12 @@
 
 import math
 import os
+import shutil
+import tempfile
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from io import FileIO
 from pathlib import Path
@@ -13,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .errors import Message, Option
+from .temporary import reporting_full_disk
 from .types import Array, FilePath
 
 _SEEKING = threading.Lock()  # for systems that cannot read or write at an offset
@@ -48,8 +50,6 @@ class PrivateSpool(Spool):
     """One file for the threads of a process. It has no name, so even a killed process leaves nothing behind."""
 
     def __init__(self, folder: FilePath) -> None:
-        import tempfile
-
         self.folder, self._size, self._lock = os.fspath(folder), 0, threading.Lock()
         with reporting_full_disk(self.folder):
             self._file = tempfile.TemporaryFile(buffering=0, dir=folder, prefix="ngramc-")  # noqa: SIM115
@@ -70,15 +70,11 @@ class SharedSpool(Spool):
     """A new folder that many machines use. Each array has its own file, so a task that runs twice spoils nothing."""
 
     def __init__(self, parent: FilePath) -> None:
-        import tempfile
-
         with reporting_full_disk(parent):
             self.folder = tempfile.mkdtemp(dir=parent)
 
     def _place(self, size: int) -> tuple[str, int]:
-        import secrets
-
-        name = secrets.token_hex(8)
+        name = os.urandom(8).hex()
         with reporting_full_disk(self.folder):
             Path(self.folder, name).touch(exist_ok=False)
         return name, 0
@@ -87,8 +83,6 @@ class SharedSpool(Spool):
         return FileIO(os.path.join(self.folder, name), mode)
 
     def close(self) -> None:
-        import shutil
-
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
@@ -174,52 +168,5 @@ class Slices:
         return rows
 
 
-def mapped_copy(array: Array, folder: FilePath) -> Array:
-    """A read-only copy in a file with no name, for an array that is seldom read."""
-    import tempfile
-
-    with reporting_full_disk(folder), tempfile.TemporaryFile(dir=folder, prefix="ngramc-") as file:
-        file.write(_bytes_of(array))
-        file.flush()
-        return np.asarray(np.memmap(file, array.dtype, "r", shape=array.shape))
-
-
 def _bytes_of(array: Array) -> memoryview:
     return array.reshape(-1).view(np.uint8).data
-
-
-@contextmanager
-def reporting_full_disk(folder: FilePath) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = f"cannot write in the temporary folder: {error.strerror}"
-        message = Message(cause, "; free some space, or name another folder with ", Option("temp_dir"))
-        raise OSError(error.errno, message, os.fspath(folder)) from error
-
-
-def default_folder() -> str:
-    """The system's temporary folder, unless that is itself kept in memory."""
-    import tempfile
-
-    folder = tempfile.gettempdir()
-    return "/var/tmp" if _is_in_memory(folder) and os.access("/var/tmp", os.W_OK) else folder
-
-
-def check_writable(folder: FilePath, option: str) -> None:
-    """Fail now, and not after hours of work."""
-    import tempfile
-
-    try:
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        message = Message("cannot write in the folder for ", Option(option), f": {error.strerror}")
-        raise OSError(error.errno, message, os.fspath(folder)) from None
-
-
-def _is_in_memory(folder: str) -> bool:
-    with suppress(OSError, ValueError):
-        mounts = [line.split() for line in Path("/proc/self/mounts").read_text(errors="replace").splitlines()]
-        kinds = {point: kind for _, point, kind, *_ in mounts if Path(folder).resolve().is_relative_to(point)}
-        return kinds[max(kinds, key=len)] in ("tmpfs", "ramfs")
-    return False

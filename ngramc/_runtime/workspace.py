@@ -5,13 +5,13 @@ import mmap
 import sys
 import threading
 import weakref
-from contextlib import suppress
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .lazy import cached_property
 from .memory import available_memory, parse_budget
+from .pages import prefer_huge_pages
 from .types import Array, FilePath
 from .workers import Workers
 
@@ -26,13 +26,6 @@ _BYTES_A_JOB = 48 << 20
 _BYTES_A_THREAD = 8 << 20
 _BYTES_A_WORD = 64
 _BYTES_A_WORD_AND_THREAD = 32
-
-
-def prefer_huge_pages(mapping: mmap.mmap) -> None:
-    """Random reads are much faster through huge pages. The system may decline."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            mapping.madvise(mmap.MADV_HUGEPAGE)
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -59,7 +52,7 @@ class Workspace(Workers):
             self.budget = parse_budget(memory)
             self.threads = min(self.threads, max(self.budget // (4 * _BYTES_A_THREAD), 2))
         if temp_dir is not None:
-            from .spilling import check_writable
+            from .temporary import check_writable
 
             check_writable(temp_dir, "temp_dir")
         self._temp_dir = temp_dir
@@ -77,7 +70,7 @@ class Workspace(Workers):
 
     @cached_property
     def temp_dir(self) -> FilePath:
-        from .spilling import default_folder
+        from .temporary import default_folder
 
         return self._temp_dir or default_folder()
 

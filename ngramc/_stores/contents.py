@@ -7,6 +7,7 @@ import numpy as np
 
 from .._runtime.errors import Message, Remedy, Wording
 from .._runtime.types import Indices
+from .._runtime.workspace import Workspace
 from .._text.block import TextRules
 from .._text.vocabulary import IdVocabulary, Vocabulary
 from ..smoothing import Smoothing
@@ -15,6 +16,7 @@ from .store import Store
 from .trie import Trie, level_shape
 
 BOS_LOGPROB = -99.0  # ARPA's way to write "never"
+_TASK_NODES = 1 << 19
 
 # "closed": training was given a word list. "trimmed": rare words were counted as <unk>.
 VocabularyKind = Literal["open", "closed", "trimmed"]
@@ -60,6 +62,18 @@ class Contents:
             remedy = Remedy("; train it again from the text", Wording(", or list its n-grams with entries()"))
             raise ValueError(Message(purpose, cause, remedy))
         return self.counts
+
+
+def writable_copy(trie: Trie, workspace: Workspace) -> Trie:
+    """A private copy, for work that writes into a trie."""
+    copies = [workspace.allocate(array.shape, np.uint32) for array in trie.arrays]
+    tasks = [
+        (copy[start : start + _TASK_NODES], array[start : start + _TASK_NODES])
+        for copy, array in zip(copies, trie.arrays, strict=True)
+        for start in range(0, len(array), _TASK_NODES)
+    ]
+    workspace.run(lambda task: np.copyto(*task), tasks, sum(map(len, copies)))
+    return Trie(copies)
 
 
 def silence_bos(trie: Trie, bos: int) -> None:

@@ -7,6 +7,7 @@ from typing import overload
 import numpy as np
 
 from .._runtime.checks import whole_number
+from .._runtime.errors import COPY_AGAIN, Message
 from .._runtime.types import Indices, Token
 from .._runtime.watching import Watch
 from .._text.vocabulary import UPPER_UNK, Vocabulary
@@ -125,7 +126,7 @@ def _ngram_reader(contents: Contents, depth: int) -> Callable[[Indices], Iterato
     def read(nodes: Indices) -> Iterator[NGram]:
         words, places = np.unique(trie.rows(depth, nodes).T, return_inverse=True)
         if NO_SLOT in words[-1:]:
-            raise ValueError("the model's counts are damaged; save or copy the file again")
+            raise ValueError(Message("the model's counts are damaged", COPY_AGAIN))
         tokens = np.fromiter(map(contents.vocabulary.token, words.tolist()), object, len(words))
         return zip(*tokens[places.reshape(depth + 1, -1)].tolist(), strict=True)
 

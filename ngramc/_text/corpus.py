@@ -82,9 +82,8 @@ def _sentence_parts(
         more = block.fill(remaining, size, row, long if cut and not block.holds_ids else None)
         row += block.sentences
         if cut and vocabulary is None and not holds_ids and block.weight > size + LONG_LINE:
-            yield Window(
-                block, 0, 0, None, f"the sentence at index {row - 1}"
-            )  # whole, but a huge token can be located
+            # A long list of tokens is not cut. As a window it has a place, for the message about a huge token.
+            yield Window(block, 0, 0, None, f"the sentence at index {row - 1}")
         elif block.sentences:
             yield block
         for text in long:

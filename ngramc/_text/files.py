@@ -197,7 +197,8 @@ def _decoded(source: TextSource, encoding: str, name: str) -> Iterator[str]:
                 else:  # ending at a line end, where there is one, spares two copies of the wider decoded text
                     cut = piece.rfind(b"\n") + 1 or len(piece)
                     text, unfinished = decoder.decode(unfinished + memoryview(piece)[:cut], not piece), piece[cut:]
-            if "\r" in text or newlines.getstate()[1]:  # or it holds a CR back; on wide text it is slow to find none
+            holds_a_cr = newlines.getstate()[1]  # from the end of the last piece
+            if holds_a_cr or "\r" in text:  # the decoder's own search is slow on text that is not Latin
                 text = newlines.decode(text, not piece)
             if at_start and text:
                 text, at_start = text.removeprefix("\ufeff"), False

@@ -121,7 +121,7 @@ class FieldCorpus(OwnSentences):
     def _documents(self, file: Any) -> Iterator[Documents]:
         if is_parquet(file):
             return (documents_in_rows(rows, self.field) for rows in read_rows(name_of(file), self.field))
-        if not _is_file(file):
+        if isinstance(file, str) or not is_file(file):
             cause = Message(Option("field="), f" is for files of JSON Lines or Parquet, not {reprlib.repr(file)}")
             raise TypeError(Message(cause, '; pass a path or Paths, or else a column, such as table["text"]'))
         return (documents_in_lines(lines, self.field) for lines in read_json_lines(file, self.encoding))
@@ -153,7 +153,3 @@ def with_its_files(corpus: Corpus) -> tuple[Corpus, list[FilePath]]:
         paths = [*first, *items]
         return paths, [path for path in paths if isinstance(path, os.PathLike)]
     return chain(first, items) if items is corpus else corpus, []
-
-
-def _is_file(source: object) -> bool:
-    return isinstance(source, os.PathLike) or hasattr(source, "read")

@@ -18,7 +18,6 @@ from typing import Any, TypeAlias, overload
 
 import numpy as np
 
-from .._counting.building import writable_copy
 from .._counting.merging import merged_input
 from .._estimating.estimation import estimate
 from .._estimating.training import checked_order_and_thresholds
@@ -27,6 +26,7 @@ from .._runtime.lazy import cached_property
 from .._runtime.types import Corpus, FilePath, Floats, Token
 from .._runtime.workspace import Workspace
 from .._scoring.batches import framing, sentence_scores
+from .._stores.contents import writable_copy
 from .._stores.listing import VocabularyView
 from .._text.subwords.tokenizer import Subwords
 from ..model import Model

@@ -3,6 +3,7 @@
 from collections import deque
 
 from ..._runtime.lazy import cached_property
+from ..files import split_lines
 from .libraries import open_library
 from .margins import Margins
 from .normaliser import normaliser_for
@@ -39,7 +40,7 @@ class Segmenter:
 
     def segment_lines(self, text: str, lowercase: bool) -> bytes:
         """The same for lines that end in LF, and still do afterwards."""
-        lines = self.segment(text.removesuffix("\n").split("\n"), lowercase) if text else []
+        lines = self.segment(split_lines(text), lowercase) if text else []
         return b"".join([line.replace(b"\n", b" ") + b"\n" for line in lines])
 
     def join(self, pieces: str) -> str:
