@@ -20,8 +20,8 @@ from .results import Evaluation, TokenScores, perplexity_of
 from .smoothing import Smoothing, resolve
 
 if TYPE_CHECKING:
-    from ._counting.count_tables import Columns
     from ._counting.from_counts import CountTable
+    from ._counting.table_layouts import Columns
     from .explanation import Explanation
 
 

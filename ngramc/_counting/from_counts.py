@@ -23,11 +23,12 @@ from .._text.encoder import LITERAL
 from .._text.vocabulary import Vocabulary, is_id
 from .building import Built
 from .closing import build_closed
-from .count_tables import Columns, table_pieces
+from .count_tables import table_pieces
 from .cutoffs import has_cutoff, left_sums, right_sums
 from .options import COUNT_LIMIT, VocabularyLimits, check_total_count
 from .padding import with_markers_respelled, with_single_markers
 from .sources import PAYLOAD_CELLS, renumber
+from .table_layouts import Columns
 from .token_buffers import read
 from .vocabulary import choose_vocabulary
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from .._counting.count_tables import Columns
 from .._counting.from_counts import CountTable, take_counts
 from .._counting.from_text import count_buffers
 from .._counting.merging import check_mergeable, merged_input
 from .._counting.options import VocabularyLimits, checked_order, prune_thresholds
 from .._counting.row_inputs import RowInput
 from .._counting.shards import Shard, read_within_budget, text_input
+from .._counting.table_layouts import Columns
 from .._formats.mapping import Origin
 from .._formats.native import ModelInPieces
 from .._formats.output import check_format_fits, check_inputs_are_spared, check_output, delivered

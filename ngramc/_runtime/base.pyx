@@ -8,7 +8,7 @@ ORDER_LIMIT = MAX_ORDER
 
 
 cdef class Scratch:
-    """A buffer that grows. `allocate(shape, dtype)` supplies its memory, so it can live in a file."""
+    """A buffer that grows. `allocate(shape, dtype)` supplies its memory, so that a budget can count it."""
 
     def __cinit__(self, allocate=np.empty):
         self.allocate = allocate
