@@ -17,7 +17,7 @@ from ngramc import Model
     [
         ("trian", b"", "invalid choice: 'trian'"),
         ("score", b"", "required: MODEL"),
-        ("score absent.ngc", b"", "absent.ngc: No such file"),
+        ("score absent.ngc", b"", "absent.ngc: No such file" if os.name == "posix" else "absent.ngc: "),
         ("score corpus.txt heldout.txt", b"", "use `ngramc train`"),
         ("score model.ngc", b"a\ncaf\xe9\n", "standard input, line 2: bytes that are not utf-8"),
         ("train", b"caf\xe9\n", "such as --encoding cp1252 or --encoding utf-16"),
@@ -143,7 +143,6 @@ def test_an_error_does_not_wait_for_the_end_of_a_pipe(shell):
         assert process.stderr.read().count(b"\n") == 1
 
 
-@posix_only
 @pytest.mark.parametrize("command", ["score model.ngc corpus.txt", "train corpus.txt", "info model.ngc"])
 def test_a_closed_pipe_is_quiet(shell, command):
     reader, writer = os.pipe()

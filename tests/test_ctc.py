@@ -9,6 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from conftest import posix_only
 
 from ngramc import Model, Subwords
 from ngramc.decoding import CTCDecoder
@@ -284,6 +285,7 @@ def test_tuning():
     assert tuned.tuned(emissions, ["the cat sat", "a cat ran"]).alpha == tuned.alpha > deaf.alpha == 0
 
 
+@posix_only
 def test_a_mapped_file_that_changes_is_an_error(tmp_path):
     Model.train(CATS).save(tmp_path / "model.ngc")
     decoder = CTCDecoder(Model.load(tmp_path / "model.ngc", mmap=True), LETTERS)

@@ -40,8 +40,11 @@ def default_folder() -> str:
 
 def check_writable(folder: FilePath, option: str) -> None:
     """Fail now, and not after hours of work."""
+    # Not tempfile: on Windows, if the folder's permissions forbid a file, it tries two billion other names.
+    path = os.path.join(folder, f".ngramc-{os.urandom(6).hex()}.tmp")
     try:
-        tempfile.TemporaryFile(dir=folder).close()
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+        os.remove(path)
     except OSError as error:
         message = Message("cannot write in the folder for ", Option(option), f": {error.strerror}")
         raise OSError(error.errno, message, os.fspath(folder)) from None

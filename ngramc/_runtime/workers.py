@@ -2,10 +2,11 @@
 
 import mmap
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sized
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -25,6 +26,7 @@ _WORTH_A_THREAD = 1 << 16  # elements
 _TASKS_A_THREAD = 4  # begun and not yet taken
 _ROOM_FOR_A_THREAD = 32 << 20  # bytes; well over a stack
 _MEMORY_A_THREAD = 64 << 20  # so that the threads' own buffers stay a small part of a small container
+_LONGEST_WAIT = 0.05 if sys.platform == "win32" else None  # seconds. On Windows, Ctrl-C does not end a wait.
 
 
 def thread_count(threads: int | None) -> int:
@@ -108,7 +110,7 @@ class Workers:
                 pool = self._pool = self._pool or ThreadPoolExecutor(self.threads)
                 with submitting:
                     future, is_accepted = pool.submit(run_if_accepted), True
-                return future.result
+                return partial(_result, future)
             except (RuntimeError, OSError, ImportError):  # no room for a thread, or the main thread has returned
                 self._is_inline = True
         return partial(function, task)
@@ -139,7 +141,7 @@ class _SharedTasks(Generic[Task, Result]):
     def _finish(self, future: "Future[Result]") -> Result:
         while not future.done() and self._run_next():
             pass
-        return future.result()
+        return _result(future)
 
     def _run_all(self, _: None) -> None:
         while not self._workers.stop_flag[0] and self._run_next():
@@ -179,6 +181,18 @@ def streamed(
         yield from _in_order(begun, 1)
 
 
+def _result(future: "Future[Result]") -> Result:
+    while not future.done():
+        from concurrent.futures import TimeoutError
+
+        with suppress(TimeoutError):
+            future.exception(_LONGEST_WAIT)
+    try:
+        return future.result()
+    finally:
+        del future  # or an error would be in a cycle with this frame, and keep the task's memory
+
+
 def _in_order(begun: Iterator[Callable[[], Result]], ahead: int) -> Iterator[Result]:
     pending = deque(islice(begun, ahead))
     while pending:
@@ -188,7 +202,7 @@ def _in_order(begun: Iterator[Callable[[], Result]], ahead: int) -> Iterator[Res
 
 def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Task, None, None]:
     """The items, drawn by a daemon thread: a pool's thread that waits for input would keep the process alive."""
-    from queue import SimpleQueue
+    from queue import Empty, SimpleQueue
 
     is_over, room = threading.Event(), threading.Semaphore(ahead)
     drawn: SimpleQueue[Task | BaseException | None] = SimpleQueue()
@@ -205,6 +219,11 @@ def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Tas
         except BaseException as error:
             drawn.put(error)
 
+    def take() -> Task | BaseException | None:
+        while True:
+            with suppress(Empty):
+                return drawn.get(timeout=_LONGEST_WAIT)
+
     reader = threading.Thread(target=draw, daemon=True)
     try:
         reader.start()
@@ -212,7 +231,7 @@ def _read_ahead(items: Generator[Task, None, None], ahead: int) -> Generator[Tas
         yield from items
         return
     try:
-        while (item := drawn.get()) is not None:
+        while (item := take()) is not None:
             if isinstance(item, BaseException):
                 raise item
             yield item

@@ -15,6 +15,9 @@ from .._text.characters import TOKENIZERS
 from .._text.subwords.tokenizer import NORMALISERS, Subwords
 from .terminal import note
 
+if sys.platform == "win32":
+    from . import windows
+
 STANDARD_STREAM = "-"
 _END_OF_LIST = "--end-of-list"
 
@@ -37,7 +40,12 @@ class Parser(argparse.ArgumentParser):
             self.fit_to_terminal()
         else:
             self.usage = argparse.SUPPRESS  # or argparse lays it out, though only the help shows it
-        return self.parse_intermixed_args(list(self._with_lists_ended(words)))
+        arguments = self.parse_intermixed_args(list(self._with_lists_ended(words)))
+        if sys.platform == "win32":
+            for action in self._get_positional_actions():
+                if action.nargs in ("+", "*") and action.type is not typed_text:
+                    setattr(arguments, action.dest, list(windows.expanded(getattr(arguments, action.dest), self.error)))
+        return arguments
 
     def _with_lists_ended(self, words: Sequence[str]) -> Iterator[str]:
         action = None
@@ -74,7 +82,7 @@ def _is_file_not_value(word: str, parse: Any) -> bool:
     try:
         parse(word)
     except (ValueError, argparse.ArgumentTypeError):
-        return word == STANDARD_STREAM or os.path.exists(word)
+        return word == STANDARD_STREAM or os.path.exists(word) or "*" in word or "?" in word
     return False
 
 

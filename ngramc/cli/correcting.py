@@ -1,12 +1,11 @@
 """`correct`."""
 
 import argparse
-import sys
 
 from .arguments import STANDARD_STREAM, Commands, add_command, add_encoding, add_model, number
 from .chunks import read_chunks
 from .inputs import input_names, load_text_model
-from .outputs import check_output
+from .outputs import check_output, is_terminal
 from .terminal import visible_lines
 
 
@@ -31,4 +30,4 @@ def correct(arguments: argparse.Namespace) -> None:
     corrector = Corrector(load_text_model(arguments.model, arguments), error_rate=arguments.error_rate)
     for chunk in read_chunks(names, arguments.encoding):
         text = corrector.correct(chunk.text.removesuffix("\n"))
-        print(visible_lines(text) if sys.stdout.isatty() else text, flush=True)
+        print(visible_lines(text) if is_terminal(STANDARD_STREAM) else text, flush=True)

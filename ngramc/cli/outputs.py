@@ -10,6 +10,7 @@ from typing import BinaryIO
 from .._formats import output as checks
 from .._formats import saving
 from .arguments import STANDARD_STREAM
+from .terminal import writes_to_terminal
 
 _STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
 
@@ -33,7 +34,7 @@ def is_file(output: str | None) -> bool:
 
 
 def is_terminal(output: str) -> bool:
-    return output in _STANDARD_OUTPUT and sys.stdout.isatty()
+    return output in _STANDARD_OUTPUT and writes_to_terminal(sys.stdout)
 
 
 @contextmanager

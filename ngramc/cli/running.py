@@ -13,6 +13,9 @@ from .arguments import Parser, open_tokenizer
 from .errors import explain
 from .terminal import note, prepare_streams
 
+if sys.platform == "win32":
+    from . import windows
+
 # Each command and its module, in the order of the help.
 COMMANDS = {
     "demo": "demo",
@@ -52,6 +55,8 @@ def run(argv: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda warning, *_, **__: note(f"{parser.prog}: warning: {explain(warning, parser)}")
+            if sys.platform == "win32":
+                windows.let_ctrl_c_end_reads()
             open_tokenizer(arguments)
             arguments.run(arguments)
         sys.stdout.flush()
@@ -62,11 +67,13 @@ def run(argv: Sequence[str]) -> int:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
         return _INTERRUPTED
-    except BrokenPipeError:
-        _flush_or_drop_output()
-        return _PIPE_CLOSED
     except (OSError, ValueError, TypeError, OverflowError, MemoryError, ModuleNotFoundError) as error:
+        is_closed_pipe = isinstance(error, BrokenPipeError)
+        if sys.platform == "win32":
+            is_closed_pipe |= windows.is_closed_pipe(error)
         _flush_or_drop_output()
+        if is_closed_pipe:
+            return _PIPE_CLOSED
         note(f"{parser.prog}: error: {explain(error, parser)}")
         return 1
     return 0

@@ -6,8 +6,12 @@ import math
 import os
 import re
 import sys
+from typing import TextIO
 
 from .._runtime.display import UNSAFE, escape, visible
+
+if sys.platform == "win32":
+    from . import windows
 
 _SEPARATORS = re.compile("[\t\n\r]")
 
@@ -18,10 +22,16 @@ def prepare_streams() -> None:
         if getattr(sys, name) is None:  # closed by whoever started this process
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
-        if sys.stdout.isatty():
+        if writes_to_terminal(sys.stdout):
             sys.stdout.reconfigure(errors="backslashreplace")
         else:
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+
+
+def writes_to_terminal(stream: TextIO) -> bool:
+    if sys.platform == "win32":
+        return stream.isatty() and windows.is_console(stream.fileno())
+    return stream.isatty()
 
 
 def visible_lines(text: str) -> str:
@@ -30,7 +40,7 @@ def visible_lines(text: str) -> str:
 
 def field(text: str) -> str:
     """Users' text as one field of a line. A program gets all but tabs and line ends unchanged."""
-    return visible(text) if sys.stdout.isatty() else _SEPARATORS.sub(escape, text)
+    return visible(text) if writes_to_terminal(sys.stdout) else _SEPARATORS.sub(escape, text)
 
 
 def note(message: str) -> None:
@@ -38,7 +48,7 @@ def note(message: str) -> None:
 
 
 def shows_progress(quiet: bool) -> bool:
-    return not quiet and sys.stderr.isatty()
+    return not quiet and writes_to_terminal(sys.stderr)
 
 
 def to_json(value: object) -> str:
