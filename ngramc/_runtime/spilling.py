@@ -19,6 +19,7 @@ from .temporary import reporting_full_disk
 from .types import Array, FilePath
 
 _SEEKING = threading.Lock()  # for systems that cannot read or write at an offset
+_LONGEST_TRANSFER = 1 << 30  # macOS refuses to read or write 2 GB at once
 
 
 class Spool(ABC):
@@ -118,7 +119,7 @@ class Stored:
         with self.spool.opened(self.name, "r") as file:
             while len(room):
                 if hasattr(os, "preadv"):
-                    size = os.preadv(file.fileno(), [room], offset)
+                    size = os.preadv(file.fileno(), [room[:_LONGEST_TRANSFER]], offset)
                 else:
                     with _SEEKING:
                         file.seek(offset)
@@ -132,7 +133,7 @@ class Stored:
         with reporting_full_disk(self.spool.folder), self.spool.opened(self.name, "r+") as file:
             while len(data):
                 if hasattr(os, "pwrite"):
-                    size = os.pwrite(file.fileno(), data, offset)
+                    size = os.pwrite(file.fileno(), data[:_LONGEST_TRANSFER], offset)
                 else:
                     with _SEEKING:
                         file.seek(offset)
