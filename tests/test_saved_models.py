@@ -10,7 +10,8 @@ from conftest import CORPUS_C, assert_matches_reference, random_corpus
 from reference import Reference
 
 from ngramc import Model
-from ngramc.tasks import Classifier
+from ngramc.smoothing import KneserNey
+from ngramc.tasks import Classifier, Completer, Writer
 
 MODELS = Path(__file__).parent / "models"
 
@@ -24,6 +25,8 @@ IDS_OPTIONS = {"order": 2, "smoothing": "witten-bell", "vocab": [0, 1, 2, 3, 4, 
 COMPACT = TEXT + [["a", "dog", f"v{i}"] for i in range(300)]
 COMPACT_OPTIONS = {"order": 3, "tokenizer": "ascii"}
 LABELLED = {"en": CORPUS_C, "fr": ["le chat était assis", "le chien a couru"], 7: ["кот сидел", "猫"]}
+PROSE = ["The cat sat -- on the boys' mat.", "The dog sat on the cat.", "A dog ran to the 猫.", "A cat ran on the mat."]
+QUERIES = ["The boys' cat sat -- 12 times.", "the dog sat", "owl hoots"]
 
 
 @pytest.mark.parametrize("verify", [True, False])
@@ -37,8 +40,9 @@ def test_plain_text_model_of_version_1(verify):
 
 
 @pytest.mark.parametrize("verify", [True, False])
-def test_plain_id_model_of_version_1(verify):
-    model, trained = Model.load(MODELS / "v1-ids.ngc", verify=verify), Model.train(IDS, **IDS_OPTIONS)
+@pytest.mark.parametrize("name", ["v1-ids.ngc", "v2-ids.ngc"])
+def test_plain_id_model(name, verify):
+    model, trained = Model.load(MODELS / name, verify=verify), Model.train(IDS, **IDS_OPTIONS)
     queries = [*IDS, [1, 7, 3], [50]]
     assert model.score_batch(queries).tolist() == pytest.approx(trained.score_batch(queries).tolist(), abs=1e-5)
     assert (model.count([1, 2]), model.count([9]), model.ngram_counts) == (2, 2, trained.ngram_counts)
@@ -46,13 +50,54 @@ def test_plain_id_model_of_version_1(verify):
 
 
 @pytest.mark.parametrize("verify", [True, False])
-def test_compact_model_of_version_1(verify):
-    model = Model.load(MODELS / "v1-compact.ngc", verify=verify)
+@pytest.mark.parametrize("name", ["v1-compact.ngc", "v2-compact.ngc"])
+def test_compact_model(name, verify):
+    model = Model.load(MODELS / name, verify=verify)
     assert_matches_reference(model, Reference(COMPACT, 3), [*COMPACT[-330:], ["the", "fox", "sat"]])
     assert (model.tokenizer, model.lowercase) == ("ascii", False)
     assert model.smoothing == Model.train(COMPACT, **COMPACT_OPTIONS).smoothing
     with pytest.raises(ValueError, match="needs counts"):
         model.count("the")
+
+
+@pytest.mark.parametrize(
+    ("name", "package", "scores"),
+    [
+        ("words", None, [-6.645414, -3.449633, -3.351197]),
+        ("cutoff", None, [-22.863483, -10.195002, -0.830639]),
+        ("unk", None, [-8.494910, -2.534191, -3.275635]),
+        ("sentencepiece", "sentencepiece", [-24.338202, -10.260716, -13.891869]),  # PROSE, with normalize="ccnet"
+        ("wordpiece", "tokenizers", [-11.874814, -3.244705, -3.430025]),  # CORPUS_C, with a tokenizer.json
+    ],
+)
+def test_scores_of_version_2(name, package, scores):
+    """The numbers are from the version that saved the files."""
+    if package:
+        pytest.importorskip(package)
+    assert Model.load(MODELS / f"v2-{name}.ngc").score_batch(QUERIES).tolist() == pytest.approx(scores, abs=1e-5)
+
+
+def test_optional_keys_of_version_2(tmp_path):
+    words = Model.load(MODELS / "v2-words.ngc")
+    trained = Model.train(PROSE, tokenizer="words", lowercase=True, smoothing=KneserNey(0.5, interpolate=False))
+    assert (words.smoothing, words.count("boys'")) == (trained.smoothing, 1)
+    # The table counted "owl" 1,000 times, and listed only the 50 before "hoots".
+    assert Model.load(MODELS / "v2-cutoff.ngc").smoothed("mle").prob("hoots", "owl") == pytest.approx(0.05)
+    Model.load(MODELS / "v2-unk.ngc").save(tmp_path / "model.arpa")
+    assert "\t<UNK>" in (tmp_path / "model.arpa").read_text("utf-8")
+
+
+def test_saved_writer():
+    made = Writer.mix([Writer.train(PROSE, 2), Writer.train(CORPUS_C, 2)], [2, 1])
+    assert Writer.load(MODELS / "v2-writer.json").sentences(5, seed=1) == made.sentences(5, seed=1)
+
+
+def test_saved_completer():
+    model = Model.load(MODELS / "v2-words.ngc")
+    loaded, made = Completer.load(MODELS / "v2-completer.json", model), Completer(model)
+    made.learn("The cat met Zofia. A dog met Zofia.")
+    assert loaded.complete("A dog met ") == made.complete("A dog met ")
+    assert loaded.complete("Ask z")[0][0] == "Zofia"
 
 
 def test_classifier_of_version_1():
@@ -96,6 +141,15 @@ def test_lstm_of_version_1():
         assert (model.score(text), model.score(text, bos=False)) == pytest.approx(scores, abs=1e-5)
     assert [epoch.training for epoch in model.history] == pytest.approx([2.674372, 2.167018, 1.928686])
     assert [epoch.validation for epoch in model.history] == pytest.approx([2.472330, 2.165029, 2.062838])
+
+
+def test_lstm_of_version_2():
+    """Two layers of 4 units, trained on PROSE. The numbers are from the version that saved it."""
+    pytest.importorskip("torch")
+    from ngramc.neural import LSTMModel
+
+    scores = LSTMModel.load(MODELS / "v2-words.lstm").score_batch(QUERIES)
+    assert scores.tolist() == pytest.approx([-10.588779, -4.240828, -3.694421], abs=1e-5)
 
 
 def read_envelope(path):
