@@ -169,9 +169,9 @@ def test_suggest(corrector):
 def test_the_command(tmp_path):
     Model.train(CORPUS, tokenizer="words").save(tmp_path / "model.ngc")
     command = [sys.executable, "-m", "ngramc", "correct", tmp_path / "model.ngc"]
-    typed = "\ufeffTeh  shpo\r\n\r\nМы чиатем интересную книгу.".encode()
+    typed = "\ufeffTeh  shpo\r\n\r\nМы чиатем интересную книгу.\nI don’t know.\nI dont know why.".encode()
     result = subprocess.run(command, input=typed, capture_output=True, check=True)
-    assert result.stdout.decode() == "The  shop\n\nМы читаем интересную книгу.\n"
+    assert result.stdout.decode() == "The  shop\n\nМы читаем интересную книгу.\nI don’t know.\nI don’t know why.\n"
 
 
 def test_a_huge_word_in_the_vocabulary_is_left_alone():

@@ -94,8 +94,9 @@ def test_what_the_format_cannot_hold_is_refused(corpus, options, reason, tmp_pat
 @pytest.mark.parametrize("name", ["m.klm", "m.trie"])
 def test_an_order_past_kenlms_usual_limit_warns(name, tmp_path):
     model = Model.train(CORPUS_C, 8)  # its highest orders are empty
-    with pytest.warns(UserWarning, match="KENLM_MAX_ORDER=8"):
+    with pytest.warns(UserWarning, match="KENLM_MAX_ORDER=8") as caught:
         model.save(tmp_path / name)
+    assert caught[0].filename == __file__
     assert Model.load(tmp_path / name).score_batch(CORPUS_C) == pytest.approx(model.score_batch(CORPUS_C))
 
 

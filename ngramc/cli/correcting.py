@@ -23,11 +23,14 @@ def correct(arguments: argparse.Namespace) -> None:
 
     The model's vocabulary is the dictionary. Case, spacing and punctuation are kept.
     """
-    from ..tasks import Corrector  # other commands start sooner without it
+    from ..tasks import Corrector  # `ngramc --help` starts sooner without it
+    from ..tasks._words import apostrophe_of
 
     names = input_names(arguments.texts, arguments.model)
     check_output(STANDARD_STREAM, [*names, arguments.model])
     corrector = Corrector(load_text_model(arguments.model, arguments), error_rate=arguments.error_rate)
+    apostrophe = ""
     for chunk in read_chunks(names, arguments.encoding):
-        text = corrector.correct(chunk.text.removesuffix("\n"))
+        apostrophe = apostrophe_of(chunk.text) or apostrophe
+        text = corrector._corrected_lines(chunk.text.removesuffix("\n"), apostrophe)
         print(visible_lines(text) if is_terminal(STANDARD_STREAM) else text, flush=True)

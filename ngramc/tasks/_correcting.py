@@ -45,9 +45,7 @@ class Corrector:
             raise TypeError(f"a text is a str, not {type(text).__name__}; for many texts, use correct_batch")
         if "\n" not in text and "\r" not in text:
             return self._corrected(text)
-        parts, apostrophe = _LINE_END.split(text), apostrophe_of(text)
-        parts[::2] = (self._corrected(line, apostrophe) for line in parts[::2])
-        return "".join(parts)
+        return self._corrected_lines(text, apostrophe_of(text))
 
     def correct_batch(self, texts: Iterable[str]) -> list[str]:
         """Each text corrected, as by `correct`."""
@@ -75,6 +73,11 @@ class Corrector:
     def _line(self, chunks: list[str]) -> Line:
         # A line that starts in lower case may go on from the one before.
         return Line(self._model, list(map(self._read, chunks)), bool(chunks) and not chunks[0][0].islower())
+
+    def _corrected_lines(self, text: str, usual_apostrophe: str) -> str:
+        parts = _LINE_END.split(text)
+        parts[::2] = (self._corrected(line, usual_apostrophe) for line in parts[::2])
+        return "".join(parts)
 
     def _corrected(self, line: str, usual_apostrophe: str = "") -> str:
         chunks = line.split()
