@@ -1,11 +1,9 @@
-"""Choose a model's vocabulary from those of the buffers."""
+"""Choose a model's vocabulary from those of the buffers, or of the models that it mixes."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .._runtime.errors import Message, Option, Wording
 from .._runtime.types import Array, Indices, Token
 from .._runtime.workspace import Workspace
 from .._stores.trie import NO_SLOT
@@ -120,9 +118,6 @@ def _keep_frequent(chosen: Array, frequencies: Array, limits: VocabularyLimits) 
         chosen[candidates[np.argsort(-frequencies[candidates], kind="stable")[limits.max_size :]]] = False
 
 
-# The vocabulary of a mixture of models.
-
-
 def united_vocabulary(vocabularies: Sequence[Vocabulary]) -> tuple[Vocabulary, list[Indices]]:
     """The words of all, and the mapping from each: NO_SLOT for an id that it does not know."""
     if len({vocabulary.holds_ids for vocabulary in vocabularies}) > 1:
@@ -139,32 +134,3 @@ def united_vocabulary(vocabularies: Sequence[Vocabulary]) -> tuple[Vocabulary, l
     return union, [
         np.where(mask, renumbering[mapping], np.uint32(NO_SLOT)) for mapping, mask in zip(mappings, known, strict=True)
     ]
-
-
-def common_rules(models: Sequence[tuple[TextRules, Vocabulary]]) -> TextRules:
-    """How a mixture of models splits text, so that it finds the words of all."""
-    first, vocabulary = models[0]
-    if vocabulary.holds_ids:
-        return first
-    tokenizers = {rules.exact for rules, _ in models}
-    if tokenizers == {"words", "words-1"}:
-        cause = 'some of the models were saved with the first revision of "words", which splits text differently'
-        raise ValueError(
-            Message(cause, "; train those again, or train the others with ", Option("tokenizer", "words-1"))
-        )
-    if len(tokenizers) > 1 and tokenizers != {"ascii", "whitespace"}:
-        cause = f"the models split text differently, by the tokenizers {sorted(tokenizers, key=str)}"
-        remedy = Message("train them with the same one, or pass ", Option("tokenizer="), Wording(" to Model.load"))
-        raise ValueError(Message(cause, "; ", remedy, " for an imported model"))
-    if len({rules.lowercase for rules, _ in models}) > 1:
-        raise ValueError("only some of the models lowercase their text; train them with the same lowercase=")
-    if len(tokenizers) == 1:
-        return first
-    needs_ascii = any(_needs_ascii(vocabulary) for rules, vocabulary in models if rules.tokenizer == "ascii")
-    return TextRules("ascii" if needs_ascii else "whitespace", first.lowercase)
-
-
-def _needs_ascii(vocabulary: Vocabulary) -> bool:
-    """Whether the "whitespace" tokenizer would split or respell some word, and so never find it."""
-    tokens = vocabulary.tokens(0, vocabulary.size)
-    return unicodedata.normalize("NFC", " ".join(map(str, tokens))).split() != tokens

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._counting.vocabulary import common_rules, united_vocabulary
+from .._counting.vocabulary import united_vocabulary
 from .._estimating.mixture_weights import checked_weights, fit_weights
 from .._runtime.lazy import cached_property
 from .._runtime.types import Array, Corpus, Floats, Token
@@ -13,6 +13,7 @@ from .._scoring.scorer import Scorer
 from .._stores.listing import VocabularyView
 from .._stores.trie import NO_SLOT
 from .._text.block import TextRules
+from .._text.mixed_rules import common_rules
 from .._text.vocabulary import MARKERS, IdVocabulary, TextVocabulary, Vocabulary, is_id
 from .base import DenseModel, Distributions
 from .protocol import LanguageModel

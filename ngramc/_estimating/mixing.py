@@ -9,7 +9,7 @@ import numpy as np
 from .._counting.building import build
 from .._counting.linking import over_parents, suffixes_of
 from .._counting.sources import TrieSource
-from .._counting.vocabulary import common_rules, predictable, united_vocabulary, with_known_unigrams
+from .._counting.vocabulary import predictable, united_vocabulary, with_known_unigrams
 from .._formats.arpa_writer import require_expressible
 from .._runtime.errors import Option
 from .._runtime.types import Array, Corpus, Floats, Indices
@@ -21,6 +21,7 @@ from .._text.block import Block
 from .._text.corpus import EmptyCorpusError, corpus_parts
 from .._text.encoder import AS_CORPUS
 from .._text.long_lines import Window
+from .._text.mixed_rules import common_rules
 from ..smoothing import Mixture
 from .mixture import add_component
 from .mixture_weights import checked_weights, fit_weights
