@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -14,12 +15,15 @@ SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize
 # Nodes and slots are read from plain integer arrays, which strict aliasing forbids.
 FLAGS = ["-fno-strict-aliasing", "-fno-math-errno", "-Wno-sign-compare"]
 FLAGS += ["-O1", "-g1", "-fno-omit-frame-pointer", *SANITIZERS] if CHECKED else ["-O3", "-g0"]
+# Without this, importing a module would turn a free-threaded Python's GIL on.
+MACROS = [("CYTHON_FREETHREADING_COMPATIBLE", "1")] if sysconfig.get_config_var("Py_GIL_DISABLED") else []
 
 extensions = [
     Extension(
         ".".join(path.with_suffix("").parts),
         [path.as_posix()],
         include_dirs=[RUNTIME],
+        define_macros=MACROS,
         depends=[f"{RUNTIME}/intrinsics.h"],
         extra_compile_args=[] if sys.platform == "win32" else FLAGS,
         extra_link_args=SANITIZERS,

@@ -1,16 +1,6 @@
 cimport cython
 
-cdef extern from * nogil:
-    """
-    #if defined(_MSC_VER)
-    #include <intrin.h>
-    #define ngramc_load(place) (*(void *volatile *)(place))
-    #define ngramc_swap(place, old, fresh) (_InterlockedCompareExchangePointer(place, fresh, old) == (old))
-    #else
-    #define ngramc_load(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
-    #define ngramc_swap(place, old, fresh) __sync_bool_compare_and_swap(place, old, fresh)
-    #endif
-    """
+cdef extern from "atomics.h" nogil:
     void* atomic_load "ngramc_load"(void** place)
     bint compare_and_swap "ngramc_swap"(void** place, void* old, void* fresh)
 

@@ -9,7 +9,7 @@ from .errors import Message, Option
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
     """The value as an int, or a ValueError that says what is allowed."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    if type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool)):  # the first is quicker
         number = int(value)
         if least <= number and (most is None or number <= most):
             return number

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* The handler may read the list at any time, so regions are reused and never freed. All else runs under the GIL. */
+/* The handler may read the list at any time, so regions are reused and never freed. */
 typedef struct ngramc_region {
     char *volatile start; /* NULL while unused */
     volatile size_t size;
@@ -121,7 +121,7 @@ static void ngramc_handle_faults(void) {
 }
 #endif
 
-/* NULL if there is no memory. */
+/* NULL if there is no memory. For one thread at a time. */
 static ngramc_region *ngramc_add_region(char *start, size_t size, int descriptor) {
     ngramc_region *region = ngramc_regions;
     while (region && region->start)

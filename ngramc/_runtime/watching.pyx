@@ -36,7 +36,8 @@ cdef class Watch:
         if self.mapping.len < 8:
             raise ValueError("the mapping is too short to watch")
         self.file, self.descriptor, self.complaint = file, file.descriptor, complaint
-        self.region = add_region(<char*>self.mapping.buf, self.mapping.len, self.descriptor)
+        with cython.critical_section(Watch):
+            self.region = add_region(<char*>self.mapping.buf, self.mapping.len, self.descriptor)
         if self.region == NULL:
             raise MemoryError()
         self.stamp_offset = min(stamp_offset, <size_t>self.mapping.len - 8)
@@ -59,17 +60,19 @@ cdef class Watch:
         self.check_after(0)
 
     cdef int check_after(self, size_t tokens) except -1:
-        cdef uint64_t state, now = milliseconds()
-        if now != self.credited_at:
-            self.credit = min(self.credit + (now - self.credited_at) * CREDIT_A_MILLISECOND, <uint64_t>MOST_CREDIT)
+        # Threads that race here can only miscount the credit, and most calls write nothing.
+        cdef uint64_t state, credit = self.credit, then = self.credited_at, now = milliseconds()
+        if now != then:
+            credit = min(credit + (now - then) * CREDIT_A_MILLISECOND, <uint64_t>MOST_CREDIT)
             self.credited_at = now
-        if (self.credit or tokens >= LONG_QUERY) and not self.is_changed:
-            self.credit -= self.credit > 0
+        if (credit or tokens >= LONG_QUERY) and not self.is_changed:
+            self.credit = credit - (credit > 0)
             handle_faults()
             state = file_state(self.descriptor)
             if (not state or state != self.file_state) and not self.file.is_unchanged():
                 self.is_changed = True
-            self.file_state = state
+            else:
+                self.file_state = state
         if (
             self.is_changed
             or _bytes_at(self, self.stamp_offset) != self.stamp

@@ -8,8 +8,8 @@ from libc.string cimport memcpy
 
 from .._runtime.base cimport LEAD, NO_WORD, word_t
 from .._text.encoder cimport LITERAL
-from .kernel cimport Context, context_after, context_size, step
-from .scorer cimport BaseState, Scorer, ScratchBuffers, check_file, framing_for, writable_context
+from .kernel cimport Context, context_after, context_size
+from .scorer cimport BaseState, Scorer, ScratchBuffers, check_file, framing_for, step_in, writable_context
 
 import re
 
@@ -17,20 +17,28 @@ cdef object FROM_NUL_IN_WORD = re.compile(r"(?<![^\t-\r ])(\0)[^\t-\r ]*|\0[^\t-
 
 
 cdef class State(BaseState):
-    """A history, which models write into. It starts empty, and belongs to no model."""
+    """A history, which models write into. It starts empty, and belongs to no model.
+
+    Writing may move its memory, so every use is in a critical section.
+    """
 
     def __richcmp__(self, State other, int operator):
-        return NotImplemented if other is None else PyObject_RichCompare(self.compare(other), 0, operator)
+        if other is None:
+            return NotImplemented
+        with cython.critical_section(self, other):
+            return PyObject_RichCompare(self.compare(other), 0, operator)
 
     def __hash__(self):
-        return self.hash()
+        with cython.critical_section(self):
+            return self.hash()
 
     def __copy__(self):
         cdef State copy = State()
-        if self.order:
-            copy.grow(self.order)
-            copy.scorer_serial = self.scorer_serial
-            memcpy(copy.context, self.context, context_size(self.order))
+        with cython.critical_section(self):
+            if self.order:
+                copy.grow(self.order)
+                copy.scorer_serial = self.scorer_serial
+                memcpy(copy.context, self.context, context_size(self.order))
         return copy
 
 
@@ -90,12 +98,14 @@ cdef class KenlmQueries:
         """Make the state that of a sentence's start."""
         cdef Scorer scorer = _scorer(self)
         cdef word_t lead = LEAD | scorer._vocabulary.bos
-        context_after(scorer._store, &lead, 1, writable_context(state, scorer))
+        with cython.critical_section(state):
+            context_after(scorer._store, &lead, 1, writable_context(state, scorer))
         check_file(scorer, 1)
 
     def NullContextWrite(self, State state not None):
         """Make the state that of no context."""
-        state.context.length = state.context.history = 0
+        with cython.critical_section(state):
+            state.context.length = state.context.history = 0
 
     def BaseScore(self, State in_state not None, str word not None, State out_state not None):
         """The log10 probability of a word after `in_state`. The state that follows goes into `out_state`."""
@@ -161,11 +171,14 @@ cdef inline word_t _word(Scorer scorer, str token) except? 0:
 
 cdef inline float _step(Scorer scorer, State before, word_t word, State after, int* length) except? -1:
     cdef Context found
-    cdef const Context* context = before.context
-    if before is after or (context.length and before.scorer_serial != scorer.serial):
-        if not scorer.find_context(scorer._store, before, &found):
-            raise ValueError("this state belongs to another model; begin again with BeginSentenceWrite")
-        context = &found
-    cdef float logprob = step(scorer._store, context, word, writable_context(after, scorer), length)
+    cdef const Context* context
+    cdef float logprob
+    with cython.critical_section(before, after):
+        context = before.context
+        if before is after or (context.length and before.scorer_serial != scorer.serial):
+            if not scorer.find_context(scorer._store, before, &found):
+                raise ValueError("this state belongs to another model; begin again with BeginSentenceWrite")
+            context = &found
+        logprob = step_in(scorer, context, word, writable_context(after, scorer), length)
     check_file(scorer, 1)
     return logprob

@@ -2,12 +2,13 @@ cimport cython
 from libc.stdint cimport uint64_t, uint8_t
 
 from .._runtime.base cimport Scratch, word_t
+from .._runtime.pool cimport Pool
 from .._runtime.watching cimport Watch
 from .._stores.store cimport Store
 from .._text.block cimport Block, TextRules
 from .._text.encoder cimport Encoder
 from .._text.vocabulary cimport Vocabulary
-from .kernel cimport Context
+from .kernel cimport Context, step
 from .top_down cimport Chooser, TopDownIndex
 
 
@@ -48,9 +49,8 @@ cdef class Scorer:
     cdef readonly TextRules _rules
     cdef public Watch _watch     # None unless the store is a mapped file
     cdef readonly TopDownIndex _index  # or None
-    cdef ScratchBuffers buffers  # None while in use
-    cdef list spare_buffers      # more, for other threads
     cdef uint64_t serial, fingerprint  # identify this object in the process, and the model in any process
+    cdef Pool idle_buffers
 
     cdef ScratchBuffers take_buffers(self)
     cdef int return_buffers(self, ScratchBuffers buffers) except -1
@@ -75,6 +75,13 @@ cdef inline Context* writable_context(BaseState state, Scorer scorer) except NUL
         state.grow(scorer._store.order)
     state.scorer_serial = scorer.serial
     return state.context
+
+
+cdef inline float step_in(
+    Scorer scorer, const Context* before, word_t word, Context* after, int* length
+) noexcept nogil:
+    """`step` in the scorer's store. Outside `nogil`, passing it counts a reference, for which threads contend."""
+    return step(scorer._store, before, word, after, length)
 
 
 cdef inline int framing_for(bint bos, bint eos) noexcept nogil:

@@ -11,11 +11,12 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcmp, memcpy
 
 from .._runtime.base cimport LEAD, MAX_ORDER, NO_WORD, reserve, word_t, writable_address
+from .._runtime.pool cimport put_into, take_from
 from .._stores.store cimport STUPID, Match
 from .._text.block cimport Block
 from .._text.encoder cimport LITERAL
 from .._text.vocabulary cimport ID_LIMIT
-from .kernel cimport STEPS, context_after, context_size, score_stream, step, step_many
+from .kernel cimport STEPS, context_after, context_size, score_stream, step_many
 from .top_down cimport index_for
 
 import numpy as np
@@ -137,45 +138,41 @@ def _restore_state(uint64_t fingerprint, list words, int history):
 cdef class Scorer:
     def __init__(self, Store store not None, Vocabulary vocabulary not None, TextRules rules not None):
         global scorers_made
-        if self._store is not None:
-            raise TypeError("a model cannot be changed")
-        scorers_made += 1
-        self._store, self._vocabulary, self._rules = store, vocabulary, rules
+        with cython.critical_section(Scorer):
+            if self._store is not None:
+                raise TypeError("a model cannot be changed")
+            scorers_made += 1
+            self._vocabulary, self._rules, self.serial, self._store = vocabulary, rules, scorers_made, store
         self._index = index_for(store)
-        self.spare_buffers = []
-        self.serial = scorers_made
+
+    def __dealloc__(self):
+        while take_from(&self.idle_buffers) is not None:
+            pass
 
     cdef ScratchBuffers take_buffers(self):
         check_file(self, 0)
-        cdef ScratchBuffers buffers = self.buffers
+        cdef ScratchBuffers buffers = <ScratchBuffers>take_from(&self.idle_buffers)
         if buffers is not None:
-            self.buffers = None
             return buffers
         if self._store is None:
             raise TypeError("a model comes from Model.train() or Model.load()")
-        if self.spare_buffers:
-            return <ScratchBuffers>self.spare_buffers.pop()
         return ScratchBuffers(self._rules, self._vocabulary, self._index)
 
     cdef int return_buffers(self, ScratchBuffers buffers) except -1:
         check_file(self, buffers.encoder.word_count)
         buffers.block.clear()
-        if buffers.encoder.text.capacity + buffers.logprob_scratch.capacity > MOST_KEPT_BYTES:
-            return 0
-        if self.buffers is None:
-            self.buffers = buffers
-        else:
-            self.spare_buffers.append(buffers)
+        if buffers.encoder.text.capacity + buffers.logprob_scratch.capacity <= MOST_KEPT_BYTES:
+            put_into(&self.idle_buffers, buffers)
         return 0
 
     cdef ScratchBuffers score_one(self, object sentence, int framing):
         cdef ScratchBuffers buffers = self.take_buffers()
         buffers.block.add(sentence)
         if buffers.block.weight < GIL_CHARACTERS:
-            buffers.score(self._store, buffers.block, framing)
+            _score_held(self, buffers, framing)
         else:
             with nogil:
-                buffers.score(self._store, buffers.block, framing)
+                _score_held(self, buffers, framing)
         return buffers
 
     cdef double total_of(self, object sentence, int framing) except? -1:
@@ -244,7 +241,7 @@ cdef class Scorer:
         cdef int length
         cdef word_t word = self.index_of(token)
         self.read_context(self._store, context, LITERAL, &before)
-        cdef float logprob = step(self._store, &before, word, &after, &length)
+        cdef float logprob = step_in(self, &before, word, &after, &length)
         check_file(self, 1)
         return -INFINITY if word == self._vocabulary.bos else logprob
 
@@ -262,8 +259,7 @@ cdef class Scorer:
 
     def start(self, bint bos=True):
         """The state before a sentence's first token, or with `bos=False` that of no context."""
-        cdef ScratchBuffers buffers = self.take_buffers()
-        self.return_buffers(buffers)
+        self.return_buffers(self.take_buffers())  # refuses a scorer that holds no model
         cdef State state = self.new_state()
         cdef word_t lead = LEAD | self._vocabulary.bos if bos else NO_WORD
         context_after(self._store, &lead, 1, state.context)
@@ -276,7 +272,7 @@ cdef class Scorer:
         cdef State following = self.new_state()
         cdef int length
         state = self.own_state(state)
-        cdef float logprob = step(self._store, state.context, word, following.context, &length)
+        cdef float logprob = step_in(self, state.context, word, following.context, &length)
         check_file(self, 1)
         return -INFINITY if word == self._vocabulary.bos else logprob, following
 
@@ -372,6 +368,11 @@ cdef class Scorer:
                 "stupid backoff's scores are not probabilities, so it has no perplexity; use ",
                 Wording("score()", "`ngramc score`"), ", or another estimator, such as ", SMOOTH_AGAIN,
             ))
+
+
+cdef inline int _score_held(Scorer scorer, ScratchBuffers buffers, int framing) except -1 nogil:
+    # As in `step_in`, no reference to the store is counted.
+    return buffers.score(scorer._store, buffers.block, framing)
 
 
 cdef inline void _set_field(object record, Py_ssize_t index, object value) noexcept:

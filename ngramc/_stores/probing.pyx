@@ -212,7 +212,10 @@ cdef class HashedVocabulary(Vocabulary):
         if self.spellings is None:
             self.check()
             spellings = bytes(self.text).decode("utf-8", "surrogateescape").split("\0")[:self.stored]
-            self.spellings = spellings + ["<s>"] * (self.bos >= self.stored) + ["</s>"] * (self.eos >= self.stored)
+            spellings += ["<s>"] * (self.bos >= self.stored) + ["</s>"] * (self.eos >= self.stored)
+            with cython.critical_section(self):
+                if self.spellings is None:  # or another thread may be reading its own
+                    self.spellings = spellings
         if word >= len(self.spellings):
             raise IndexError(word)
         return self.spellings[word]

@@ -252,15 +252,18 @@ cdef class Block:
         cdef word_t* ids = <word_t*>reserve(self.ids, (self.id_count + count) * sizeof(word_t)) + self.id_count
         cdef int overflow
         cdef int64_t value
-        if count != len(tokens):  # reserving can let another thread run
-            return False
-        for i in range(count):
-            if not PyLong_CheckExact(<object>PyList_GET_ITEM(tokens, i)):
+        cdef PyObject* item
+        with cython.critical_section(tokens):
+            if count != len(tokens):  # another thread has changed it
                 return False
-            value = PyLong_AsLongLongAndOverflow(<object>PyList_GET_ITEM(tokens, i), &overflow)
-            if not 0 <= value < ID_LIMIT:
-                return False
-            ids[i] = value
+            for i in range(count):
+                item = PyList_GET_ITEM(tokens, i)
+                if not PyLong_CheckExact(<object>item):
+                    return False
+                value = PyLong_AsLongLongAndOverflow(<object>item, &overflow)
+                if not 0 <= value < ID_LIMIT:
+                    return False
+                ids[i] = value
         self._new_ids(count)
         return True
 
