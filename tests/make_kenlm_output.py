@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from arpa_files import MODEL_A, QUERIES, random_arpa
-from fuzzing import FOREIGN_LINES, LINES
+from fuzz_models import FOREIGN_LINES, LINES
 from kenlm_output import EXPORTED, FOLDER, LAYOUTS, LIMIT_VOCAB, RAW_TEXT, TEXTS, VOCABULARY_OPTIONS, member_name
 
 from ngramc import Model

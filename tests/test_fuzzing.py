@@ -1,11 +1,19 @@
 """A short run of the fuzzer, and the damaged files that longer ones have tripped over."""
 
+import json
+
 import numpy as np
 import pytest
-from fuzzing import LINES, PARSERS, opened_native, run_case, saved, sealed_native
+from fuzz_damage import opened_native, sealed_native
+from fuzz_models import LINES, saved
+from fuzz_subwords import field
+from fuzz_tasks import zipped
+from fuzzing import PARSERS, run_case
 
-from ngramc import Model
+from ngramc import Model, Subwords
+from ngramc._counting.count_tables import ESCAPED_HEADER
 from ngramc._stores.trie import NO_SLOT
+from ngramc.tasks import Classifier
 
 CASES = 25
 
@@ -51,3 +59,48 @@ def test_count_in_a_hole(forge):
 
     with pytest.raises(ValueError, match="damaged"):
         Model.load(forge(Model.train(LINES), change)).most_common(2)
+
+
+def test_label_with_a_probability_that_is_not_a_number(forge, tmp_path):
+    def change(_, arrays):
+        arrays["nodes.2"].view(np.float32)[:, 1] = np.nan
+
+    manifest, model = json.dumps({"version": 2, "labels": ["a"]}), forge(Model.train(LINES), change).read_bytes()
+    (tmp_path / "labels.zip").write_bytes(zipped({"classifier.json": manifest, "0.ngc.gz": model}))
+    with pytest.raises(ValueError, match="damaged"):
+        Classifier.load(tmp_path / "labels.zip").predict("w0")
+
+
+def test_escaped_counts_of_words_read_as_characters(tmp_path):
+    (tmp_path / "counts.tsv").write_text(f"{ESCAPED_HEADER}New%20York\t3\n")
+    with pytest.raises(ValueError, match=r"counts\.tsv has tokens that the tokenizer 'chars' cannot hold"):
+        Model.from_counts(tmp_path / "counts.tsv", tokenizer="chars")
+
+
+def test_tokenizer_json_on_which_the_library_panics(tmp_path):
+    pytest.importorskip("tokenizers")
+    model = {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}
+    path = tmp_path / "tokenizer.json"
+    path.write_text(json.dumps({"model": model, "normalizer": {"type": "Precompiled", "precompiled_charsmap": None}}))
+    with pytest.raises(ValueError, match="is it the right file"):
+        Subwords(path)
+    empty_rules = {"type": "Precompiled", "precompiled_charsmap": "AAAAAA=="}
+    path.write_text(json.dumps({"model": model, "normalizer": empty_rules}))
+    with pytest.raises(ValueError, match="cannot segment"):
+        Model.train(["a b"], tokenizer=Subwords(path))
+
+
+def test_sentencepiece_model_that_merges_unknown_words(tmp_path):
+    from test_subwords import pieces, train_sentencepiece
+
+    path, as_word_model = train_sentencepiece(tmp_path / "sp.model", model_type="char"), field(2, field(3, 3))
+    path.write_bytes(path.read_bytes() + as_word_model)
+    assert pieces(Subwords(path), ["zz qq"]) == [["▁zz▁qq".encode()]]
+
+
+def test_tokenizer_json_with_a_huge_id(tmp_path):
+    pytest.importorskip("tokenizers")
+    model = {"type": "WordLevel", "vocab": {"a": 2**31}, "unk_token": "a"}
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"model": model}))
+    with pytest.raises(ValueError, match="an id of 2,147,483,648"):
+        Subwords(tmp_path / "tokenizer.json")._segmenter.library.pieces()

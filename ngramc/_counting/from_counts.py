@@ -20,6 +20,7 @@ from .._text.block import Block, TextRules
 from .._text.characters import normalise
 from .._text.corpus import is_file, sentence_blocks
 from .._text.encoder import LITERAL
+from .._text.files import name_of
 from .._text.vocabulary import Vocabulary, is_id
 from .building import Built
 from .closing import build_closed
@@ -135,7 +136,13 @@ def _of_files(
         for ngrams, counts, is_escaped in table_pieces(source, columns, rules.tokenizer == "chars", encoding):
             if is_escaped:
                 token = cache(partial(unquote, errors="surrogateescape"))
-                yield sentence_blocks((list(map(token, ngram.split(" "))) for ngram in ngrams), rules, None), counts
+                try:
+                    blocks = list(sentence_blocks((list(map(token, each.split(" "))) for each in ngrams), rules, None))
+                except TypeError:  # a token is not one under these rules
+                    remedy = Message("; pass the ", Option("tokenizer="), " that it was counted with")
+                    cause = f"{name_of(source)} has tokens that the tokenizer {rules.name!r} cannot hold"
+                    raise ValueError(Message(cause, remedy)) from None
+                yield blocks, counts
             elif ngrams:
                 block = Block(splitting)
                 block.add_lines(normalised("\n".join(ngrams)) + "\n")

@@ -19,6 +19,7 @@ from .._runtime.workspace import Workspace
 from .._scoring.scorer import Scorer, block_token_scores
 from .._stores.contents import Contents
 from .._stores.store import Fallback
+from .._stores.trie import NO_SLOT
 from .._text.block import Block
 from .._text.corpus import sentence_blocks
 from .._text.encoder import ADD_BOS, ADD_EOS
@@ -39,7 +40,10 @@ class LabelIndex:
             ngrams, weights = [], []
             for label, (part, mapping) in enumerate(zip(parts, mappings, strict=True)):
                 for depth, (rows, values) in enumerate(_weighted_ngrams(part, label, workspace)):
-                    ngrams.append(level_starts[depth] + trie.nodes_of(mapping[rows]))
+                    nodes = trie.nodes_of(mapping[rows])
+                    if NO_SLOT in nodes:  # building leaves out what has a logprob of NaN
+                        raise ValueError("a label's model is damaged: some of its probabilities are not numbers")
+                    ngrams.append(level_starts[depth] + nodes)
                     weights.append(values)
         self.joint = Scorer(trie, vocabulary, parts[0].rules)
         numbers = np.concatenate(ngrams)

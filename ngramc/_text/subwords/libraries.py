@@ -4,7 +4,8 @@ import codecs
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import compress, pairwise
 from typing import Any, Protocol
 
@@ -16,6 +17,7 @@ from .margins import Margins
 from .word_cache import CUT, IRREGULAR, JOINED
 
 _WORD_START = "\u2581"  # SentencePiece's spelling of a space
+_UNKNOWN = "\U0010fffd"  # a character for private use
 _LARGEST_CACHED_MODEL = 12 << 20  # bytes; Margins has room for the pieces of this
 # SentencePiece's own sets of normalising rules, none of which looks across a space. A spec opens with its name.
 _BUILT_IN_RULES = re.compile(rb"\n.(?:identity|(?:nmt_)?nfk?[cd](?:_cf)?)\x12", re.DOTALL)
@@ -89,12 +91,14 @@ class _SentencePiece:
         return list(self._pieces)
 
     def segments_words_alone(self) -> bool:
-        normalise, pieces = self._processor.Normalize, "\0" + "\0".join(self._pieces)
+        normalise, encode = self._processor.Normalize, self._processor.Encode
+        pieces = "\0" + "\0".join(self._pieces)
         return (
             len(self._data) < _LARGEST_CACHED_MODEL
             and normalise("a").startswith(_WORD_START)
             and normalise(" a  b ") == normalise("a") + normalise("b")
-            and _WORD_START in self._pieces  # or unknown characters would merge across a space
+            and _WORD_START in self._pieces
+            and encode(f"{_UNKNOWN} {_UNKNOWN}") == 2 * encode(_UNKNOWN)  # unknown text may merge across a space
             and " " not in pieces
             and _WORD_START not in pieces.replace(f"\0{_WORD_START}", "\0")
             and not self._has_rules_across_spaces()
@@ -153,8 +157,9 @@ class _HuggingFace:
     def __init__(self, data: bytes, name: str) -> None:
         module = import_extra("tokenizers", "a tokenizer.json")
         try:
-            self._tokenizer = module.Tokenizer.from_buffer(data)
-        except Exception as error:  # the library raises nothing narrower
+            with _failure_named("cannot be read"):
+                self._tokenizer = module.Tokenizer.from_buffer(data)
+        except ValueError as error:
             raise _not_a_tokenizer(name) from error
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
@@ -165,12 +170,8 @@ class _HuggingFace:
         # A batch of several inputs would take every core. One input stays on this thread, without the GIL, and
         # the library segments each part of a pretokenized input as it would that part alone.
         parts = list(map(bytes.decode, texts))
-        try:
+        with _failure_named("cannot segment this text"):
             [encoding] = self._tokenizer.encode_batch([parts], is_pretokenized=True, add_special_tokens=False)
-        except MemoryError:
-            raise
-        except Exception as error:
-            raise ValueError(f"the tokenizer.json cannot segment this text: {error}") from error
         tokens, starts = encoding.tokens, np.searchsorted(encoding.word_ids, np.arange(len(texts) + 1))
         return [" ".join(tokens[start:end]).encode() for start, end in pairwise(starts.tolist())]
 
@@ -178,11 +179,14 @@ class _HuggingFace:
 
     def join(self, pieces: Sequence[str]) -> str:
         decoder = self._tokenizer.decoder
-        return " ".join(pieces) if decoder is None or not pieces else str(decoder.decode(list(pieces)))
+        with _failure_named("cannot join these pieces"):
+            return " ".join(pieces) if decoder is None or not pieces else str(decoder.decode(list(pieces)))
 
     def pieces(self) -> list[str | None]:
         by_id = {number: piece for piece, number in self._tokenizer.get_vocab().items()}
-        return list(map(by_id.get, range(max(by_id, default=-1) + 1)))
+        if (largest := max(by_id, default=-1)) >= 1 << 24:
+            raise ValueError(f"the tokenizer.json has an id of {largest:,}; ids are below 2**24, so is it damaged?")
+        return list(map(by_id.get, range(largest + 1)))
 
     def segments_words_alone(self) -> bool:
         steps = _steps(self._tokenizer.pre_tokenizer, "pretokenizers")
@@ -203,6 +207,18 @@ class _HuggingFace:
 
     def margins(self) -> None:
         return None  # each word's scores are added up from zero
+
+
+@contextmanager
+def _failure_named(failure: str) -> Iterator[None]:
+    """`tokenizers` raises a bare Exception or, from Rust, a panic, which is not even that and has no public class."""
+    try:
+        yield
+    except BaseException as error:
+        is_failure = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if isinstance(error, MemoryError) or not is_failure:
+            raise
+        raise ValueError(f"the tokenizer.json {failure}: {error}") from error
 
 
 def _steps(component: Any, key: str) -> list[dict[str, Any]]:
