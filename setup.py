@@ -14,6 +14,7 @@ RUNTIME = "ngramc/_runtime"
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"] if CHECKED else []
 # Nodes and slots are read from plain integer arrays, which strict aliasing forbids.
 FLAGS = ["-fno-strict-aliasing", "-fno-math-errno", "-Wno-sign-compare"]
+FLAGS += ["-ffp-contract=off"]  # fused multiply-adds would give a model trained on Arm other bytes
 FLAGS += ["-O1", "-g1", "-fno-omit-frame-pointer", *SANITIZERS] if CHECKED else ["-O3", "-g0"]
 # Without this, importing a module would turn a free-threaded Python's GIL on.
 MACROS = [("CYTHON_FREETHREADING_COMPATIBLE", "1")] if sysconfig.get_config_var("Py_GIL_DISABLED") else []
