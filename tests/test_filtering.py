@@ -43,7 +43,8 @@ def test_line_ends_do_not_matter(model, document):
 
 
 def test_the_lines_of_an_open_file(model):
-    assert document_perplexities(model, ["w0 w1\n", "\n"]).tolist() == [model.perplexity("w0 w1"), model.perplexity("")]
+    expected = [model.perplexity("w0 w1"), model.perplexity("")]
+    assert document_perplexities(model, ["w0 w1\n", "\n"]).tolist() == pytest.approx(expected, rel=1e-12)
 
 
 def test_an_impossible_document_leaves_its_neighbours_finite():
