@@ -1,6 +1,7 @@
 """A short run of the fuzzer, and the damaged files that longer ones have tripped over."""
 
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -69,6 +70,15 @@ def test_label_with_a_probability_that_is_not_a_number(forge, tmp_path):
     (tmp_path / "labels.zip").write_bytes(zipped({"classifier.json": manifest, "0.ngc.gz": model}))
     with pytest.raises(ValueError, match="damaged"):
         Classifier.load(tmp_path / "labels.zip").predict("w0")
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_classifier_that_was_zipped_again_and_damaged(compression, tmp_path):
+    data = bytearray(zipped({"classifier.json": " ".join(LINES)}, compression))
+    data[50:70] = b"\xff" * 20
+    (tmp_path / "labels.zip").write_bytes(data)
+    with pytest.raises(ValueError, match="damaged"):
+        Classifier.load(tmp_path / "labels.zip")
 
 
 def test_escaped_counts_of_words_read_as_characters(tmp_path):

@@ -2,10 +2,12 @@
 
 import errno
 import json
+import lzma
 import math
 import os
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -39,7 +41,8 @@ Label: TypeAlias = str | int
 
 _MANIFEST = "classifier.json"
 _VERSION = 2  # in version 1, every model stores every word, and no unseen letter counts
-_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError)
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+_SIGNS_OF_DAMAGE = (*_BAD_ARCHIVE, LookupError, OSError, RuntimeError, TypeError, ValueError)
 
 
 class Classifier:
