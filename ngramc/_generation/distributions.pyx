@@ -87,15 +87,12 @@ cdef class Distributions:
         memory = np.empty(count * sizeof(BackoffLevels), np.uint8)
         cdef BackoffLevels* levels = <BackoffLevels*>writable_address(memory, 0)
         cdef Context context
-        scorer.new_state()  # which works out the model's fingerprint
         for i in range(count):
             given = contexts[i]
-            if not isinstance(given, State):
+            if isinstance(given, State):
+                scorer.find_context(self.successors.store, scorer.own_state(<State>given), &context)
+            else:
                 scorer.read_context(self.successors.store, given, LITERAL, &context)
-            elif (<State>given).fingerprint != scorer.fingerprint or not scorer.find_context(
-                self.successors.store, given, &context
-            ):
-                raise ValueError("this state belongs to another model; begin again with this model's start()")
             self.successors.find_levels(&context, context.length, False, levels + i)
         with nogil:
             for i in range(count):

@@ -1,8 +1,7 @@
 """Checks on the parameters of generation."""
 
 import os
-from collections.abc import Callable
-from functools import cache
+import threading
 from typing import NamedTuple
 
 from .._runtime.checks import finite_number, whole_number
@@ -39,21 +38,25 @@ class SamplingOptions(NamedTuple):
         return cls(max_tokens, min_tokens, float(temperature), top_k, 1.0 if top_p is None else float(top_p))
 
 
-@cache
-def _random_bits() -> Callable[[int], int]:
-    """Asking the system each time would cost as much as several tokens."""
-    from random import Random
-
-    return Random().getrandbits
-
-
+_this_thread = threading.local()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_random_bits.cache_clear)
+    os.register_at_fork(after_in_child=lambda: vars(_this_thread).clear())
+
+
+def _fresh_seed() -> int:
+    """From a generator for each thread. Asking the system each time would cost as much as several tokens."""
+    try:
+        random_bits = _this_thread.random_bits
+    except AttributeError:
+        from random import Random
+
+        random_bits = _this_thread.random_bits = Random().getrandbits
+    return int(random_bits(_SEED_BITS))
 
 
 def checked_seed(seed: int | None) -> int:
     """The seed as 64 bits, which are fresh if it is None."""
     if seed is None:
-        return _random_bits()(_SEED_BITS)
+        return _fresh_seed()
     most = 2**_SEED_BITS - 1
     return seed if type(seed) is int and 0 <= seed <= most else whole_number("seed", seed, 0, most)

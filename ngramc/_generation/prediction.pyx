@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from .._runtime.base cimport LEAD, address, from_log, node_t, word_t, writable_address
 from .._scoring.kernel cimport Context, context_after, step
 from .._scoring.scorer cimport Scorer, ScratchBuffers, check_file, framing_for
-from .._stores.store cimport SPAN, STUPID, Match
+from .._stores.store cimport SPAN, STUPID, Match, Store
 from .._text.block cimport Block
 from .._text.encoder cimport AS_CORPUS, LITERAL
 from .successors cimport LONG_RUN, BackoffLevel, Entry, flattened, holds, is_possible, precedes, slots_in, sort_entries
@@ -247,14 +247,16 @@ cdef class Predictor:
         return result
 
     def predict(self, Scorer scorer not None, prompt, bint bos, size_t k, word_t first, word_t count, bint eos):
-        """The best k (token, probability) pairs among `count` word indices from `first`, and </s> if `eos`."""
+        """The best k (token, probability) pairs among up to `count` word indices from `first`, and </s> if `eos`."""
         cdef Context context
         cdef BackoffLevels levels
         cdef Ranking ranking
         cdef Candidate candidate
-        if <size_t>first + count > self.successors.size:
+        cdef void* store = <void*>self.successors.store  # counts no reference, for which threads would contend
+        if first > self.successors.size:
             raise IndexError("the words are outside the vocabulary")
-        scorer.read_context(self.successors.store, prompt, framing_for(bos, False), &context)
+        count = min(count, self.successors.size - first)
+        scorer.read_context(<Store>store, prompt, framing_for(bos, False), &context)
         self.successors.find_levels(&context, context.length, False, &levels)
         self.ranker.start(&ranking, &levels, WordFilter(first, count, eos))
         cdef double probability, total = self.total(&levels)

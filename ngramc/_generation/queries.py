@@ -21,6 +21,7 @@ from .prefixes import words_starting_with
 
 if TYPE_CHECKING:
     from .indexes import Indexes
+    from .prediction import Predictor
     from .sampler import Sampler
 
 _SAMPLES_A_TASK = 512
@@ -28,12 +29,13 @@ _WIDEST_BEAM = 1_000_000
 
 
 class Generating(Scorer):
-    __slots__ = ("_built_indexes", "_contents")
+    __slots__ = ("_built_indexes", "_contents", "_predictor")
 
     def __init__(self, contents: Contents) -> None:
         super().__init__(contents.store, contents.vocabulary, contents.rules)
         self._contents = contents
         self._built_indexes: Indexes | None = None
+        self._predictor: Predictor | None = None
 
     def distribution(self, context: Sentence = ()) -> Floats:
         """The probability of each token of `vocab` after a context, in which markers are taken literally.
@@ -59,13 +61,17 @@ class Generating(Scorer):
 
         It offers </s>, but never <s>, <unk> or a token of probability 0.
         """
-        indexes, size = self._indexes(), self._vocabulary.size
-        k = min(whole_number("k", k, 1), size)
+        # Threads without a GIL contend for each shared object that a call touches, so the usual path touches few.
+        if (predictor := self._predictor) is None:
+            predictor = self._predictor = self._indexes().predictor
+        k = min(whole_number("k", k, 1), LARGEST_COUNT)
         if not isinstance(prefix, str):
             raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
-        allowed = words_starting_with(prefix, self._rules, indexes.detokenizer) if prefix else (0, size, True)
+        first, count, eos = 0, LARGEST_COUNT, True
+        if prefix:
+            first, count, eos = words_starting_with(prefix, self._rules, self._indexes().detokenizer)
         try:
-            return indexes.predictor.predict(self, _tokens(prompt), bos, k, *allowed)
+            return predictor.predict(self, _tokens(prompt), bos, k, first, count, eos)
         except TypeError as error:
             _advise_one_prompt(error)
             raise

@@ -16,7 +16,7 @@ from libc.string cimport memcpy
 from .._runtime.base cimport MAX_ORDER, NO_WORD, address, from_log, node_t, prefetch, word_t
 from .._scoring.kernel cimport Context, context_size
 from .._scoring.scorer cimport Scorer, check_file, framing_for
-from .._stores.store cimport Match
+from .._stores.store cimport Match, Store
 from .alias_tables cimport AliasEntry, AliasTable, AliasTables, alias_at, alias_word
 from .detokenizer cimport Detokenizer
 from .prediction cimport Candidate, CumulativeWeights, Ranker, Ranking, WordFilter
@@ -175,7 +175,8 @@ cdef class Sampler:
     ):
         """`count` samples, numbered from `first`. Seed and number fix each. Stops early if `stop_flag[0]` is set."""
         cdef Job job
-        scorer.read_context(self.successors.store, prompt, framing_for(bos, False), &job.prompt)
+        cdef void* store = <void*>self.successors.store  # counts no reference, for which threads would contend
+        scorer.read_context(<Store>store, prompt, framing_for(bos, False), &job.prompt)
         job.seed, job.first, job.count = seed, first, count
         job.stop_flag = NULL if stop_flag is None else <uint8_t*>address(stop_flag, 1)
         job.states, job.ends, job.drawn, job.listed = NULL, NULL, NULL, NULL
