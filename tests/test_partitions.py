@@ -113,6 +113,7 @@ def test_every_output(name, tmp_path):
     expected = Model.train(LINES, output=tmp_path / name)
     assert written[10:] == (tmp_path / name).read_bytes()[10:]  # gzip's header has the time
     assert pickle.dumps(model) == pickle.dumps(expected)
+    del model  # on Windows, the temporary file that it maps has a name
     assert os.listdir(tmp_path) == [name]
 
 
