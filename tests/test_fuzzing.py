@@ -62,6 +62,13 @@ def test_count_in_a_hole(forge):
         Model.load(forge(Model.train(LINES), change)).most_common(2)
 
 
+def test_explaining_a_backoff_too_large_for_a_float(forge):
+    def change(_, arrays):
+        arrays["nodes.1"].view(np.float32)[:, 2] = 400
+
+    assert "inf" in str(Model.load(forge(Model.train(LINES, 2), change)).explain("zz", "w0"))
+
+
 def test_label_with_a_probability_that_is_not_a_number(forge, tmp_path):
     def change(_, arrays):
         arrays["nodes.2"].view(np.float32)[:, 1] = np.nan

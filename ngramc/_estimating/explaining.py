@@ -1,6 +1,7 @@
 """Take a probability apart. Probabilities and backoffs are the stored ones, and the estimator gives the rest."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
@@ -105,7 +106,8 @@ def _share_and_backoff(store: Store, ngram: list[int], prob: float) -> tuple[flo
 
 
 def _backoff(store: Store, context: list[int]) -> float:
-    return math.pow(10, store.backoff_of(context) or 0)
+    log = store.backoff_of(context) or 0
+    return math.inf if log > sys.float_info.max_10_exp else math.pow(10, log)
 
 
 def _is_close(left: float, right: float) -> bool:
