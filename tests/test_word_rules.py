@@ -81,6 +81,12 @@ def test_released_models_split_as_they_did(name, tmp_path):
     assert Interpolation([model, model]).score(LINES[0]) == pytest.approx(model.score(LINES[0]), abs=1e-4)
 
 
+def test_released_models_split_upper_unk_and_unassigned_characters_as_they_did():
+    text = "<UNK> <unk> a\u0378b"
+    assert Model.load(MODELS / "v1-words.ngc").tokenize(text) == ["<", "UNK", ">", "<unk>", "a", "\u0378", "b"]
+    assert trained().tokenize(text) == text.split()
+
+
 def test_released_classifiers_and_lstms_split_as_they_did():
     classifier = Classifier.load(MODELS / "v1-words-classifier.zip")
     assert tokens_of(classifier.models["a"]) == [tokens.lower() for tokens in FIRST_TOKENS]

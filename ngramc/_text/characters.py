@@ -37,6 +37,7 @@ class Trait(IntFlag):
     DIGIT = 256
     ALONE = 512  # a token by itself
     IN_CONTEXT = 1024  # may belong to a dash, an ellipsis, a possessive or an address
+    OPENS_UPPER_UNK = 2048  # "words-1" splits <UNK> into three tokens
 
 
 def normalise(text: str, rules: str, lowercase: bool) -> str:
@@ -80,9 +81,13 @@ def describe(character: str, rules: str, lowercase: bool) -> tuple[bytes, int]:
     if (is_words or rules == "whitespace") and is_space and normal != "\n":
         normal = " "
     elif is_words and normal != "\n":
-        traits |= _word_traits(normal, category)
+        # A character that is newer than this Python counts as a letter, so that a model means the same on every one.
+        is_new = rules == "words" and category == "Cn" and ord(normal) not in _EMOJI_BLOCKS
+        traits |= _word_traits(normal, "Lo" if is_new else category)
         if rules == "words" and normal in "-—.…'‘’:@#&":
             traits |= Trait.IN_CONTEXT
+        elif rules == "words" and normal == "<":
+            traits |= Trait.OPENS_UPPER_UNK
 
     escaped_byte = rules != "chars" and "\udc80" <= normal <= "\udcff"
     spelling = normal.encode("utf-8", "surrogateescape" if escaped_byte else "surrogatepass")
@@ -92,9 +97,7 @@ def describe(character: str, rules: str, lowercase: bool) -> tuple[bytes, int]:
 def _word_traits(character: str, category: str) -> Trait:
     if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":  # skin tones
         return Trait.ATTACHES | Trait.WORD
-    # A character that is newer than this Python counts as a letter, so that a model means the same on every version.
-    is_new = category == "Cn" and ord(character) not in _EMOJI_BLOCKS
-    if (category[0] in "LN" or is_new) and not is_unspaced(character):
+    if category[0] in "LN" and not is_unspaced(character):
         return Trait.WORD | Trait.DIGIT if category == "Nd" else Trait.WORD
     if "\U0001f1e6" <= character <= "\U0001f1ff":  # two of these make a flag
         return Trait.WORD

@@ -46,6 +46,7 @@ cdef enum:  # characters.Trait
     DIGIT = 256
     ALONE = 512
     IN_CONTEXT = 1024
+    OPENS_UPPER_UNK = 2048
     NEEDS_NEIGHBOURS = WORD - 1 | IN_CONTEXT
 
 
@@ -198,7 +199,7 @@ cdef Py_ssize_t _transcode(
             traits = entry >> TRAIT_SHIFT
             if not is_normal and (traits & REWRITTEN or traits & COMPOSES and not _is_stable(self, text, i)):
                 return NOT_NORMAL
-            marker = _marker_length(self, text + i, length - i) if traits & OPENS_MARKER else 0
+            marker = _marker_length(self, text + i, length - i, traits) if traits & OPENS_MARKER else 0
             if marker:
                 out[0] = out[marker + 1] = c" "
                 for j in range(marker):
@@ -355,7 +356,7 @@ cdef inline uint8_t _ascii(Transcoder self, uint32_t character) noexcept nogil:
 
 
 cdef inline Py_ssize_t _marker_length(
-    Transcoder self, const character_t* text, Py_ssize_t length
+    Transcoder self, const character_t* text, Py_ssize_t length, uint64_t traits
 ) noexcept nogil:
     """The length of the <s>, </s>, <unk> or <UNK> that the text starts with, or 0."""
     cdef uint64_t spelling = 0
@@ -364,7 +365,9 @@ cdef inline Py_ssize_t _marker_length(
         if text[i] > 127:
             break
         spelling = spelling << 8 | _ascii(self, text[i])
-        if spelling in (0x3C733EULL, 0x3C2F733EULL, 0x3C756E6B3EULL, 0x3C554E4B3EULL):
+        if spelling in (0x3C733EULL, 0x3C2F733EULL, 0x3C756E6B3EULL) or (
+            spelling == 0x3C554E4B3EULL and traits & OPENS_UPPER_UNK
+        ):
             return i + 1
     return 0
 
