@@ -18,6 +18,7 @@ from conftest import as_lines, linux_only, posix_only, random_corpus, write_line
 from ngramc import Model
 from ngramc.tasks import document_perplexities
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 bag = pytest.importorskip("dask.bag")
 on_cluster = pytest.importorskip("ngramc.distributed")
@@ -31,6 +32,8 @@ def client(tmp_path_factory):
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     options["local_directory"] = str(tmp_path_factory.mktemp("dask"))
     with (
+        # By default the cluster gives up on a killed worker after 15 s, and a busy machine restarts it later.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=2, processes=True, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
