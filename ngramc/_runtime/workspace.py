@@ -19,10 +19,11 @@ HUGE_PAGE = 2 << 20
 _SMALLEST_MAPPING = HUGE_PAGE // 2
 _LARGEST_SLAB = 32 << 20
 _ALWAYS_FITS = 8 << 20  # bytes; less than finding the budget is worth
+_IS_FREE_THREADED = "free-threading" in sys.version
 
 # Memory that a job takes outside its workspace.
 _SPARE_SHARE = 0.05  # for what grows with the n-grams: the large counts, and the lists of parts
-_BYTES_A_JOB = 48 << 20
+_BYTES_A_JOB = (64 if _IS_FREE_THREADED else 48) << 20  # that interpreter is larger, and keeps more of what is freed
 _BYTES_A_THREAD = 8 << 20
 _BYTES_A_WORD = 64
 _BYTES_A_WORD_AND_THREAD = 32
@@ -132,6 +133,10 @@ class Workspace(Workers):
     def end_slab(self) -> None:
         """Let the last slab go with its pieces."""
         self._slab = np.empty(0, np.uint8)
+        # Without a GIL, an array that another thread drops is not freed while the thread that made it sits idle.
+        if _IS_FREE_THREADED and self._pool is not None:
+            self._pool.shutdown()
+            self._pool = None
 
     def _set_aside(self) -> int:
         threads = self.threads * (_BYTES_A_THREAD + self._words * _BYTES_A_WORD_AND_THREAD)
