@@ -37,6 +37,7 @@ from ngramc import Model
         ("train --vocab -", b"a b", "standard input can be read only once"),
         ("compare - -", b"a b", "standard input can be read only once"),
         ("compare corpus.txt heldout.txt --smoothing mle nay", b"", "unknown estimator 'nay'"),
+        pytest.param("compare corpus.txt heldout.txt --smoothing k*", b"", "unknown estimator 'k*'", marks=posix_only),
         ("train corpus.txt -S lots", b"", "such as 500M"),
         ("train corpus.txt -T absent/lm", b"", "no folder absent"),
         ("train corpus.txt --output absent/m.ngc", b"", "no folder absent"),

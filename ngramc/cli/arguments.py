@@ -82,7 +82,8 @@ def _is_file_not_value(word: str, parse: Any) -> bool:
     try:
         parse(word)
     except (ValueError, argparse.ArgumentTypeError):
-        return word == STANDARD_STREAM or os.path.exists(word) or "*" in word or "?" in word
+        is_pattern = sys.platform == "win32" and ("*" in word or "?" in word)  # other shells have expanded it
+        return word == STANDARD_STREAM or os.path.exists(word) or is_pattern
     return False
 
 
