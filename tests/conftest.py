@@ -22,6 +22,15 @@ unsanitized_only = pytest.mark.skipif(
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
 
+EMULATOR = os.environ.get("NGRAMC_EMULATOR")  # set by .ci/emulate
+TIMEOUT = 600 if EMULATOR else 120  # seconds, for another process
+limits_memory = pytest.mark.skipif(
+    EMULATOR == "arm", reason="the emulator, qemu, ignores limits on memory and adds its own to the process's"
+)
+forks_among_threads = pytest.mark.skipif(
+    EMULATOR == "arm", reason="the emulator, qemu, crashes when the child of a process with threads starts its own"
+)
+
 
 @pytest.fixture(scope="session")
 def shared_data():
@@ -65,7 +74,7 @@ def write_lines(path, lines):
 def run_python(program, *arguments):
     """What `program` prints in a fresh interpreter, which must end normally."""
     command = [sys.executable, "-c", textwrap.dedent(program), *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, check=False)
     assert result.returncode == 0, f"exit status {result.returncode}\n{result.stderr}"
     return result.stdout.strip()
 

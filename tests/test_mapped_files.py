@@ -10,7 +10,16 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import as_lines, assert_same_model, linux_only, posix_only, random_corpus, run_python, unsanitized_only
+from conftest import (
+    as_lines,
+    assert_same_model,
+    forks_among_threads,
+    linux_only,
+    posix_only,
+    random_corpus,
+    run_python,
+    unsanitized_only,
+)
 from every_call import every_call
 from kenlm_output import kenlm_output
 
@@ -230,6 +239,7 @@ def test_kenlm_modules_pickle_opens_a_copy_of_its_file_but_not_another_model(nam
 
 
 @posix_only
+@forks_among_threads
 @pytest.mark.parametrize("compact", [False, True])
 def test_threads_and_forks_at_work_while_the_file_is_copied_over_get_right_answers_or_the_error(compact, tmp_path):
     for name, seed in (("old", 0), ("new", 1)):
@@ -297,7 +307,7 @@ def test_other_bus_errors_still_end_the_process(faulthandler, path):
     """
     result = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True, timeout=60)
     assert (result.stdout, result.returncode) == ("refused\n", -signal.SIGBUS)
-    assert ("Bus error" in result.stderr) == (faulthandler != "never")
+    assert ("Fatal Python error: Bus error" in result.stderr) == (faulthandler != "never")
 
 
 @posix_only

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CORPUS_C, assert_same_model, linux_only, random_corpus, run_python, unsanitized_only
+from conftest import CORPUS_C, assert_same_model, limits_memory, linux_only, random_corpus, run_python, unsanitized_only
 
 from ngramc import Model
 from ngramc._estimating import training
@@ -68,6 +68,7 @@ WATCH_MEMORY = """
 
 
 @linux_only
+@limits_memory
 @unsanitized_only
 def test_anonymous_memory_stays_within_the_budget(text):
     program = f"""{WATCH_MEMORY}
@@ -87,6 +88,7 @@ def test_anonymous_memory_stays_within_the_budget(text):
 
 
 @linux_only
+@limits_memory
 @unsanitized_only
 def test_with_no_budget_it_goes_to_disk_before_a_limit_and_needs_few_descriptors(text):
     program = f"""{WATCH_MEMORY}

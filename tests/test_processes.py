@@ -6,7 +6,17 @@ import pickle
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
-from conftest import CORPUS_C, assert_same_model, linux_only, posix_only, random_corpus, run_python, unsanitized_only
+from conftest import (
+    CORPUS_C,
+    TIMEOUT,
+    assert_same_model,
+    limits_memory,
+    linux_only,
+    posix_only,
+    random_corpus,
+    run_python,
+    unsanitized_only,
+)
 
 from ngramc import Model
 from ngramc.smoothing import JelinekMercer
@@ -89,7 +99,7 @@ def test_model_and_state_work_in_a_child_process(method, model, path):
     expected = use(model, state)
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
         for sent in (model, Model.load(path), Model.load(path, mmap=True)):
-            assert pool.submit(use, sent, state).result(timeout=60) == expected
+            assert pool.submit(use, sent, state).result(timeout=TIMEOUT) == expected
 
 
 LIMIT_MEMORY = """
@@ -105,6 +115,7 @@ LIMIT_MEMORY = """
 
 
 @linux_only
+@limits_memory
 @unsanitized_only
 @pytest.mark.parametrize("threads", [2, 64])
 def test_small_corpus_trains_in_little_memory(threads):
@@ -116,6 +127,7 @@ def test_small_corpus_trains_in_little_memory(threads):
 
 
 @linux_only
+@limits_memory
 @unsanitized_only
 @pytest.mark.parametrize("threads", [1, 2])
 def test_running_out_of_memory_is_a_memory_error_and_the_process_goes_on(threads):
@@ -135,6 +147,7 @@ def test_running_out_of_memory_is_a_memory_error_and_the_process_goes_on(threads
 
 
 @linux_only
+@limits_memory
 @unsanitized_only
 def test_evaluation_streams():
     program = f"""{LIMIT_MEMORY}

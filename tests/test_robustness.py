@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import as_lines, assert_same_model, linux_only, posix_only, random_corpus, run_python
+from conftest import as_lines, assert_same_model, forks_among_threads, linux_only, posix_only, random_corpus, run_python
 from every_call import every_call
 from test_processes import unsanitized_only
 
@@ -78,6 +78,7 @@ def test_eight_threads_make_each_first_call_at_once(name, model, tmp_path):
 
 @posix_only
 @unsanitized_only  # its allocator's locks do not survive a fork
+@forks_among_threads
 def test_fork_while_other_threads_use_the_model(tmp_path):
     program = f"""{PRELUDE}
     model.save(sys.argv[1] + "/start.ngc")

@@ -4,7 +4,7 @@ import threading
 from importlib.util import find_spec
 
 import pytest
-from conftest import linux_only, run_python
+from conftest import limits_memory, linux_only, run_python
 from test_processes import unsanitized_only
 
 from ngramc._runtime.workers import Workers, streamed
@@ -102,6 +102,7 @@ def test_a_small_job_does_not_import_the_pool():
 
 
 @linux_only
+@limits_memory
 @unsanitized_only
 def test_memory_may_run_out_just_as_a_thread_starts(monkeypatch):
     program = """

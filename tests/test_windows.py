@@ -1,5 +1,6 @@
-"""What differs on Windows: patterns of names, NUL, permissions and Ctrl-C."""
+"""What differs on Windows: patterns of names, NUL, open files, permissions and Ctrl-C."""
 
+import gc
 import subprocess
 import sys
 import textwrap
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from commands import shell_fixture, start  # noqa: F401
+from conftest import assert_same_model
 
 from ngramc import Model
 
@@ -33,6 +35,30 @@ def test_nul_is_not_a_terminal(shell, command):
     process = start(command, stdout=subprocess.DEVNULL)
     assert process.communicate()[1] == b""
     assert process.returncode == 0
+
+
+def test_a_mapped_model_can_be_saved_over_but_not_written_into(tmp_path):
+    path, old, new = tmp_path / "model.ngc", Model.train(["a b"]), Model.train(["c d e"])
+    old.save(path)
+    mapped = Model.load(path, mmap=True)
+    with pytest.raises(PermissionError):
+        path.write_bytes(b"")
+    new.save(path)
+    assert_same_model(mapped, old)
+    assert_same_model(Model.load(path), new)
+    del mapped
+    gc.collect()
+    mapped = Model.load(path, mmap=True)
+    old.save(path)
+    assert_same_model(mapped, new)
+    assert len(list(tmp_path.iterdir())) <= 2  # the file, and perhaps the one that is still mapped
+
+
+def test_the_result_is_kept_if_the_output_is_held_open(tmp_path):
+    model = Model.train(["a b"])
+    with (tmp_path / "model.ngc").open("wb"), pytest.raises(PermissionError, match="the result is in"):
+        model.save(tmp_path / "model.ngc")
+    assert_same_model(Model.load(next(tmp_path.glob("new-*"))), model)
 
 
 def test_a_forbidden_folder_is_refused_at_once(monkeypatch, tmp_path):
