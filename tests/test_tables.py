@@ -93,7 +93,7 @@ def test_a_field_holds_documents_whose_lines_are_sentences(tmp_path, name, field
 
 def test_dask_reads_parquet_files(tmp_path):
     pytest.importorskip("dask.dataframe")
-
+    on_dask, pandas = pytest.importorskip("ngramc.distributed"), pytest.importorskip("pandas")
     table = pandas.DataFrame({"text": VALUES, "id": range(len(VALUES))})
     table[:30].to_parquet(tmp_path / "a.parquet")
     table[30:].to_parquet(tmp_path / "b.parquet")
