@@ -25,7 +25,7 @@ extensions = [
         [path.as_posix()],
         include_dirs=[RUNTIME],
         define_macros=MACROS,
-        depends=[f"{RUNTIME}/intrinsics.h"],
+        depends=[header.as_posix() for header in sorted(Path(RUNTIME).glob("*.h"))],
         extra_compile_args=[] if sys.platform == "win32" else FLAGS,
         extra_link_args=SANITIZERS,
         # Without it, glibc binds exp2 and log2 to their oldest and slowest versions.

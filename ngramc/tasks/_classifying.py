@@ -200,7 +200,8 @@ class Classifier:
     @classmethod
     def load(cls, path: FilePath) -> "Classifier":
         """Open what `save` wrote. Nothing in the file is executed."""
-        with open(path, "rb") as file, tempfile.TemporaryDirectory() as folder:
+        # Windows cannot delete a member that was large enough to be mapped.
+        with open(path, "rb") as file, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             try:
                 with zipfile.ZipFile(file) as archive:
                     version, labels = _read_manifest(archive)
