@@ -184,7 +184,8 @@ def test_ctrl_c_stops_long_work(call):
         try:
             {call}
         except KeyboardInterrupt:
-            time.sleep(0.1)  # for threads that have finished to leave
+            for _ in range(100):  # threads that have finished need a turn to leave
+                time.sleep(0.05 if _thread._count() else 0)
             print(time.process_time() - started, 1 + _thread._count(), model.count("a b"))
     """
     cpu_seconds, threads, count = run_python(program).split()
