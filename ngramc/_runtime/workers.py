@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sized
@@ -26,7 +25,7 @@ _WORTH_A_THREAD = 1 << 16  # elements
 _TASKS_A_THREAD = 4  # begun and not yet taken
 _ROOM_FOR_A_THREAD = 32 << 20  # bytes; well over a stack
 _MEMORY_A_THREAD = 64 << 20  # so that the threads' own buffers stay a small part of a small container
-_LONGEST_WAIT = 0.05 if sys.platform == "win32" else None  # seconds. On Windows, Ctrl-C does not end a wait.
+_LONGEST_WAIT = 0.05  # seconds. Ctrl-C does not end a wait on Windows, nor elsewhere if another thread gets the signal.
 
 
 def thread_count(threads: int | None) -> int:
