@@ -42,21 +42,24 @@ def write(file: BinaryIO, description: Mapping[str, Any], arrays: Mapping[str, A
     file.write(xxh3_64_digest(b"".join(digests)))
 
 
-def _blocks(pieces: Iterator[memoryview]) -> Iterator[memoryview | bytearray]:
-    """Only a write that covers a whole huge page lets the system cache it as one, which scoring needs."""
-    begun = bytearray()
+def _blocks(pieces: Iterator[memoryview]) -> Iterator[memoryview]:
+    """Only a write that covers a whole huge page lets the system cache it as one, which scoring needs.
+
+    Blocks share one buffer, so each lasts until the next is drawn.
+    """
+    buffer, filled = np.empty(_BLOCK, np.uint8).data, 0
     for piece in pieces:
         while len(piece):
-            part, piece = piece[: _BLOCK - len(begun)], piece[_BLOCK - len(begun) :]
+            part, piece = piece[: _BLOCK - filled], piece[_BLOCK - filled :]
             if len(part) == _BLOCK:
                 yield part
                 continue
-            begun += part
-            if len(begun) == _BLOCK:
-                yield begun
-                begun = bytearray()
-    if begun:
-        yield begun
+            buffer[filled : filled + len(part)] = part
+            filled = (filled + len(part)) % _BLOCK
+            if not filled:
+                yield buffer
+    if filled:
+        yield buffer[:filled]
 
 
 def _pieces(description: Mapping[str, Any], arrays: Mapping[str, Array | Pieces]) -> Iterator[memoryview]:
