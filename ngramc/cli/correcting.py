@@ -12,7 +12,9 @@ from .terminal import visible_lines
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "correct", correct)
     add_model(parser)
-    parser.add_argument("texts", nargs="*", default=[], metavar="TEXT", help="files (default: standard input)")
+    parser.add_argument(
+        "texts", nargs="*", default=[], metavar="FILE", help="text to correct (default: standard input)"
+    )
     purpose = "the share of words expected to be typos; higher is bolder (default: 0.02)"
     parser.add_argument("--error-rate", type=number, default=0.02, metavar="P", help=purpose)
     add_encoding(parser)
