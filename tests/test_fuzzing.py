@@ -121,3 +121,11 @@ def test_tokenizer_json_with_a_huge_id(tmp_path):
     (tmp_path / "tokenizer.json").write_text(json.dumps({"model": model}))
     with pytest.raises(ValueError, match="an id of 2,147,483,648"):
         Subwords(tmp_path / "tokenizer.json")._segmenter.library.pieces()
+
+
+def test_generating_a_piece_that_is_not_utf8(tmp_path):
+    from test_subwords import train_sentencepiece
+
+    subwords = Subwords(train_sentencepiece(tmp_path / "sp.model", model_type="char"))
+    model = Model.train([["▁", "a", "\udcff"]], tokenizer=subwords, smoothing="mle")
+    assert model.sample(seed=0) == "a\ufffd"

@@ -46,6 +46,7 @@ class Segmenter:
     def join(self, pieces: str) -> str:
         """The text of pieces that have spaces between them. It opens with a space if they begin a new word."""
         word, text = self._any_word  # the libraries drop the space before a first word
+        pieces = pieces.encode(errors="surrogateescape").decode(errors="replace")  # and take only valid text
         return self.library.join([*word, *filter(None, pieces.split(" "))]).removeprefix(text)
 
     @cached_property
