@@ -10,6 +10,7 @@ from conftest import (
     CORPUS_C,
     TIMEOUT,
     assert_same_model,
+    forks_among_threads,
     limits_memory,
     linux_only,
     posix_only,
@@ -93,7 +94,7 @@ def use(model, state):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()}))
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=[posix_only, forks_among_threads]), "spawn"])
 def test_model_and_state_work_in_a_child_process(method, model, path):
     _, state = model.advance(model.start(), "w0")
     expected = use(model, state)
