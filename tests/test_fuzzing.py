@@ -14,7 +14,7 @@ from fuzzing import PARSERS, run_case
 from ngramc import Model, Subwords
 from ngramc._counting.count_tables import ESCAPED_HEADER
 from ngramc._stores.trie import NO_SLOT
-from ngramc.tasks import Classifier
+from ngramc.tasks import Classifier, Writer
 
 CASES = 25
 
@@ -129,3 +129,13 @@ def test_generating_a_piece_that_is_not_utf8(tmp_path):
     subwords = Subwords(train_sentencepiece(tmp_path / "sp.model", model_type="char"))
     model = Model.train([["▁", "a", "\udcff"]], tokenizer=subwords, smoothing="mle")
     assert model.sample(seed=0) == "a\ufffd"
+
+
+def test_writer_with_a_weight_too_large_for_a_float(tmp_path):
+    path = tmp_path / "writer.json"
+    Writer.train(LINES).save(path)
+    fields = json.loads(path.read_text("utf-8"))
+    fields["authors"] = [{**fields["authors"][0], "weight": weight} for weight in (1, 10**400)]
+    path.write_text(json.dumps(fields))
+    with pytest.raises(ValueError, match="is damaged"):
+        Writer.load(path)

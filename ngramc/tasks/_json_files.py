@@ -35,7 +35,7 @@ def loading(path: FilePath, kind: str) -> Iterator[Any]:
         if saved["version"] != _VERSION:
             raise ValueError(f"it is of version {saved['version']!r}, which needs a newer ngramc")
         yield saved
-    except (LookupError, RecursionError, TypeError, ValueError) as error:
+    except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(f"{os.fsdecode(path)} is damaged, or was not written by {kind}.save: {error}") from error
 
 
