@@ -139,3 +139,9 @@ def test_writer_with_a_weight_too_large_for_a_float(tmp_path):
     path.write_text(json.dumps(fields))
     with pytest.raises(ValueError, match="is damaged"):
         Writer.load(path)
+
+
+def test_explaining_a_stupid_backoff_too_large_for_a_float(forge):
+    model = Model.train(LINES, 2, smoothing="stupid-backoff")
+    path = forge(model, lambda description, _: description.update(fallback_value=400.0), compact=True)
+    assert "inf" in str(Model.load(path).explain("zz", "w0"))

@@ -102,11 +102,14 @@ def _share_and_backoff(store: Store, ngram: list[int], prob: float) -> tuple[flo
     """As scoring sees it: an n-gram either has a probability of its own, or backs off."""
     if store.fallback == Fallback.ADDITIVE or store.backoff_of(ngram) is not None:
         return prob, 0.0
-    return 0.0, 10**store.fallback_value if store.fallback == Fallback.STUPID else _backoff(store, ngram[:-1])
+    return 0.0, _from_log(store.fallback_value) if store.fallback == Fallback.STUPID else _backoff(store, ngram[:-1])
 
 
 def _backoff(store: Store, context: list[int]) -> float:
-    log = store.backoff_of(context) or 0
+    return _from_log(store.backoff_of(context) or 0)
+
+
+def _from_log(log: float) -> float:
     return math.inf if log > sys.float_info.max_10_exp else math.pow(10, log)
 
 
