@@ -11,7 +11,7 @@ from .block import Block, TextRules, tokens_of
 from .columns import is_table, without_nulls
 from .encoder import AS_CORPUS
 from .files import LARGE_PIECE, LONG_LINE, Reader, TextSource, bounded_chunks, name_of, piece_sizes
-from .long_lines import Window, windows
+from .long_lines import Window, pieces_of, windows
 from .mistakes import check_format, checked_sentences
 from .vocabulary import Vocabulary, is_id
 
@@ -87,8 +87,7 @@ def _sentence_parts(
         elif block.sentences:
             yield block
         for text in long:
-            pieces = (text[start : start + LONG_LINE] for start in range(0, len(text), LONG_LINE))
-            yield from windows(pieces, rules, vocabulary, AS_CORPUS, f"the sentence at index {row}")
+            yield from windows(pieces_of(text), rules, vocabulary, AS_CORPUS, f"the sentence at index {row}")
             row += 1
 
 

@@ -43,6 +43,11 @@ class Window(NamedTuple):
         return slice(max(self.start - 1, 0), -self.trim or None)
 
 
+def pieces_of(line: str) -> Iterator[str]:
+    """A line that is already in memory, as `windows` takes it."""
+    return (line[start : start + LONG_LINE] for start in range(0, len(line), LONG_LINE))
+
+
 def windows(
     pieces: Iterable[str], rules: TextRules, vocabulary: Vocabulary | None, framing: int, place: str
 ) -> Iterator[Window]:

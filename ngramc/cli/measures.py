@@ -13,6 +13,7 @@ from .._scoring.batches import framing
 from .._text.documents import follows_a_pipeline
 from .._text.files import LONG_LINE
 from .._text.json_lines import is_json_object
+from .._text.long_lines import pieces_of
 from ..results import perplexity_of
 from .chunks import Chunk
 from .documents import Records, documents_in
@@ -64,8 +65,7 @@ class Measure:
             self.unknowns.add(text)
             return self._of_documents(chunk.lines())
         if len(text) > LONG_LINE and text.find("\n", 0, -1) < 0:
-            pieces = (text[start : start + LONG_LINE] for start in range(0, len(text), LONG_LINE))
-            logprobs, tokens, _ = long_line_totals(self._model, pieces, markers, self.unknowns)
+            logprobs, tokens, _ = long_line_totals(self._model, pieces_of(text), markers, self.unknowns)
         else:
             self.unknowns.add(text)
             logprobs, tokens, _ = line_totals(self._model, text, markers)
