@@ -98,7 +98,12 @@ def perplexity_of(logprob: float | NDArray[np.float64], tokens: int | NDArray[np
 
 def _perplexity(logprob: float, tokens: int) -> float:
     """`perplexity_of` for one number, where NumPy would take longer than scoring a few sentences."""
+    return power_of_ten(-logprob / tokens) if tokens else math.nan
+
+
+def power_of_ten(log: float) -> float:
+    """Infinite where it is too large for a float."""
     try:
-        return math.pow(10, -logprob / tokens) if tokens else math.nan
+        return math.pow(10, log)
     except OverflowError:
         return math.inf

@@ -1,7 +1,6 @@
 """Take a probability apart. Probabilities and backoffs are the stored ones, and the estimator gives the rest."""
 
 import math
-import sys
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
@@ -13,6 +12,7 @@ from .._stores.contents import Contents
 from .._stores.store import Fallback, Store
 from .._stores.trie import NO_SLOT
 from ..explanation import Explanation, ExplanationRow
+from ..results import power_of_ten
 from .parameters import parameters_for
 from .probabilities import Leftover, context_share
 from .statistics import TrieStatistics
@@ -102,15 +102,11 @@ def _share_and_backoff(store: Store, ngram: list[int], prob: float) -> tuple[flo
     """As scoring sees it: an n-gram either has a probability of its own, or backs off."""
     if store.fallback == Fallback.ADDITIVE or store.backoff_of(ngram) is not None:
         return prob, 0.0
-    return 0.0, _from_log(store.fallback_value) if store.fallback == Fallback.STUPID else _backoff(store, ngram[:-1])
+    return 0.0, power_of_ten(store.fallback_value) if store.fallback == Fallback.STUPID else _backoff(store, ngram[:-1])
 
 
 def _backoff(store: Store, context: list[int]) -> float:
-    return _from_log(store.backoff_of(context) or 0)
-
-
-def _from_log(log: float) -> float:
-    return math.inf if log > sys.float_info.max_10_exp else math.pow(10, log)
+    return power_of_ten(store.backoff_of(context) or 0)
 
 
 def _is_close(left: float, right: float) -> bool:
