@@ -13,7 +13,6 @@ from .._runtime.watching import Watch
 from .._text.vocabulary import UPPER_UNK, Vocabulary
 from .contents import Contents
 from .counts import LARGE
-from .trie import NO_SLOT
 
 NGram = tuple[Token, ...]
 
@@ -121,13 +120,16 @@ def _pages(contents: Contents, depth: int) -> Iterator[Indices]:
 
 
 def _ngram_reader(contents: Contents, depth: int) -> Callable[[Indices], Iterator[NGram]]:
-    trie = contents.trie()
+    trie, vocabulary = contents.trie(), contents.vocabulary
+    # Each token is made once, when first needed, and shared by all its n-grams.
+    tokens, is_made = np.empty(vocabulary.size, object), np.zeros(vocabulary.size, np.bool_)
 
     def read(nodes: Indices) -> Iterator[NGram]:
-        words, places = np.unique(trie.rows(depth, nodes).T, return_inverse=True)
-        if NO_SLOT in words[-1:]:
+        columns = trie.rows(depth, nodes).T
+        if columns.max(initial=0) >= vocabulary.size:
             raise ValueError(Message("the model's counts are damaged", COPY_AGAIN))
-        tokens = np.fromiter(map(contents.vocabulary.token, words.tolist()), object, len(words))
-        return zip(*tokens[places.reshape(depth + 1, -1)].tolist(), strict=True)
+        new = np.unique(columns[~is_made[columns]])
+        tokens[new], is_made[new] = np.fromiter(map(vocabulary.token, new.tolist()), object, len(new)), True
+        return zip(*tokens[columns].tolist(), strict=True)
 
     return read
