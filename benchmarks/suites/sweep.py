@@ -147,12 +147,9 @@ def pairs(train: Text, test: Text, tokenizer: str, order: int, folder: Path) -> 
     yield from counting_pairs(model, train)
     if test.file:
         yield from command_pairs(train, test, tokenizer, order, ours, binary, lmplz)
-    commands = {
-        "lmplz": (("-o", order, "--text", train.peer_file, "--arpa", written, "--discount_fallback"), lmplz),
-        "build_binary": ((arpa, folder / "again.binary"), building),
-    }
-    for name, (arguments, theirs) in commands.items():
-        yield f"`ngramc {name}`", f"`{name}`", program(*NGRAMC, name, *arguments), answering(theirs, lambda _: None)
+    like = program(*NGRAMC, "lmplz", "-o", order, "--text", train.peer_file, "--arpa", written, "--discount_fallback")
+    yield "`ngramc lmplz`", "`lmplz`", answering(like, lambda _: pop_counts(written)), lmplz
+    yield "`ngramc build_binary`", "`build_binary`", program(*NGRAMC, "build_binary", arpa, folder / "again"), building
 
 
 def counting_pairs(model: Model, train: Text) -> Iterator[Pair]:
