@@ -35,6 +35,13 @@ def test_counts_read_back_to_the_same_model(shell, tokenizer, text, order, lower
     assert_same_model(Model.from_counts("counts.gz", **options), Model.train(path, order, **options))
 
 
+def test_count_writes_long_words_and_large_counts_in_many_tasks(shell):
+    lines = [f"a {number} {'ж' * (number % 40 + 1)}" for number in range(40_000)]
+    expected = Counter(" ".join(each) for line in lines for n in (1, 2) for each in ngrams(line.split(), n, pad=True))
+    written = shell("count -o 2", stdin="\n".join(lines).encode()).lines
+    assert sorted(written) == sorted(f"{ngram}\t{count}" for ngram, count in expected.items())
+
+
 def test_count_spares_its_input(shell):
     assert "corpus.txt" in shell.error("count corpus.txt --output corpus.txt")
 

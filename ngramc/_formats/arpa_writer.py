@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import deque
 from typing import BinaryIO
 
 import numpy as np
@@ -14,9 +13,9 @@ from .._stores.contents import Contents
 from .._stores.store import Fallback
 from .._stores.trie import NO_SLOT
 from .._text.subwords.tokenizer import Subwords
-from .._text.vocabulary import UPPER_UNK, IdVocabulary, join_spellings
+from .._text.vocabulary import UPPER_UNK, IdVocabulary
 from ..smoothing import MLE, Smoothing
-from .arpa_entries import LineWriter
+from .ngram_lines import stream_lines
 from .stored_rules import stored_name
 
 HEADER_PREFIX = "# ngramc "
@@ -55,36 +54,26 @@ def write(file: BinaryIO, contents: Contents, unk: str | None = None, as_lmplz: 
     require_expressible(contents, "an ARPA file")
     trie = contents.trie()
     settings, spellings = _spellings(contents, unk, as_lmplz)
-    text, offsets = join_spellings(spelling.encode("utf-8", "surrogateescape") for spelling in spellings)
     tasks = [(depth, start) for depth in range(trie.order) for start in range(0, trie.size(depth) + 1, _TASK_NODES)]
-    idle: deque[LineWriter] = deque()
 
-    def nodes_of(depth: int, start: int) -> Indices:
-        return contents.nodes(depth, start, start + _TASK_NODES)
+    def choose(depth: int, start: int) -> tuple[int, Indices, None]:
+        return depth, contents.nodes(depth, start, start + _TASK_NODES), None
 
     def count(task: tuple[int, int]) -> int:
         depth, start = task
         if depth == 0:
-            return len(nodes_of(depth, start))
+            return len(contents.nodes(depth, start, start + _TASK_NODES))
         return int(np.count_nonzero(trie.words(depth)[start : start + _TASK_NODES] != NO_SLOT))
-
-    def format_lines(task: tuple[int, int]) -> tuple[LineWriter, memoryview]:
-        try:
-            writer = idle.pop()
-        except IndexError:
-            writer = LineWriter(trie, text, offsets)
-        return writer, writer.format(task[0], nodes_of(*task))
 
     with Workers(None if len(tasks) > trie.order else 1) as workers:
         sizes = np.bincount([depth for depth, _ in tasks], workers.run(count, tasks))
         header = [HEADER_PREFIX + json.dumps(settings)] if settings else []
         header += ["\\data\\", *(f"ngram {n}={int(size)}" for n, size in enumerate(sizes, 1))]
         file.write("".join(line + "\n" for line in header).encode())
-        for (depth, start), (writer, lines) in zip(tasks, workers.stream(format_lines, tasks), strict=True):
+        for (depth, start), lines in zip(tasks, stream_lines(trie, spellings, choose, tasks, workers), strict=True):
             if start == 0:
                 file.write(b"\n\\%d-grams:\n" % (depth + 1))
             file.write(_BOS_LOGPROB.sub(b"0", lines) if as_lmplz and depth == 0 else lines)
-            idle.append(writer)
     file.write(b"\n\\end\\\n")
 
 

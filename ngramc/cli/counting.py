@@ -6,7 +6,7 @@ import re
 
 from .. import Model
 from .._counting.count_tables import ESCAPED_HEADER
-from .._counting.table_writer import write_table
+from .._formats.table_writer import write_table
 from .._text.decompressing import decompressed
 from .._text.files import reading
 from .arguments import STANDARD_STREAM, Commands, add_command, add_files, add_model, add_quiet, add_threads, positive
@@ -55,7 +55,7 @@ def count(arguments: argparse.Namespace) -> None:
         **text_options(arguments),
     )
     with writing(arguments.output) as file:
-        write_table(file, model._contents)
+        write_table(file, model._contents, arguments.threads)
 
 
 def _check_replaces_a_table(output: str) -> None:
