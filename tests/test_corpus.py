@@ -12,6 +12,7 @@ import pytest
 from conftest import CORPUS_C, assert_same_model, write_lines
 
 from ngramc import Model
+from ngramc._text.decompressing import unpacked
 
 LINES = ["the café is open", "привет мир", "the 猫 is open 🙂"]
 TEXT = "".join(f"{line}\n" for line in LINES)
@@ -84,6 +85,37 @@ def test_compressed_file(suffix, tmp_path, clean):
     path = tmp_path / f"corpus.txt.{suffix}"
     path.write_bytes(b"".join(COMPRESSORS[suffix](f"{line}\n".encode()) for line in LINES))
     assert_reads_as(clean, lambda: path)
+
+
+def pipe_of(writes):
+    """Each read gives one write, and takes it off the list."""
+
+    class Pipe(io.RawIOBase):
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            data = writes.pop(0) if writes else b""
+            buffer[: len(data)] = data
+            return len(data)
+
+    return io.BufferedReader(Pipe())
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+@pytest.mark.parametrize("size", [1, 2, 3, 5, 9])
+def test_compressed_pipe_however_its_writes_are_split(suffix, size):
+    data = COMPRESSORS[suffix](TEXT.encode())
+    with unpacked(pipe_of([data[start : start + size] for start in range(0, len(data), size)])) as content:
+        assert content.read() == TEXT.encode()
+
+
+@pytest.mark.parametrize("first", [[b"B\n"], [b"B", b"Z", b"h\n"]])
+def test_line_that_starts_like_a_signature_does_not_wait_for_the_next(first):
+    writes = [*first, b"BZ"]
+    with unpacked(pipe_of(writes)) as content:
+        assert (content.read1(), writes) == (b"".join(first), [b"BZ"])
+        assert content.read() == b"BZ"
 
 
 @pytest.mark.parametrize("suffix", COMPRESSORS)

@@ -29,6 +29,11 @@ def kind_of(head: bytes) -> str | None:
     return next((kind for kind, (offset, forms) in _KINDS.items() if head.startswith(forms, offset)), None)
 
 
+def ends_within_a_signature(head: bytes) -> bool:
+    """Never true of a whole line."""
+    return any(0 < len(head) < len(form) and form.startswith(head) for _, forms in _KINDS.values() for form in forms)
+
+
 def described(head: bytes) -> str | None:
     """The rest of a sentence that starts with the file's name, if the file is not text."""
     return _DESCRIPTIONS.get(kind_of(head) or "")
