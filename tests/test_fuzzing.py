@@ -54,6 +54,17 @@ def test_large_count_of_a_node_that_does_not_exist(verify, forge):
         Model.load(path, verify=verify)
 
 
+@pytest.mark.parametrize("marker", [b"<unk>", b"<s>", b"</s>"])
+@pytest.mark.parametrize("verify", [True, False])
+def test_misspelled_marker(marker, verify, forge):
+    def change(_, arrays):
+        text = arrays["vocabulary.text"]
+        text[text.tobytes().index(marker) + 1] = 0
+
+    with pytest.raises(ValueError, match="is damaged: its vocabulary misspells"):
+        Model.load(forge(Model.train(LINES, tokenizer="chars"), change), verify=verify)
+
+
 def test_count_in_a_hole(forge):
     def change(_, arrays):
         arrays["counts.2.small"][arrays["nodes.2"][: len(arrays["counts.2.small"]), 0] == NO_SLOT] = 200
@@ -105,6 +116,18 @@ def test_tokenizer_json_on_which_the_library_panics(tmp_path):
     path.write_text(json.dumps({"model": model, "normalizer": empty_rules}))
     with pytest.raises(ValueError, match="cannot segment"):
         Model.train(["a b"], tokenizer=Subwords(path))
+
+
+def test_character_map_that_claims_gigabytes(tmp_path, capfd):
+    pytest.importorskip("tokenizers")
+    model = {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}
+    steps = [{"type": "Precompiled", "precompiled_charsmap": each} for each in ("AAAAAA==", "/////wAA")]
+    path = tmp_path / "tokenizer.json"
+    path.write_text(json.dumps({"model": model, "normalizer": {"type": "Sequence", "normalizers": steps}}))
+    with pytest.raises(ValueError, match="is it the right file") as refusal:
+        Subwords(path)
+    assert "cut short" in str(refusal.value.__cause__)  # before the library, which may abort, has seen it
+    assert capfd.readouterr().err == ""
 
 
 def test_sentencepiece_model_that_merges_unknown_words(tmp_path):

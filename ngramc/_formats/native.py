@@ -14,7 +14,7 @@ from .._stores.contents import Contents, VocabularyKind
 from .._stores.counts import Counts
 from .._stores.store import Fallback
 from .._stores.trie import Trie
-from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
+from .._text.vocabulary import MARKERS, IdVocabulary, TextVocabulary, Vocabulary
 from ..smoothing import Smoothing, resolve
 from . import container, stored_rules
 from .compact import Compact, Level
@@ -133,7 +133,11 @@ def read_vocabulary(arrays: dict[str, Array]) -> Vocabulary:
         return IdVocabulary(_vector(arrays, "vocabulary.known", np.uint8))
     text, offsets = _vector(arrays, "vocabulary.text", np.uint8), _vector(arrays, "vocabulary.offsets", np.uint32)
     # Spelling a token trusts these two, so they never stay in a mapped file, which might change.
-    return TextVocabulary(text.copy(), offsets.copy(), arrays.get("vocabulary.table"))
+    vocabulary = TextVocabulary(text.copy(), offsets.copy(), arrays.get("vocabulary.table"))
+    # A stored table finds the markers without reading their text.
+    if tuple(map(vocabulary.token, (vocabulary.unk, vocabulary.bos, vocabulary.eos))) != MARKERS:
+        raise ValueError("its vocabulary misspells <unk>, <s> or </s>")
+    return vocabulary
 
 
 def _vector(arrays: dict[str, Array], name: str, dtype: type) -> Array:

@@ -1,5 +1,6 @@
 """SentencePiece and Hugging Face's tokenizers, behind one interface."""
 
+import binascii
 import codecs
 import json
 import re
@@ -23,6 +24,8 @@ _LARGEST_CACHED_MODEL = 12 << 20  # bytes; Margins has room for the pieces of th
 _BUILT_IN_RULES = re.compile(rb"\n.(?:identity|(?:nmt_)?nfk?[cd](?:_cf)?)\x12", re.DOTALL)
 # Protocol buffers merge when joined. After a model, this turns off add_dummy_prefix and remove_extra_whitespaces.
 _SPACES_AS_GIVEN = b"\x1a\x04\x18\x00\x20\x00"
+
+_CHARACTER_MAP = re.compile(rb'"precompiled_charsmap"\s*:\s*("[^"]*")')
 
 # The steps of a tokenizer.json that are known to treat each word alone.
 _KEEP_SPACES = {"NFC", "NFD", "Lowercase"}
@@ -157,6 +160,7 @@ class _HuggingFace:
     def __init__(self, data: bytes, name: str) -> None:
         module = import_extra("tokenizers", "a tokenizer.json")
         try:
+            _check_character_maps(data)
             with _failure_named("cannot be read"):
                 self._tokenizer = module.Tokenizer.from_buffer(data)
         except ValueError as error:
@@ -207,6 +211,14 @@ class _HuggingFace:
 
     def margins(self) -> None:
         return None  # each word's scores are added up from zero
+
+
+def _check_character_maps(data: bytes) -> None:
+    """A map opens with a size. `tokenizers` reserves twice that unchecked, and aborts the process if it cannot."""
+    for quoted in _CHARACTER_MAP.findall(data):
+        table = binascii.a2b_base64(json.loads(quoted) + "==")
+        if 4 + int.from_bytes(table[:4], "little") > len(table):
+            raise ValueError("a character map is cut short")
 
 
 @contextmanager
