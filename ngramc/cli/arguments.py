@@ -82,8 +82,7 @@ def _is_file_not_value(word: str, parse: Any) -> bool:
     try:
         parse(word)
     except (ValueError, argparse.ArgumentTypeError):
-        is_pattern = sys.platform == "win32" and ("*" in word or "?" in word)  # other shells have expanded it
-        return word == STANDARD_STREAM or os.path.exists(word) or is_pattern
+        return word == STANDARD_STREAM or os.path.exists(word) or (sys.platform == "win32" and windows.is_pattern(word))
     return False
 
 

@@ -14,11 +14,15 @@ from functools import cache
 assert sys.platform == "win32"
 
 
+def is_pattern(name: str) -> bool:
+    """No file's own name has `*` or `?`, but a long path has one in its prefix."""
+    return ("*" in name or "?" in name) and not os.path.exists(name)
+
+
 def expanded(names: Iterable[str], fail: Callable[[str], object]) -> Iterator[str]:
-    """Replace each name with `*` or `?` by the files that it matches. No file's own name has either."""
+    """Replace each pattern by the files that it matches, as other systems' shells do."""
     for name in names:
-        is_pattern = not os.path.exists(name) and ("*" in name or "?" in name)  # a long path starts with \\?\
-        matches = sorted(glob.glob(name.replace("[", "[[]"))) if is_pattern else [name]
+        matches = sorted(glob.glob(name.replace("[", "[[]"))) if is_pattern(name) else [name]
         if not matches:
             fail(f"no file matches {name}")
         yield from matches
