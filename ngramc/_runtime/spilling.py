@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from io import FileIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -53,7 +54,8 @@ class PrivateSpool(Spool):
     def __init__(self, folder: FilePath) -> None:
         self.folder, self._size, self._lock = os.fspath(folder), 0, threading.Lock()
         with reporting_full_disk(self.folder):
-            self._file = tempfile.TemporaryFile(buffering=0, dir=folder, prefix="ngramc-")  # noqa: SIM115
+            # A FileIO or, on Windows, a wrapper of one.
+            self._file: Any = tempfile.TemporaryFile(buffering=0, dir=folder, prefix="ngramc-")  # noqa: SIM115
 
     def _place(self, size: int) -> tuple[str, int]:
         with self._lock:
