@@ -136,8 +136,9 @@ def _of_files(
         for ngrams, counts, is_escaped in table_pieces(source, columns, rules.tokenizer == "chars", encoding):
             if is_escaped:
                 token = cache(partial(unquote, errors="surrogateescape"))
+                rows = (list(map(token, each.split(" "))) if "%" in each else each.split(" ") for each in ngrams)
                 try:
-                    blocks = list(sentence_blocks((list(map(token, each.split(" "))) for each in ngrams), rules, None))
+                    blocks = list(sentence_blocks(rows, rules, None))
                 except TypeError:  # a token is not one under these rules
                     remedy = Message("; pass the ", Option("tokenizer="), " that it was counted with")
                     cause = f"{name_of(source)} has tokens that the tokenizer {rules.name!r} cannot hold"
