@@ -86,10 +86,23 @@ def test_stupid_backoff_scores_without_a_perplexity(shell):
     assert "ngramc convert --smoothing" in shell.error("filter stupid.ngc --max-perplexity 9", stdin=b"a")
 
 
-def test_score_tokens(shell):
-    cells = shell("score c.ngc --tokens", stdin=b"the fox").lines[0].split("\t")[4:]
-    scores = Model.load("c.ngc").token_scores("the fox")
-    assert cells == [cell for each in scores for cell in (each.token, f"{each.logprob:.6f}", str(each.length))]
+@pytest.mark.parametrize("tokenizer", ["whitespace", "ascii", "words", "chars"])
+@pytest.mark.parametrize("flags", ["", "--no-bos", "--no-eos"])
+def test_score_tokens(shell, tokenizer, flags):
+    odd = ["", "<s> the </s>", "<s>", 'a\t"b" \\ \x1b\x7f\x85 E\u0301 кот 猫 🦉 <s> <unk>', "\ufeffthe", "é" * 3000]
+    lines, options = odd + HELDOUT[:20], {"bos": flags != "--no-bos", "eos": flags != "--no-eos"}
+    model = Model.train(LINES, tokenizer=tokenizer, lowercase=True)
+    model.save("own.ngc")
+    text = "".join(f"{line}\n" for line in lines).encode()
+    plain, as_json = (shell(f"score own.ngc --tokens {flags} {more}", stdin=text).out for more in ("", "--json"))
+    assert as_json.isascii()
+    for line, row, record in zip(lines, plain.splitlines(), as_json.splitlines(), strict=True):
+        scores, cells = model.token_scores(line, **options), row.decode().split("\t")[4:]
+        assert cells[::3] == [each.token.replace("\t", "\\t") for each in scores]
+        assert list(map(float, cells[1::3])) == pytest.approx([each.logprob for each in scores], abs=1e-6)
+        assert list(map(int, cells[2::3])) == [each.length for each in scores]
+        expected = [each._asdict() | {"logprob": pytest.approx(each.logprob, abs=1e-6)} for each in scores]
+        assert strict_json(record)["token_scores"] == expected
 
 
 def test_evaluate(shell):

@@ -38,6 +38,7 @@ cdef class Encoder:
     cdef int run(self, Block block, int framing) except -1 nogil
     cdef list tokenize(self, Block block, object sentence)
     cdef list last_tokens(self, Block block)
+    cdef Py_ssize_t last_given(self, Block block, Py_ssize_t* first) except -1
     cdef int _add_sentence(self, TextRules rules, size_t start, size_t end) except -1 nogil
     cdef int _add_words(self, size_t start, size_t end, int lowest_space) except -1 nogil
     cdef int _add_characters(self, size_t start, size_t end) except -1 nogil

@@ -178,23 +178,11 @@ cdef class Encoder:
 
     cdef list last_tokens(self, Block block):
         """The token at each position after the lead slot, for a block of one sentence that was just run."""
-        cdef Py_ssize_t i, source, count = self.word_count - 1
+        cdef Py_ssize_t source, first, given = self.last_given(block, &first)
         cdef const word_t* ids = <const word_t*>block.ids.data
         cdef const Span* span
-        cdef Py_ssize_t given
-        if block.holds_ids:
-            given = block.id_count
-        elif block.rules.splitting == INTO_CHARACTERS and (<Piece*>block.pieces.data).kind == SENTENCE:
-            reserve(self.spans, count * sizeof(Span))
-            given = _split_into_characters(<uint8_t*>self.text.data, self.last_characters, <Span*>self.spans.data)
-        else:
-            given = (<Py_ssize_t*>self.ends.data)[0]
-        cdef bint skipped_bos = (
-            given and not self.framing & LITERAL and (<word_t*>self.found.data)[0] == self.vocabulary.bos
-        )
         tokens = []
-        for i in range(count):
-            source = i + skipped_bos
+        for source in range(first, first + self.word_count - 1):
             if source >= given:
                 tokens.append("</s>")
             elif not block.holds_ids:
@@ -207,6 +195,19 @@ cdef class Encoder:
             else:
                 tokens.append(ids[source] if ids[source] < ID_LIMIT else MARKERS[(ids[source] - ID_LIMIT) % 3])
         return tokens
+
+    cdef Py_ssize_t last_given(self, Block block, Py_ssize_t* first) except -1:
+        """How many tokens that sentence has in `spans`, or in the block's ids. `first` is 1 if they start with <s>."""
+        cdef Py_ssize_t given
+        if block.holds_ids:
+            given = block.id_count
+        elif block.rules.splitting == INTO_CHARACTERS and (<Piece*>block.pieces.data).kind == SENTENCE:
+            reserve(self.spans, self.word_count * sizeof(Span))
+            given = _split_into_characters(<uint8_t*>self.text.data, self.last_characters, <Span*>self.spans.data)
+        else:
+            given = (<Py_ssize_t*>self.ends.data)[0]
+        first[0] = given > 0 and not self.framing & LITERAL and (<word_t*>self.found.data)[0] == self.vocabulary.bos
+        return given
 
 
 def tokenize(sentence, TextRules rules not None, Vocabulary vocabulary not None):

@@ -1,6 +1,7 @@
 """Score, report and select the lines of a text, with no Python object for each line."""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport NAN, fabs, isfinite
 from libc.stdint cimport int64_t, uint64_t, uint8_t
 from libc.string cimport memchr, memcmp, memcpy
@@ -8,6 +9,7 @@ from libc.string cimport memchr, memcmp, memcpy
 from .._runtime.base cimport Scratch, address, from_log, reserve, word_t, writable_address
 from .._scoring.scorer cimport Scorer, ScratchBuffers
 from .._text.block cimport Block
+from .._text.vocabulary cimport Span
 
 import numpy as np
 
@@ -67,6 +69,63 @@ def format_totals(totals, bint has_perplexity, bint as_json):
             out = _write_text(out, b"}") if as_json else out
             out = _write_text(out, b"\n")
     return start[:out - start]
+
+
+def with_tokens(Scorer model not None, bytes totals, records, int framing, bint as_json, escaped, bint keeps_utf8):
+    """The lines of `format_totals`, each with the tokens of its record, which is a list of sentences.
+
+    A token that may need escapes is written as `escaped(token)`. Without `keeps_utf8`, so is any that is not ASCII.
+    """
+    cdef Scratch text = Scratch()
+    cdef size_t size = 0
+    cdef Py_ssize_t i, first, given
+    cdef bint is_first
+    cdef ScratchBuffers buffers
+    cdef const Span* span
+    cdef const char* token
+    cdef size_t length
+    cdef bytes total, spelling
+    cdef char* out
+    for total, sentences in zip(totals.splitlines(), records, strict=True):
+        out = _write_text(<char*>reserve(text, size + len(total) + LINE_BYTES) + size, total)
+        out = _write_text(out - 1, b', "token_scores": [') if as_json else out
+        size, is_first = out - <char*>text.data, True
+        for sentence in sentences:
+            buffers = model.score_one(sentence, framing)
+            given = buffers.encoder.last_given(buffers.block, &first)
+            for i in range(1, buffers.encoder.word_count):
+                token, length = b"</s>", 4
+                if first + i <= given:
+                    span = <const Span*>buffers.encoder.spans.data + first + i - 1
+                    token, length = <const char*>buffers.encoder.text.data + span.start, span.end - span.start
+                if not _is_plain(<const uint8_t*>token, length, keeps_utf8):
+                    spelling = escaped(PyUnicode_DecodeUTF8(token, length, "surrogateescape"))
+                    token, length = spelling, len(spelling)
+                out = <char*>reserve(text, size + length + LINE_BYTES) + size
+                out = _write_text(out, b", ") if as_json and not is_first else out
+                out = _write_label(out, b'{"token": "', as_json)
+                memcpy(out, token, length)
+                out = _write_label(out + length, b'", "logprob": ', as_json)
+                out = _write_number(out, buffers.logprobs[i], as_json)
+                out = _write_digits(_write_label(out, b', "length": ', as_json), buffers.lengths[i], 1)
+                if as_json and buffers.encoder.words[i] == model._vocabulary.unk:
+                    out = _write_text(out, b', "oov": true}')
+                elif as_json:
+                    out = _write_text(out, b', "oov": false}')
+                size, is_first = out - <char*>text.data, False
+            model.return_buffers(buffers)
+        out = _write_text(out, b"]}") if as_json else out
+        size = _write_text(out, b"\n") - <char*>text.data
+    return PyBytes_FromStringAndSize(<char*>text.data, size)
+
+
+cdef inline bint _is_plain(const uint8_t* token, size_t length, bint keeps_utf8) noexcept nogil:
+    cdef uint8_t highest = 255 if keeps_utf8 else 126
+    cdef bint is_plain = True
+    cdef size_t i
+    for i in range(length):
+        is_plain &= (token[i] >= 32) & (token[i] <= highest) & (token[i] != c'"') & (token[i] != c"\\")
+    return is_plain
 
 
 cdef inline char* _write_text(char* out, const char* text) noexcept nogil:

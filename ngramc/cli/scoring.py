@@ -2,14 +2,15 @@
 
 import argparse
 import math
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import asdict
+from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from .. import Evaluation, Model, TokenScore
+from .. import Evaluation
 from .._runtime.display import table
 from .._runtime.workers import streamed
 from .._scoring.batches import framing
@@ -30,7 +31,7 @@ from .arguments import (
     positive,
 )
 from .inputs import add_record_flags, as_corpus, input_names, load_text_model, readers
-from .lines import format_totals, line_totals
+from .lines import format_totals, line_totals, with_tokens
 from .long_lines import Totals, long_line_totals
 from .outputs import check_output, is_terminal, send, writing
 from .terminal import field, shows_progress, to_json
@@ -38,6 +39,8 @@ from .unknowns import UnknownSample
 
 if TYPE_CHECKING:
     from .documents import Records
+
+_KEPT_SPELLINGS = 1 << 15
 
 
 def add_commands(commands: Commands) -> None:
@@ -68,6 +71,11 @@ def score(arguments: argparse.Namespace) -> None:
     has_perplexity = not isinstance(model.smoothing, StupidBackoff)
     markers, unknowns = framing(arguments.bos, arguments.eos), UnknownSample(model)
     progress = shows_progress(arguments.quiet) and not is_terminal(STANDARD_STREAM)
+    keeps_utf8 = not (arguments.json or is_terminal(STANDARD_STREAM))
+
+    @lru_cache(_KEPT_SPELLINGS)
+    def escaped(token: str) -> bytes:
+        return (to_json(token)[1:-1] if arguments.json else field(token)).encode("utf-8", "surrogateescape")
 
     def tasks() -> Generator[str | Totals, None, None]:
         """Pieces of whole lines. A very long line is scored here, as it is read."""
@@ -85,7 +93,8 @@ def score(arguments: argparse.Namespace) -> None:
         unknowns.add(text)
         totals = format_totals(line_totals(model, text, markers), has_perplexity, arguments.json)
         if arguments.tokens:
-            return _with_tokens(totals, ([line] for line in split_lines(text)), model, arguments)
+            groups = ([line] for line in split_lines(text))
+            return with_tokens(model, totals, groups, markers, arguments.json, escaped, keeps_utf8)
         return totals
 
     def scored_documents(records: "Records") -> bytes:
@@ -103,7 +112,7 @@ def score(arguments: argparse.Namespace) -> None:
             return lines
         texts = dict(zip(documents.indices, documents.texts, strict=True))
         groups = (sentences_in([texts[i]], model._rules)[0] if i in texts else [] for i in range(documents.records))
-        return _with_tokens(lines, groups, model, arguments)
+        return with_tokens(model, lines, groups, markers, arguments.json, escaped, keeps_utf8)
 
     if arguments.field is None:
         results = streamed(scored, tasks(), arguments.threads)
@@ -114,21 +123,6 @@ def score(arguments: argparse.Namespace) -> None:
     with closing(unknowns), writing(STANDARD_STREAM) as output:
         for text in results:
             send(output, text)
-
-
-def _with_tokens(totals: bytes, records: Iterable[list[str]], model: Model, arguments: argparse.Namespace) -> bytes:
-    """Each record is given as its sentences."""
-
-    def described(total: str, scores: list[TokenScore]) -> str:
-        if arguments.json:
-            return f'{total[:-1]}, "token_scores": {to_json([each._asdict() for each in scores])}}}\n'
-        cells = (f"\t{field(str(each.token))}\t{each.logprob:.6f}\t{each.length}" for each in scores)
-        return f"{total}{''.join(cells)}\n"
-
-    scores = (
-        [each for line in lines for each in model.token_scores(line, arguments.bos, arguments.eos)] for lines in records
-    )
-    return "".join(map(described, totals.decode().splitlines(), scores)).encode("utf-8", "surrogateescape")
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
