@@ -1,7 +1,7 @@
 """Take counts that were made elsewhere."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain, compress, repeat
 from typing import IO, Any
@@ -17,7 +17,6 @@ from .._stores.contents import Contents
 from .._stores.counts import Counts
 from .._stores.trie import NO_SLOT, Trie
 from .._text.block import Block, TextRules
-from .._text.characters import normalise
 from .._text.corpus import is_file, sentence_blocks
 from .._text.encoder import LITERAL
 from .._text.files import name_of
@@ -119,17 +118,12 @@ def _of_mapping(given: Any, rules: TextRules) -> Iterator[tuple[Iterable[Block],
         sequences = [ngram if hasattr(ngram, "__len__") else (ngram,) for ngram in sequences]
     holds_ids = any(map(is_id, chain.from_iterable(sequences[:_SAMPLE_KEYS])))
     yield sentence_blocks(sequences, rules, None, holds_ids), counts[others]
-    splitting, normalised = _own_tokens(rules)
-    written = list(compress(keys, texts.tolist()))
-    lines = normalised("\n".join(written)).split("\n")  # at once, unless a key holds a line end
-    ngrams = lines if len(lines) == len(written) else map(normalised, written)
-    yield sentence_blocks(ngrams, splitting, None, holds_ids), counts[texts]
+    yield sentence_blocks(compress(keys, texts.tolist()), rules.already_split(), None, holds_ids), counts[texts]
 
 
 def _of_files(
     given: Any, columns: Columns | None, rules: TextRules, encoding: str
 ) -> Iterator[tuple[Iterable[Block], Array]]:
-    splitting, normalised = _own_tokens(rules)
     for source in given if isinstance(given, Iterable) and not is_file(given) else [given]:
         if not is_file(source):
             raise TypeError(f"counts are a mapping, a path, an open file or several files, not {reprlib.repr(source)}")
@@ -145,18 +139,9 @@ def _of_files(
                     raise ValueError(Message(cause, remedy)) from None
                 yield blocks, counts
             elif ngrams:
-                block = Block(splitting)
-                block.add_lines(normalised("\n".join(ngrams)) + "\n")
+                block = Block(rules.already_split())
+                block.add_lines("\n".join(ngrams) + "\n")
                 yield [block], counts
-
-
-def _own_tokens(rules: TextRules) -> tuple[TextRules, Callable[[str], str]]:
-    """How to read n-grams that are text. Their tokens are normalised as the model's are, but not split again."""
-    if rules.tokenizer == "chars":
-        return rules, str
-    if not isinstance(rules.tokenizer, str):  # subwords, which are already in their final form
-        return TextRules("ascii"), str
-    return TextRules("ascii"), partial(normalise, rules=rules.tokenizer, lowercase=rules.lowercase)
 
 
 def _tables(stream: Indices, counts: Array) -> list[Indices]:

@@ -62,6 +62,14 @@ cdef class TextRules:
         """The `tokenizer=` that gives these very rules. Unlike `tokenizer`, it tells "words-1" from "words"."""
         return self.tokenizer if self.has_subwords else self.for_sentences.rules
 
+    def already_split(self):
+        """Rules for tokens with spaces between them, which are normalised but not split again. They do not pickle."""
+        if self.splitting == INTO_CHARACTERS:
+            return self
+        cdef TextRules rules = TextRules("ascii")
+        rules.for_sentences = self.for_tokens
+        return rules
+
     def __reduce__(self):
         return TextRules, (self.exact, self.lowercase)
 
