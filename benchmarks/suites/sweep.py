@@ -12,7 +12,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from heapq import nlargest
 from operator import attrgetter, methodcaller
 from pathlib import Path
@@ -241,8 +241,8 @@ def generation_pairs(model: Model, kenlm: Any, train: Text, test: Text) -> Itera
         is_words = model.tokenizer != "chars" and train.file is not None
         return sum(len(one.split() if is_words and isinstance(one, str) else one) + 1 for one in samples)
 
-    chain = markovify.Chain(train.peer_tokens[:5000], model.order - 1).compile()
-    walks = per(in_process(lambda: [chain.walk() for _ in range(SAMPLES)]), tokens_in)
+    compiled = cache(lambda: markovify.Chain(train.peer_tokens, model.order - 1).compile(inplace=True))
+    walks = per(in_process(lambda chain: [chain.walk() for _ in range(SAMPLES)], compiled), tokens_in)
     yield "`sample`", "markovify", per(in_process(lambda: [model.sample() for _ in range(SAMPLES)]), tokens_in), walks
     yield "`sample_batch`", "markovify", per(in_process(partial(model.sample_batch, SAMPLES)), tokens_in), walks
 
@@ -260,8 +260,13 @@ def command_pairs(
     def query_scores(printed: str) -> np.ndarray:
         return np.array([float(line.split()[1]) for line in printed.splitlines() if line.startswith("Total:")])
 
-    query = program("sh", "-c", '"$@" < "$0"', train.peer_file, *peers.query(binary, "sentence"))
-    query, lengths = answering(query, query_scores), np.array([len(tokens) + 1 for tokens in train.tokens])
+    def querying(verbosity: str) -> Trial:
+        return program("sh", "-c", '"$@" < "$0"', train.peer_file, *peers.query(binary, verbosity))
+
+    by_token = command("score", model, train.file, "--tokens"), querying("word")
+    yield "`ngramc score --tokens`", "`query`", *(answering(trial, lambda _: None) for trial in by_token)
+    query = answering(querying("sentence"), query_scores)
+    lengths = np.array([len(tokens) + 1 for tokens in train.tokens])
     threshold = 3
     for name, options, answer, peer_answer in (
         ("score", [], lambda printed: np.loadtxt(printed.splitlines(), usecols=0), list),
