@@ -147,3 +147,12 @@ def test_the_gil_stays_off(monkeypatch, tmp_path):
     """
     monkeypatch.delenv("PYTHON_GIL", raising=False)
     assert run_python(program, tmp_path / "model.arpa.gz") == "False"
+
+
+def test_the_sampler_that_a_thread_keeps_serves_only_its_own_options():
+    model = Model.train(LINES, 2)
+    for options in [{}, {"max_tokens": 1}, {"temperature": 0.5}, {"temperature": 3.0}, {"top_k": 1}] * 2:
+        for seed in range(5):
+            assert model.sample(seed=seed, **options) == model.sample_batch(1, seed=seed, **options)[0]
+    with pytest.raises(ValueError, match="top_k must be a whole number"):
+        model.sample(top_k=1.0)

@@ -12,7 +12,7 @@ from ngramc.cli.running import COMMANDS, command_modules
 NOT_FOR_SCORING = re.compile(
     r"ngramc\.(_counting|_estimating|_dense|tasks|decoding|distributed|neural|plot|kenlm|text|explanation)\b"
     r"|ngramc\._formats\.(arpa_|kenlm_|assembling|compacting|codebooks)"
-    r"|ngramc\._generation\.(?!queries|options|joining|prefixes)"
+    r"|ngramc\._generation\.(?!queries|single_calls|options|joining|prefixes)"
     r"|ngramc\._runtime\.(spilling|temporary)"
     r"|ngramc\.cli\.(training|generating|comparing|demo|models|kenlm_programs)"
     r"|(xopen|tempfile|secrets|subprocess|multiprocessing|concurrent|tqdm|logging)\b"

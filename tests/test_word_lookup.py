@@ -58,3 +58,47 @@ def test_a_long_word_keeps_the_hash_that_saved_tables_use():
     words = ["abcdefghijklmnopqrstuvwxyz0123456789+-*/="[:size] for size in range(12, 42)]
     table = Model.train([words], 1, smoothing="laplace")._vocabulary.table
     assert set(table[table[:, 2] >> 24 == 0xFF, 1].tolist()) == {stored_hash(word.encode()) for word in words}
+
+
+# Each word's log10 probability is minus its position. The first of a pair is not in normal form, and the second is.
+SPELLINGS = ["</s>", "<s>", "<unk>", "e\u0301", "é", "\u212b", "Å", "A", "a", "Я", "я", "ab", "कि"]
+
+
+def model_with_two_spellings(path, header="", **options):
+    entries = "".join(f"-{number}\t{word}\n" for number, word in enumerate(SPELLINGS, 1))
+    path.write_text(f"{header}\\data\\\nngram 1={len(SPELLINGS)}\n\n\\1-grams:\n{entries}\n\\end\\\n", "utf-8")
+    return Model.load(path, **options)
+
+
+@pytest.mark.parametrize(
+    ("header", "tokenizer", "respelled"),
+    [
+        ("", None, []),
+        ("", "whitespace", ["e\u0301", "\u212b"]),
+        ("", "words", ["e\u0301", "\u212b"]),
+        ('# ngramc {"tokenizer": "ascii", "lowercase": true}\n', None, ["A", "Я"]),
+    ],
+)
+@pytest.mark.parametrize("suffix", [".arpa", ".ngc"])
+def test_every_call_finds_the_same_one_of_two_spellings(header, tokenizer, respelled, suffix, tmp_path):
+    model = model_with_two_spellings(tmp_path / "model.arpa", header, tokenizer=tokenizer)
+    if suffix == ".ngc":
+        model.save(tmp_path / "model.ngc")
+        model = Model.load(tmp_path / "model.ngc")
+    state = model.start()
+    for number, word in enumerate(SPELLINGS, 1):
+        if word == "<s>" or word == "</s>" or (model.lowercase and word in "\u212bÅ"):
+            continue
+        expected = -number - (word in respelled)
+        assert model.score(word, eos=False) == model.score([word], eos=False) == model.logprob(word) == expected
+        assert model.advance(state, word)[0] == model.advance_batch([state], [word])[0][0] == expected
+
+
+def test_a_model_of_characters_refuses_a_longer_token_that_its_file_lists(tmp_path):
+    model = model_with_two_spellings(tmp_path / "model.arpa", tokenizer="chars")
+    state = model.start()
+    assert model.advance(state, "\u212b")[0] == model.score("\u212b", eos=False) == model.logprob("Å")
+    with pytest.raises(TypeError, match="is not one token"):
+        model.advance(state, "ab")
+    with pytest.raises(TypeError, match="is not one token"):
+        model.advance_batch([state], ["ab"])

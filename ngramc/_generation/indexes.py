@@ -14,12 +14,13 @@ from .joining import joining_for
 from .options import SamplingOptions
 from .prediction import Predictor, Ranker
 from .sampler import Sampler, TemperatureTables
+from .single_calls import BaseIndexes
 from .successors import Successors
 
 _TEMPERATURES_KEPT = 4
 
 
-class Indexes:
+class Indexes(BaseIndexes):
     def __init__(self, contents: Contents) -> None:
         contents.store.check()
         contents.vocabulary.check()
@@ -27,7 +28,7 @@ class Indexes:
         store = contents.trie() if isinstance(contents.store, SuffixTrie) else contents.store
         successors = Successors(store, contents.vocabulary)
         ranker = Ranker(successors)
-        self.predictor = Predictor(ranker)
+        super().__init__(Predictor(ranker))
         self.detokenizer = Detokenizer(contents.vocabulary, *joining_for(contents.rules.tokenizer))
         tables = lru_cache(_TEMPERATURES_KEPT)(partial(TemperatureTables, successors))
         # Checking the options costs as much as a short sample, so the last few samplers are kept too.

@@ -1,6 +1,7 @@
 cimport cython
 
 from .._runtime.base cimport MAX_ORDER, node_t, word_t
+from .single_calls cimport BasePredictor
 from .successors cimport LONG_RUN, BackoffLevels, Entry, Successors
 from .table_cache cimport TableCache
 
@@ -66,7 +67,7 @@ cdef class CumulativeWeights:
 
 
 @cython.final
-cdef class Predictor:
+cdef class Predictor(BasePredictor):
     cdef Successors successors
     cdef Ranker ranker
     cdef CumulativeWeights cumulative  # only for stupid backoff

@@ -1,8 +1,9 @@
 from typing import final
 
-from .._runtime.types import Floats, Sentence, Token
+from .._runtime.types import Floats, Sentence
 from .._scoring.scorer import Scorer
 from .._text.block import Block
+from .single_calls import BasePredictor
 from .successors import Successors
 
 @final
@@ -13,10 +14,7 @@ class Ranker:
 class CumulativeWeights: ...
 
 @final
-class Predictor:
+class Predictor(BasePredictor):
     def __new__(cls, ranker: Ranker) -> Predictor: ...
     def distribution(self, scorer: Scorer, sentence: Sentence) -> Floats: ...
-    def predict(
-        self, scorer: Scorer, prompt: Sentence, bos: bool, k: int, first: int, count: int, eos: bool
-    ) -> list[tuple[Token, float]]: ...
     def hits(self, scorer: Scorer, block: Block, k: int) -> tuple[int, int]: ...

@@ -207,7 +207,7 @@ cdef object _unigram_row(Predictor self, const BackoffLevel* level):
 
 
 @cython.final
-cdef class Predictor:
+cdef class Predictor(BasePredictor):
     def __cinit__(self, Ranker ranker not None):
         self.successors, self.ranker, self.unigram_rows = ranker.successors, ranker, {}
         self.cumulative = CumulativeWeights(self.successors, 1) if self.successors.store.fallback == STUPID else None
@@ -246,13 +246,12 @@ cdef class Predictor:
         check_file(scorer, 1)
         return result
 
-    def predict(self, Scorer scorer not None, prompt, bint bos, size_t k, word_t first, word_t count, bint eos):
-        """The best k (token, probability) pairs among up to `count` word indices from `first`, and </s> if `eos`."""
+    cdef list predict(self, Scorer scorer, object prompt, bint bos, size_t k, word_t first, word_t count, bint eos):
         cdef Context context
         cdef BackoffLevels levels
         cdef Ranking ranking
         cdef Candidate candidate
-        cdef void* store = <void*>self.successors.store  # counts no reference, for which threads would contend
+        cdef void* store = <void*>self.successors.store  # passed without counting a reference
         if first > self.successors.size:
             raise IndexError("the words are outside the vocabulary")
         count = min(count, self.successors.size - first)

@@ -12,30 +12,28 @@ from .._runtime.errors import USE_A_BATCH, cause_of, parts_of
 from .._runtime.types import Floats, Sentence, Token
 from .._runtime.workers import Workers
 from .._scoring.batches import HitCounter
-from .._scoring.scorer import Scorer, State
+from .._scoring.scorer import State
 from .._stores.contents import Contents
 from ..results import Continuation
 from .joining import trimmed
 from .options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
 from .prefixes import words_starting_with
+from .single_calls import SingleCalls
 
 if TYPE_CHECKING:
     from .indexes import Indexes
-    from .prediction import Predictor
     from .sampler import Sampler
 
 _SAMPLES_A_TASK = 512
 _WIDEST_BEAM = 1_000_000
 
 
-class Generating(Scorer):
-    __slots__ = ("_built_indexes", "_contents", "_predictor")
+class Generating(SingleCalls):
+    __slots__ = ("_contents",)
 
     def __init__(self, contents: Contents) -> None:
         super().__init__(contents.store, contents.vocabulary, contents.rules)
         self._contents = contents
-        self._built_indexes: Indexes | None = None
-        self._predictor: Predictor | None = None
 
     def distribution(self, context: Sentence = ()) -> Floats:
         """The probability of each token of `vocab` after a context, in which markers are taken literally.
@@ -61,17 +59,14 @@ class Generating(Scorer):
 
         It offers </s>, but never <s>, <unk> or a token of probability 0.
         """
-        # Threads without a GIL contend for each shared object that a call touches, so the usual path touches few.
-        if (predictor := self._predictor) is None:
-            predictor = self._predictor = self._indexes().predictor
-        k = min(whole_number("k", k, 1), LARGEST_COUNT)
+        k = whole_number("k", k, 1)
         if not isinstance(prefix, str):
             raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
-        first, count, eos = 0, LARGEST_COUNT, True
-        if prefix:
-            first, count, eos = words_starting_with(prefix, self._rules, self._indexes().detokenizer)
         try:
-            return predictor.predict(self, _tokens(prompt), bos, k, first, count, eos)
+            if not prefix:
+                return self._predict(_tokens(prompt), bos, k)
+            words = words_starting_with(prefix, self._rules, self._indexes().detokenizer)
+            return self._predict(_tokens(prompt), bos, k, *words)
         except TypeError as error:
             _advise_one_prompt(error)
             raise
@@ -95,10 +90,9 @@ class Generating(Scorer):
         what followed the longest matching context in training. `temperature` (0 is greedy), `top_k` and `top_p`
         then apply in that order. Markers and <unk> are never drawn.
         """
-        sampler = self._sampler(max_tokens, min_tokens, temperature, top_k, top_p, seen_only)
+        options = max_tokens, min_tokens, temperature, top_k, top_p, seen_only
         try:
-            sample = sampler.sample(self, _tokens(prompt), bos, checked_seed(seed), 0, 1)[0]
-            return trimmed(sample, prompt, self._rules.tokenizer)
+            return self._sample(_tokens(prompt), bos, checked_seed(seed), options)
         except TypeError as error:
             _advise_one_prompt(error)
             raise
@@ -171,11 +165,11 @@ class Generating(Scorer):
             raise
 
     def _indexes(self) -> "Indexes":
-        if self._built_indexes is None:
+        if (indexes := self._built_indexes) is None:
             from .indexes import indexes_of
 
-            self._built_indexes = indexes_of(self._contents)
-        return self._built_indexes
+            indexes = self._keep_indexes(indexes_of(self._contents))
+        return indexes
 
     def _hit_counter(self, top_k: int) -> HitCounter:
         k = min(whole_number("top_k", top_k, 1), self._vocabulary.size)

@@ -5,6 +5,7 @@ from .._scoring.scorer import Scorer
 from .detokenizer import Detokenizer
 from .options import SamplingOptions
 from .prediction import Ranker
+from .single_calls import BaseSampler
 from .successors import Successors
 
 @final
@@ -12,7 +13,7 @@ class TemperatureTables:
     def __new__(cls, successors: Successors, temperature: float) -> TemperatureTables: ...
 
 @final
-class Sampler:
+class Sampler(BaseSampler):
     def __new__(
         cls,
         ranker: Ranker,

@@ -20,6 +20,7 @@ from .._stores.store cimport Match, Store
 from .alias_tables cimport AliasEntry, AliasTable, AliasTables, alias_at, alias_word
 from .detokenizer cimport Detokenizer
 from .prediction cimport Candidate, CumulativeWeights, Ranker, Ranking, WordFilter
+from .single_calls cimport BaseSampler
 from .successors cimport (
     LONG_RUN,
     BackoffLevel,
@@ -145,7 +146,7 @@ cdef class TemperatureTables:
 
 
 @cython.final
-cdef class Sampler:
+cdef class Sampler(BaseSampler):
     """Samples with one set of options. Threads can share it."""
 
     cdef Successors successors
@@ -174,8 +175,14 @@ cdef class Sampler:
         self, Scorer scorer not None, prompt, bint bos, uint64_t seed, uint64_t first, uint32_t count, stop_flag=None
     ):
         """`count` samples, numbered from `first`. Seed and number fix each. Stops early if `stop_flag[0]` is set."""
+        return self._samples(scorer, prompt, bos, seed, first, count, stop_flag)
+
+    cdef object sample_one(self, Scorer scorer, object prompt, bint bos, uint64_t seed):
+        return self._samples(scorer, prompt, bos, seed, 0, 1, None)[0]
+
+    cdef list _samples(self, Scorer scorer, prompt, bint bos, uint64_t seed, uint64_t first, uint32_t count, stop_flag):
         cdef Job job
-        cdef void* store = <void*>self.successors.store  # counts no reference, for which threads would contend
+        cdef void* store = <void*>self.successors.store  # passed without counting a reference
         scorer.read_context(<Store>store, prompt, framing_for(bos, False), &job.prompt)
         job.seed, job.first, job.count = seed, first, count
         job.stop_flag = NULL if stop_flag is None else <uint8_t*>address(stop_flag, 1)

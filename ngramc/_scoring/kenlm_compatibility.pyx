@@ -7,9 +7,10 @@ from libc.math cimport pow
 from libc.string cimport memcpy
 
 from .._runtime.base cimport LEAD, NO_WORD, word_t
+from .._stores.store cimport Store
 from .._text.encoder cimport LITERAL
-from .kernel cimport Context, context_after, context_size
-from .scorer cimport BaseState, Scorer, ScratchBuffers, check_file, framing_for, step_in, writable_context
+from .kernel cimport Context, context_after, context_size, step
+from .scorer cimport BaseState, Scorer, ScratchBuffers, check_file, find_quickly, framing_for, writable_context
 
 import re
 
@@ -158,7 +159,7 @@ cdef inline str _sentence(object sentence, bint nul_ends_sentence):
 
 
 cdef inline word_t _word(Scorer scorer, str token) except? 0:
-    cdef word_t word = scorer._vocabulary.find_quickly(token)
+    cdef word_t word = find_quickly(scorer, token)
     if word != NO_WORD:
         return word
     try:
@@ -173,12 +174,13 @@ cdef inline float _step(Scorer scorer, State before, word_t word, State after, i
     cdef Context found
     cdef const Context* context
     cdef float logprob
+    cdef void* store = <void*>scorer._store  # passed without counting a reference
     with cython.critical_section(before, after):
         context = before.context
         if before is after or (context.length and before.scorer_serial != scorer.serial):
             if not scorer.find_context(scorer._store, before, &found):
                 raise ValueError("this state belongs to another model; begin again with BeginSentenceWrite")
             context = &found
-        logprob = step_in(scorer, context, word, writable_context(after, scorer), length)
+        logprob = step(<Store>store, context, word, writable_context(after, scorer), length)
     check_file(scorer, 1)
     return logprob

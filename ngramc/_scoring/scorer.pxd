@@ -1,14 +1,15 @@
 cimport cython
 from libc.stdint cimport uint64_t, uint8_t
 
-from .._runtime.base cimport Scratch, word_t
+from .._runtime.base cimport NO_WORD, Scratch, word_t
 from .._runtime.pool cimport Pool
 from .._runtime.watching cimport Watch
 from .._stores.store cimport Store
-from .._text.block cimport Block, TextRules
+from .._text.block cimport INTO_CHARACTERS, Block, TextRules
 from .._text.encoder cimport Encoder
+from .._text.transcoder cimport PyUnicode_IS_ASCII
 from .._text.vocabulary cimport Vocabulary
-from .kernel cimport Context, step
+from .kernel cimport Context
 from .top_down cimport Chooser, TopDownIndex
 
 
@@ -57,6 +58,7 @@ cdef class Scorer:
     cdef ScratchBuffers score_one(self, object sentence, int framing)
     cdef double total_of(self, object sentence, int framing) except? -1
     cdef word_t index_of(self, object token) except? 0
+    cdef word_t find_normalised(self, str token) except? 0
     # A context's matches are in `store`: the scorer's own, or another layout of the same model.
     cdef int read_context(self, Store store, object sentence, int framing, Context* context) except -1
     cdef State new_state(self)
@@ -77,11 +79,14 @@ cdef inline Context* writable_context(BaseState state, Scorer scorer) except NUL
     return state.context
 
 
-cdef inline float step_in(
-    Scorer scorer, const Context* before, word_t word, Context* after, int* length
-) noexcept nogil:
-    """`step` in the scorer's store. Outside `nogil`, passing it counts a reference, for which threads contend."""
-    return step(scorer._store, before, word, after, length)
+cdef inline word_t find_quickly(Scorer scorer, str token) except? 0:
+    """A shortcut for `index_of`. It may always give up, with NO_WORD."""
+    if scorer._rules.splitting == INTO_CHARACTERS and len(token) != 1:
+        return NO_WORD
+    # A file may hold words that the rules would respell, so only a token in normal form may be looked up.
+    if PyUnicode_IS_ASCII(token) and not scorer._rules.lowercase:
+        return scorer._vocabulary.find_quickly(token)
+    return scorer.find_normalised(token)
 
 
 cdef inline int framing_for(bint bos, bint eos) noexcept nogil:

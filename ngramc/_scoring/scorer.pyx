@@ -15,8 +15,9 @@ from .._runtime.pool cimport put_into, take_from
 from .._stores.store cimport STUPID, Match
 from .._text.block cimport Block
 from .._text.encoder cimport LITERAL
-from .._text.vocabulary cimport ID_LIMIT
-from .kernel cimport STEPS, context_after, context_size, score_stream, step_many
+from .._text.transcoder cimport Text, view_text
+from .._text.vocabulary cimport ID_LIMIT, Span
+from .kernel cimport STEPS, context_after, context_size, score_stream, step, step_many
 from .top_down cimport index_for
 
 import numpy as np
@@ -31,6 +32,7 @@ cdef enum:
     # Below this many characters, handing the GIL over costs other threads more than it gives them.
     GIL_CHARACTERS = 1024
     MOST_KEPT_BYTES = 1 << 22  # buffers that a huge sentence has grown past this are not kept
+    SHORT_TOKEN = 32  # characters
     FINGERPRINT_WORDS = 4096
     FEW_CHARACTERS = 1 << 14  # a batch this small is not worth cutting into blocks
 
@@ -167,12 +169,13 @@ cdef class Scorer:
 
     cdef ScratchBuffers score_one(self, object sentence, int framing):
         cdef ScratchBuffers buffers = self.take_buffers()
+        cdef void* store = <void*>self._store  # passed without counting a reference
         buffers.block.add(sentence)
         if buffers.block.weight < GIL_CHARACTERS:
-            _score_held(self, buffers, framing)
+            buffers.score(<Store>store, buffers.block, framing)
         else:
             with nogil:
-                _score_held(self, buffers, framing)
+                buffers.score(self._store, buffers.block, framing)
         return buffers
 
     cdef double total_of(self, object sentence, int framing) except? -1:
@@ -184,8 +187,7 @@ cdef class Scorer:
     cdef word_t index_of(self, object token) except? 0:
         cdef word_t word, given
         if type(token) is str and self._store is not None:
-            # What the vocabulary holds is already in normal form, so a hit needs nothing more.
-            word = self._vocabulary.find_quickly(<str>token)
+            word = find_quickly(self, <str>token)
             if word != NO_WORD:
                 return word
         elif type(token) is int and self._store is not None and self._vocabulary.holds_ids and 0 <= token < ID_LIMIT:
@@ -198,6 +200,23 @@ cdef class Scorer:
         word = buffers.encoder.words[1]
         self.return_buffers(buffers)
         return word
+
+    cdef word_t find_normalised(self, str token) except? 0:
+        """As `find_quickly`, for a token that the rules may respell."""
+        cdef Text text
+        cdef uint8_t spelling[8 * SHORT_TOKEN + 16]  # a character is written as 8 bytes, and a look-up reads 16 more
+        cdef word_t word
+        view_text(token, &text)
+        if text.is_ascii and not _has_capital(&text):
+            return self._vocabulary.find_quickly(token)
+        if text.length > SHORT_TOKEN or self._vocabulary.holds_ids:
+            return NO_WORD
+        cdef Py_ssize_t length = self._rules.for_tokens._write(&text, spelling, False)
+        if length < 0:
+            return NO_WORD
+        cdef Span span = Span(0, length)
+        self._vocabulary.look_up(spelling, &span, 1, &word)
+        return NO_WORD if word == self._vocabulary.unk else word
 
     cdef int read_context(self, Store store, object sentence, int framing, Context* context) except -1:
         cdef ScratchBuffers buffers = self.take_buffers()
@@ -240,8 +259,9 @@ cdef class Scorer:
         cdef Context before, after
         cdef int length
         cdef word_t word = self.index_of(token)
-        self.read_context(self._store, context, LITERAL, &before)
-        cdef float logprob = step_in(self, &before, word, &after, &length)
+        cdef void* store = <void*>self._store  # passed without counting a reference
+        self.read_context(<Store>store, context, LITERAL, &before)
+        cdef float logprob = step(<Store>store, &before, word, &after, &length)
         check_file(self, 1)
         return -INFINITY if word == self._vocabulary.bos else logprob
 
@@ -271,8 +291,9 @@ cdef class Scorer:
         cdef word_t word = self.index_of(token)
         cdef State following = self.new_state()
         cdef int length
+        cdef void* store = <void*>self._store  # passed without counting a reference
         state = self.own_state(state)
-        cdef float logprob = step_in(self, state.context, word, following.context, &length)
+        cdef float logprob = step(<Store>store, state.context, word, following.context, &length)
         check_file(self, 1)
         return -INFINITY if word == self._vocabulary.bos else logprob, following
 
@@ -370,9 +391,12 @@ cdef class Scorer:
             ))
 
 
-cdef inline int _score_held(Scorer scorer, ScratchBuffers buffers, int framing) except -1 nogil:
-    # As in `step_in`, no reference to the store is counted.
-    return buffers.score(scorer._store, buffers.block, framing)
+cdef inline bint _has_capital(const Text* ascii) noexcept:
+    cdef Py_ssize_t i
+    for i in range(ascii.length):
+        if c"A" <= (<const char*>ascii.data)[i] <= c"Z":
+            return True
+    return False
 
 
 cdef inline void _set_field(object record, Py_ssize_t index, object value) noexcept:

@@ -1,7 +1,7 @@
 """Vocabularies, of strings or of integer ids: they map tokens to word indices and back."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_DecodeUTF8, PyUnicode_READ
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport memcpy, memset
 
 from .._runtime.base cimport NO_WORD, address, load64, prefetch, reserve, writable_address
@@ -120,7 +120,6 @@ cdef extern from "Python.h":
 
 cdef enum:
     LONGEST_INLINE = 11
-    LONGEST_QUICK = 32  # characters
     LONGEST_TOKEN = 1 << 20
     PADDING = 16
     GROUP = 64  # look-ups whose memory reads overlap
@@ -173,27 +172,6 @@ cdef inline void _make_key_in_place(const uint8_t* end, Py_ssize_t length, Key* 
     cdef uint64_t head = load64(end - max(length, <Py_ssize_t>8)), tail = load64(end - 8)
     head >>= 8 * (8 - min(max(length, <Py_ssize_t>1), <Py_ssize_t>8))
     _make_short_key(head, tail >> 8 * (16 - max(length, <Py_ssize_t>9)), length, key)
-
-
-cdef inline Py_ssize_t _write_utf8(const Text* text, uint8_t* out) noexcept:
-    # Python's encoder would allocate, or leave a copy on the caller's str.
-    cdef Py_ssize_t i, length = 0
-    cdef uint32_t code, spelled
-    cdef int size
-    for i in range(text.length):
-        code = PyUnicode_READ(text.width, <void*>text.data, i)
-        if code < 0x80:
-            size, spelled = 1, code
-        elif code < 0x800:
-            size, spelled = 2, 0x80C0 | code >> 6 | (code & 63) << 8
-        elif code < 0x10000:
-            size, spelled = 3, 0x8080E0 | code >> 12 | (code >> 6 & 63) << 8 | (code & 63) << 16
-        else:
-            size = 4
-            spelled = 0x808080F0U | code >> 18 | (code >> 12 & 63) << 8 | (code >> 6 & 63) << 16 | (code & 63) << 24
-        memcpy(out + length, &spelled, 4)
-        length += size
-    return length
 
 
 cdef inline bint _is_stored_at(TextVocabulary self, size_t offset, const uint8_t* text, size_t length) noexcept nogil:
@@ -344,6 +322,12 @@ cdef class TextVocabulary(Vocabulary):
         cdef Py_ssize_t i, group
         cdef size_t length
         cdef word_t word
+        if count == 1:  # there are no reads to overlap
+            length = spans.end - spans.start
+            _make_key(text + spans.start, length, keys)
+            word = _find(self, keys, text + spans.start, length)
+            words[0] = word if word < self.size else self._missing(keys, text + spans.start, length)
+            return 0
         while count > 0:
             group = min(count, <Py_ssize_t>GROUP)
             _find_most(self, text, spans, group, keys, words)
@@ -363,19 +347,15 @@ cdef class TextVocabulary(Vocabulary):
     cdef word_t find_quickly(self, str token) except? 0:
         cdef Text text
         cdef Key key
-        cdef uint8_t room[4 * LONGEST_QUICK + PADDING]
-        cdef const uint8_t* spelling
-        cdef Py_ssize_t length
-        view_text(token, &text)
-        if text.length <= LONGEST_INLINE and PyUnicode_IS_COMPACT_ASCII(token):
-            spelling, length = <const uint8_t*>text.data, text.length
-            _make_key_in_place(spelling + length, length, &key)
-        elif text.length <= LONGEST_QUICK:
-            spelling, length = room, _write_utf8(&text, room)
-            _make_key(spelling, length, &key)
-        else:
+        if not PyUnicode_IS_COMPACT_ASCII(token):
             return NO_WORD
-        cdef word_t word = _find(self, &key, spelling, length)
+        view_text(token, &text)
+        cdef const uint8_t* spelling = <const uint8_t*>text.data
+        if text.length <= LONGEST_INLINE:
+            _make_key_in_place(spelling + text.length, text.length, &key)
+        else:
+            _make_long_key(spelling, text.length, &key)
+        cdef word_t word = _find(self, &key, spelling, text.length)
         return word if word < self.size else NO_WORD
 
     def find(self, token):

@@ -101,9 +101,7 @@ class Completer:
             ranges = {start: found for start in starts if (found := indexes.detokenizer.starting_with(start))[1]}
         wanted = min(k, self._model._vocabulary.size) + _SPARE
         while True:
-            lists = [
-                indexes.predictor.predict(self._model, context, False, wanted, *each, False) for each in ranges.values()
-            ]
+            lists = [self._model._predict(context, False, wanted, *each, False) for each in ranges.values()]
             offers: dict[str, tuple[str, float]] = {}
             for token, probability in sorted((pair for each in lists for pair in each), key=lambda pair: -pair[1]):
                 word = str(token)
