@@ -83,7 +83,7 @@ def copy_file(path: str) -> tuple[Array, Origin]:
 
 def _read_at(descriptor: int, room: memoryview, offset: int) -> int:
     if hasattr(os, "preadv"):
-        return os.preadv(descriptor, [room], offset)
+        return int(os.preadv(descriptor, [room], offset))
     with open(descriptor, "rb", buffering=0, closefd=False) as file:
         file.seek(offset)
         return file.readinto(room)
