@@ -8,7 +8,8 @@ import numpy as np
 from .._runtime.errors import Message, Remedy, Wording
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
-from .._text.vocabulary import IdVocabulary, TextVocabulary, Vocabulary
+from .._text.id_vocabularies import IdVocabulary
+from .._text.vocabulary import TextVocabulary, Vocabulary
 from .options import VocabularyLimits, check_total_count
 from .row_inputs import ModelInput
 from .vocabulary import limited_vocabulary

@@ -13,8 +13,9 @@ from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import Block, TextRules
 from .._text.corpus import EmptyCorpusError
+from .._text.id_vocabularies import IdCollector
 from .._text.long_lines import Window
-from .._text.vocabulary import IdCollector, TextVocabulary, Vocabulary, VocabularyBuilder
+from .._text.vocabulary import TextVocabulary, Vocabulary, VocabularyBuilder
 from .from_text import read_buffers
 from .options import VocabularyLimits
 from .row_inputs import TextInput

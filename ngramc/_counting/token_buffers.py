@@ -16,8 +16,9 @@ from .._runtime.workspace import Workspace
 from .._stores.trie import NO_SLOT
 from .._text.block import Block
 from .._text.encoder import Encoder
+from .._text.id_vocabularies import IdCollector
 from .._text.long_lines import Window
-from .._text.vocabulary import IdCollector, VocabularyBuilder
+from .._text.vocabulary import VocabularyBuilder
 from .sources import STREAM_PADDING, renumber
 
 _LONGEST_PAGE = 1 << 23  # words

@@ -9,7 +9,8 @@ from .._runtime.workspace import Workspace
 from .._stores.trie import NO_SLOT
 from .._text.block import Block, TextRules
 from .._text.encoder import LITERAL, Encoder
-from .._text.vocabulary import MARKERS, UPPER_UNK, IdVocabulary, TextVocabulary, Vocabulary
+from .._text.id_vocabularies import IdVocabulary
+from .._text.vocabulary import MARKERS, UPPER_UNK, TextVocabulary, Vocabulary
 from .options import VocabularyLimits
 from .pooling import pool
 from .sources import tally_first_words

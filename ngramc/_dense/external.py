@@ -11,7 +11,7 @@ import numpy as np
 from .._runtime.checks import whole_number
 from .._runtime.types import Array, Floats
 from .._text.block import TextRules
-from .._text.vocabulary import IdVocabulary
+from .._text.id_vocabularies import IdVocabulary
 from .base import DenseModel, Distributions
 from .sentences import Sentences
 

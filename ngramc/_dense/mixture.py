@@ -13,8 +13,9 @@ from .._scoring.scorer import Scorer
 from .._stores.listing import VocabularyView
 from .._stores.trie import NO_SLOT
 from .._text.block import TextRules
+from .._text.id_vocabularies import IdVocabulary
 from .._text.mixed_rules import common_rules
-from .._text.vocabulary import MARKERS, IdVocabulary, TextVocabulary, Vocabulary, is_id
+from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary, is_id
 from .base import DenseModel, Distributions
 from .protocol import LanguageModel
 from .sentences import Sentences, read_sentences

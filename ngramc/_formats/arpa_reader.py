@@ -19,17 +19,10 @@ from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._stores.contents import Contents
 from .._text.block import TextRules
+from .._text.id_vocabularies import LARGEST_ID, IdVocabulary
 from .._text.markers import OTHER_SPELLINGS
 from .._text.subwords.tokenizer import Subwords
-from .._text.vocabulary import (
-    LARGEST_ID,
-    MARKERS,
-    UPPER_UNK,
-    IdVocabulary,
-    TextVocabulary,
-    Vocabulary,
-    VocabularyBuilder,
-)
+from .._text.vocabulary import MARKERS, UPPER_UNK, TextVocabulary, Vocabulary, VocabularyBuilder
 from . import assembling, stored_rules
 from .arpa_entries import TEXT_PADDING, EntryError, count_lines, find_heading, parse_entries
 from .arpa_writer import HEADER_PREFIX, unescaped

@@ -12,8 +12,9 @@ from .._runtime.workers import Workers
 from .._stores.contents import Contents
 from .._stores.store import Fallback
 from .._stores.trie import NO_SLOT
+from .._text.id_vocabularies import IdVocabulary
 from .._text.subwords.tokenizer import Subwords
-from .._text.vocabulary import UPPER_UNK, IdVocabulary
+from .._text.vocabulary import UPPER_UNK
 from ..smoothing import MLE, Smoothing
 from .ngram_lines import stream_lines
 from .stored_rules import stored_name

@@ -14,7 +14,8 @@ from .._stores.contents import Contents, VocabularyKind
 from .._stores.counts import Counts
 from .._stores.store import Fallback
 from .._stores.trie import Trie
-from .._text.vocabulary import MARKERS, IdVocabulary, TextVocabulary, Vocabulary
+from .._text.id_vocabularies import IdVocabulary
+from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary
 from ..smoothing import Smoothing, resolve
 from . import container, stored_rules
 from .compact import Compact, Level

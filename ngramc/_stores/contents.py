@@ -9,7 +9,8 @@ from .._runtime.errors import Message, Remedy, Wording
 from .._runtime.types import Indices
 from .._runtime.workspace import Workspace
 from .._text.block import TextRules
-from .._text.vocabulary import IdVocabulary, Vocabulary
+from .._text.id_vocabularies import IdVocabulary
+from .._text.vocabulary import Vocabulary
 from ..smoothing import Smoothing
 from .counts import Counts
 from .store import Store

@@ -27,20 +27,9 @@ cdef class Vocabulary:
         self, const uint8_t* text, const Span* spans, Py_ssize_t count, word_t* words
     ) except -1 nogil
     cdef int look_up_ids(self, const word_t* ids, Py_ssize_t count, word_t* words) except -1 nogil
-    # A shortcut for one token that is spelled exactly as stored. It may always give up, with NO_WORD.
+    # A shortcut for one ASCII token, which is looked up as it is spelled. It may always give up, with NO_WORD.
     cdef word_t find_quickly(self, str token) except? 0
     cpdef object token(self, word_t word)
-
-
-@cython.final
-cdef class IdVocabulary(Vocabulary):
-    cdef readonly object known
-    cdef const uint8_t* is_known
-
-
-@cython.final
-cdef class IdCollector(Vocabulary):
-    pass
 
 
 cpdef bint is_id(object token) except -1

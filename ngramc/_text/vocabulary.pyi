@@ -7,7 +7,6 @@ from .._runtime.types import Array, Indices, Token
 
 MARKERS: tuple[str, str, str]
 UPPER_UNK: str
-LARGEST_ID: int
 
 def is_id(token: object) -> bool: ...
 
@@ -30,15 +29,6 @@ class Vocabulary:
     def check(self) -> None: ...
     def has_spaced_tokens(self) -> bool: ...
     def digest(self) -> int: ...
-
-@final
-class IdVocabulary(Vocabulary):
-    def __init__(self, known: Array) -> None: ...
-    @property
-    def known(self) -> Array: ...
-
-@final
-class IdCollector(Vocabulary): ...
 
 @disjoint_base
 class TextVocabulary(Vocabulary):
