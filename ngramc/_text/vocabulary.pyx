@@ -96,8 +96,9 @@ cdef inline uint64_t _mix_in(uint64_t mixed, const uint8_t* text) noexcept nogil
 cdef inline void _make_long_key(const uint8_t* text, size_t length, Key* key) noexcept nogil:
     # Eight bytes at a time, and then the last eight. Up to 24 bytes, which is most words, take no branch.
     cdef uint64_t mixed = _mix_in(length, text)
-    cdef size_t i = 16
-    mixed ^= (mixed ^ _mix_in(mixed, text + 8)) & -<uint64_t>(length > 16)
+    cdef size_t i = min(length - 8, <size_t>8)  # a str has no padding after its text
+    mixed ^= (mixed ^ _mix_in(mixed, text + i)) & -<uint64_t>(length > 16)
+    i = 16
     while i + 8 < length:
         mixed = _mix_in(mixed, text + i)
         i += 8
