@@ -11,7 +11,11 @@ from .._scoring.scorer cimport Scorer, ScratchBuffers
 from .._text.block cimport Block
 from .._text.vocabulary cimport Span
 
+from json.encoder import encode_basestring_ascii
+
 import numpy as np
+
+from .terminal import field
 
 cdef enum:
     LINE_BYTES = 192  # four numbers, and their names
@@ -71,11 +75,8 @@ def format_totals(totals, bint has_perplexity, bint as_json):
     return start[:out - start]
 
 
-def with_tokens(Scorer model not None, bytes totals, records, int framing, bint as_json, escaped, bint keeps_utf8):
-    """The lines of `format_totals`, each with the tokens of its record, which is a list of sentences.
-
-    A token that may need escapes is written as `escaped(token)`. Without `keeps_utf8`, so is any that is not ASCII.
-    """
+def with_tokens(Scorer model not None, bytes totals, records, int framing, bint as_json, bint on_terminal):
+    """The lines of `format_totals`, each with the tokens of its record, which is a list of sentences."""
     cdef Scratch text = Scratch()
     cdef size_t size = 0
     cdef Py_ssize_t i, first, given
@@ -98,8 +99,8 @@ def with_tokens(Scorer model not None, bytes totals, records, int framing, bint 
                 if first + i <= given:
                     span = <const Span*>buffers.encoder.spans.data + first + i - 1
                     token, length = <const char*>buffers.encoder.text.data + span.start, span.end - span.start
-                if not _is_plain(<const uint8_t*>token, length, keeps_utf8):
-                    spelling = escaped(PyUnicode_DecodeUTF8(token, length, "surrogateescape"))
+                if _may_need_escapes(<const uint8_t*>token, length, as_json, on_terminal):
+                    spelling = _escaped(PyUnicode_DecodeUTF8(token, length, "surrogateescape"), as_json)
                     token, length = spelling, len(spelling)
                 out = <char*>reserve(text, size + length + LINE_BYTES) + size
                 out = _write_text(out, b", ") if as_json and not is_first else out
@@ -119,13 +120,19 @@ def with_tokens(Scorer model not None, bytes totals, records, int framing, bint 
     return PyBytes_FromStringAndSize(<char*>text.data, size)
 
 
-cdef inline bint _is_plain(const uint8_t* token, size_t length, bint keeps_utf8) noexcept nogil:
-    cdef uint8_t highest = 255 if keeps_utf8 else 126
-    cdef bint is_plain = True
+cdef inline bint _may_need_escapes(const uint8_t* token, size_t length, bint as_json, bint on_terminal) noexcept:
+    cdef uint8_t highest = 126 if as_json or on_terminal else 255
+    cdef bint found = False
     cdef size_t i
     for i in range(length):
-        is_plain &= (token[i] >= 32) & (token[i] <= highest) & (token[i] != c'"') & (token[i] != c"\\")
-    return is_plain
+        found |= (token[i] < 32) | (token[i] > highest) | as_json & ((token[i] == c'"') | (token[i] == c"\\"))
+    return found
+
+
+cdef bytes _escaped(str token, bint as_json):
+    if as_json:
+        return (<str>encode_basestring_ascii(token))[1:-1].encode("ascii")
+    return field(token).encode("utf-8", "surrogateescape")
 
 
 cdef inline char* _write_text(char* out, const char* text) noexcept nogil:

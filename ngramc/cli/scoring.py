@@ -5,7 +5,6 @@ import math
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import asdict
-from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -34,13 +33,11 @@ from .inputs import add_record_flags, as_corpus, input_names, load_text_model, r
 from .lines import format_totals, line_totals, with_tokens
 from .long_lines import Totals, long_line_totals
 from .outputs import check_output, is_terminal, send, writing
-from .terminal import field, shows_progress, to_json
+from .terminal import shows_progress, to_json
 from .unknowns import UnknownSample
 
 if TYPE_CHECKING:
     from .documents import Records
-
-_KEPT_SPELLINGS = 1 << 15
 
 
 def add_commands(commands: Commands) -> None:
@@ -70,12 +67,8 @@ def score(arguments: argparse.Namespace) -> None:
     model = load_text_model(arguments.model, arguments)
     has_perplexity = not isinstance(model.smoothing, StupidBackoff)
     markers, unknowns = framing(arguments.bos, arguments.eos), UnknownSample(model)
-    progress = shows_progress(arguments.quiet) and not is_terminal(STANDARD_STREAM)
-    keeps_utf8 = not (arguments.json or is_terminal(STANDARD_STREAM))
-
-    @lru_cache(_KEPT_SPELLINGS)
-    def escaped(token: str) -> bytes:
-        return (to_json(token)[1:-1] if arguments.json else field(token)).encode("utf-8", "surrogateescape")
+    on_terminal = is_terminal(STANDARD_STREAM)
+    progress = shows_progress(arguments.quiet) and not on_terminal
 
     def tasks() -> Generator[str | Totals, None, None]:
         """Pieces of whole lines. A very long line is scored here, as it is read."""
@@ -94,7 +87,7 @@ def score(arguments: argparse.Namespace) -> None:
         totals = format_totals(line_totals(model, text, markers), has_perplexity, arguments.json)
         if arguments.tokens:
             groups = ([line] for line in split_lines(text))
-            return with_tokens(model, totals, groups, markers, arguments.json, escaped, keeps_utf8)
+            return with_tokens(model, totals, groups, markers, arguments.json, on_terminal)
         return totals
 
     def scored_documents(records: "Records") -> bytes:
@@ -112,7 +105,7 @@ def score(arguments: argparse.Namespace) -> None:
             return lines
         texts = dict(zip(documents.indices, documents.texts, strict=True))
         groups = (sentences_in([texts[i]], model._rules)[0] if i in texts else [] for i in range(documents.records))
-        return with_tokens(model, lines, groups, markers, arguments.json, escaped, keeps_utf8)
+        return with_tokens(model, lines, groups, markers, arguments.json, on_terminal)
 
     if arguments.field is None:
         results = streamed(scored, tasks(), arguments.threads)
