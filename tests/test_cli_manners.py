@@ -172,7 +172,13 @@ def test_an_ascii_locale_changes_nothing(shell):
 
 @posix_only
 @pytest.mark.parametrize(
-    "command", ["sample odd.ngc --seen-only", "filter odd.ngc odd.txt --max-perplexity inf", "demo odd.txt"]
+    "command",
+    [
+        "sample odd.ngc --seen-only",
+        "filter odd.ngc odd.txt --max-perplexity inf",
+        "demo odd.txt",
+        "score odd.ngc odd.txt --tokens",
+    ],
 )
 def test_a_terminal_is_never_sent_control_characters(shell, command):
     Path("odd.txt").write_bytes("\x1b[2J\x9b a\n\x1b[2J\x9b b\n".encode())
@@ -180,6 +186,13 @@ def test_a_terminal_is_never_sent_control_characters(shell, command):
     shown = on_a_terminal(command)
     assert "\\x1b[2J\\x9b" in shown
     assert not {"\x1b", "\x9b"} & set(shown)
+
+
+@posix_only
+def test_count_shows_control_characters_as_escapes(shell):
+    Path("odd.txt").write_bytes("\x9b2J \u202eé\n".encode())
+    assert "\\x9b2J \\u202e" in on_a_terminal("count odd.txt -o 2")
+    assert "\x9b2J \u202eé\t1" in shell("count odd.txt -o 2").out.decode()
 
 
 @posix_only

@@ -1,7 +1,7 @@
 """Write a model's counts as a table that `from_counts` reads back: an n-gram, a tab and its count on each line."""
 
 import re
-from typing import BinaryIO
+from collections.abc import Callable
 from urllib.parse import quote
 
 from .._counting.count_tables import ESCAPED_HEADER
@@ -14,11 +14,11 @@ _TASK_NODES = 1 << 15
 _UNSAFE = "\0- \ufeff"  # what would split a token, or be dropped from it
 
 
-def write_table(file: BinaryIO, contents: Contents, threads: int | None) -> None:
+def write_table(write: Callable[[bytes | memoryview], object], contents: Contents, threads: int | None) -> None:
     trie, vocabulary, counts = contents.trie(), contents.vocabulary, contents.require_counts("count")
     tokens = list(map(str, vocabulary.tokens(0, vocabulary.size)))
     if contents.rules.tokenizer == "chars" or re.search(f"[{_UNSAFE}]", "".join(tokens)):
-        file.write(ESCAPED_HEADER.encode())
+        write(ESCAPED_HEADER.encode())
         tokens = [re.sub(f"[%{_UNSAFE}]", lambda match: quote(match[0]), token) for token in tokens]
     # The markers come first, so that no reader takes the first words for a header or for quoted cells.
     tasks = [(0, vocabulary.unk, vocabulary.size), (0, 0, vocabulary.unk)]
@@ -32,4 +32,4 @@ def write_table(file: BinaryIO, contents: Contents, threads: int | None) -> None
 
     with Workers(threads) as workers:
         for lines in stream_lines(trie, tokens, choose, tasks, workers):
-            file.write(lines)
+            write(lines)

@@ -13,8 +13,8 @@ from .arguments import STANDARD_STREAM, Commands, add_command, add_files, add_mo
 from .inputs import add_record_flags, as_corpus, check_inputs, input_names, load_model
 from .lmplz import memory_size
 from .model_outputs import add_model_output, check_model_output, report_saved, save_model
-from .outputs import check_output, is_file, writing
-from .terminal import shows_progress
+from .outputs import check_output, is_file, is_terminal, writing
+from .terminal import show_lines, shows_progress
 from .text_options import add_text_options, text_options
 
 
@@ -55,7 +55,7 @@ def count(arguments: argparse.Namespace) -> None:
         **text_options(arguments),
     )
     with writing(arguments.output) as file:
-        write_table(file, model._contents, arguments.threads)
+        write_table(show_lines if is_terminal(arguments.output) else file.write, model._contents, arguments.threads)
 
 
 def _check_replaces_a_table(output: str) -> None:

@@ -21,7 +21,7 @@ from .._text.json_lines import with_value
 from .documents import as_json_lines, raw_lines
 from .measures import Measured
 from .outputs import is_terminal, send, writing
-from .terminal import visible_lines
+from .terminal import show_lines
 
 WriteRecords = Callable[[Measured, NDArray[np.bool_]], None]  # is told which of the records to write
 
@@ -63,7 +63,7 @@ def record_writer(output: str, schema: Any, arguments: argparse.Namespace) -> It
                 yield writer
             return
         encoding = arguments.encoding if arguments.score_field is None else "utf-8"
-        write = partial(_show, encoding) if is_terminal(output) else partial(send, file)
+        write = partial(show_lines, encoding=encoding) if is_terminal(output) else partial(send, file)
         if arguments.score_field is None:
             yield _PassingThrough(write)
         else:
@@ -133,7 +133,3 @@ def _row_writer(file: BinaryIO, schema: Any, score_field: str | None) -> Iterato
     with parquet.library().ParquetWriter(file, schema) as writer:
         yield add
         flush()
-
-
-def _show(encoding: str, data: bytes) -> None:
-    print(visible_lines(data.decode(encoding, "replace")), end="", flush=True)

@@ -38,6 +38,11 @@ def visible_lines(text: str) -> str:
     return re.sub(f"[{UNSAFE}]", escape, text.replace("\r\n", "\n"))
 
 
+def show_lines(data: bytes | memoryview, encoding: str = "utf-8") -> None:
+    """Put on a terminal what a file would get unchanged."""
+    print(visible_lines(str(data, encoding, "replace")), end="", flush=True)
+
+
 def field(text: str) -> str:
     """Users' text as one field of a line. A program gets all but tabs and line ends unchanged."""
     return visible(text) if writes_to_terminal(sys.stdout) else _SEPARATORS.sub(escape, text)
