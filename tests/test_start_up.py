@@ -41,7 +41,7 @@ def test_the_modules_that_scoring_loads(model_c, tmp_path, command, compact):
 
 
 def test_the_package_alone_loads_nothing():
-    assert loaded_by("import ngramc") - loaded_by("import importlib") == {"ngramc"}
+    assert {name for name in loaded_by("import ngramc") if not name.startswith("importlib")} == {"ngramc"}
 
 
 def test_the_stand_in_for_kenlm_loads_no_more_than_scoring():
