@@ -6,6 +6,7 @@ from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy
 
 from .._runtime.base cimport AHEAD, NO_WORD, Scratch, address, count_t, node_t, prefetch, reserve, word_t
+from .._runtime.digits cimport write_digits
 from .._stores.trie cimport Level, Node, Trie, node_at
 
 from .._text.vocabulary import join_spellings
@@ -106,20 +107,10 @@ cdef class LineWriter:
                     out += length + 1
                 if has_backoff or not is_arpa:
                     out[-1] = c"\t"
-                    out = (_put_number(out, numbers + 2 * i + 1) if is_arpa else _write_count(out, totals[i])) + 1
+                    out = (_put_number(out, numbers + 2 * i + 1) if is_arpa else write_digits(out, totals[i], 1)) + 1
                 out[-1] = c"\n"
             size = out - <char*>self.lines.data
         return memoryview(self.lines.owner)[:size]
-
-
-cdef inline char* _write_count(char* out, count_t count) noexcept nogil:
-    cdef int place, digits = 1
-    cdef count_t rest = count
-    while rest >= 10:
-        rest, digits = rest // 10, digits + 1
-    for place in reversed(range(digits)):
-        out[place], count = c"0" + count % 10, count // 10
-    return out + digits
 
 
 cdef struct Number:

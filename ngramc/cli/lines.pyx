@@ -7,6 +7,7 @@ from libc.stdint cimport int64_t, uint64_t, uint8_t
 from libc.string cimport memchr, memcmp, memcpy
 
 from .._runtime.base cimport Scratch, address, from_log, reserve, word_t, writable_address
+from .._runtime.digits cimport write_digits
 from .._scoring.scorer cimport Scorer, ScratchBuffers
 from .._text.block cimport Block
 from .._text.vocabulary cimport Span
@@ -68,8 +69,8 @@ def format_totals(totals, bint has_perplexity, bint as_json):
             out = _write_text(out, b'{"logprob": ') if as_json else out
             out = _write_number(out, logprobs[line], as_json)
             out = _write_number(_write_label(out, b', "perplexity": ', as_json), perplexity, as_json)
-            out = _write_digits(_write_label(out, b', "tokens": ', as_json), tokens[line], 1)
-            out = _write_digits(_write_label(out, b', "oov": ', as_json), oovs[line], 1)
+            out = write_digits(_write_label(out, b', "tokens": ', as_json), tokens[line], 1)
+            out = write_digits(_write_label(out, b', "oov": ', as_json), oovs[line], 1)
             out = _write_text(out, b"}") if as_json else out
             out = _write_text(out, b"\n")
     return start[:out - start]
@@ -108,7 +109,7 @@ def with_tokens(Scorer model not None, bytes totals, records, int framing, bint 
                 memcpy(out, token, length)
                 out = _write_label(out + length, b'", "logprob": ', as_json)
                 out = _write_number(out, buffers.logprobs[i], as_json)
-                out = _write_digits(_write_label(out, b', "length": ', as_json), buffers.lengths[i], 1)
+                out = write_digits(_write_label(out, b', "length": ', as_json), buffers.lengths[i], 1)
                 if as_json and buffers.encoder.words[i] == model._vocabulary.unk:
                     out = _write_text(out, b', "oov": true}')
                 elif as_json:
@@ -147,17 +148,6 @@ cdef inline char* _write_label(char* out, const char* label, bint as_json) noexc
     return _write_text(out, label) if as_json else _write_text(out, b"\t")
 
 
-cdef inline char* _write_digits(char* out, uint64_t number, int min_digits) noexcept nogil:
-    cdef char digits[40]
-    cdef int count = 0
-    while number or count < min_digits:
-        count += 1
-        digits[20 - count] = c"0" + number % 10
-        number //= 10
-    memcpy(out, digits + 20 - count, 20)
-    return out + count
-
-
 cdef inline char* _write_number(char* out, double value, bint as_json) except NULL nogil:
     if as_json and not isfinite(value):
         return _write_text(out, b"null")
@@ -167,9 +157,9 @@ cdef inline char* _write_number(char* out, double value, bint as_json) except NU
         return _write_huge_number(out, value)
     cdef uint64_t millionths = <uint64_t>(fabs(value) * 1e6 + 0.5)
     out[0] = c"-"
-    out = _write_digits(out + (value < 0), millionths // 1000000, 1)
+    out = write_digits(out + (value < 0), millionths // 1000000, 1)
     out[0] = c"."
-    return _write_digits(out + 1, millionths % 1000000, PLACES)
+    return write_digits(out + 1, millionths % 1000000, PLACES)
 
 
 cdef char* _write_huge_number(char* out, double value) except NULL with gil:
