@@ -108,6 +108,10 @@ def test_a_prefix_in_capitals_finds_both_small_sigmas():
     model = Model.train(["ΟΔΟΣ ΟΔΟΣΗΜΑ ΟΔΟΥ ΟΔΟΝ"], lowercase=True)
     assert {token for token, _ in model.predict(prefix="ΟΔΟΣ")} == {"οδος", "οδοσημα"}
     assert {token for token, _ in model.predict(prefix="οδος")} == {"οδος"}
+    assert model.predict(prefix=np.str_("οδος")) == model.predict(prefix="οδος")
+    assert model.predict(prefix=np.str_("")) == model.predict()
+    with pytest.raises(TypeError, match="prefix is the start"):
+        model.predict(prefix=None)
 
 
 def test_a_number_for_a_prompt_names_the_right_calls(model_c):

@@ -35,6 +35,11 @@ def predict(model: Model, prompts: list[str]) -> None:
         model.predict(prompt)
 
 
+def predict_with_prefix(model: Model, prompts: list[str]) -> None:
+    for prompt in prompts:
+        model.predict(prompt, prefix="s")
+
+
 def sample(model: Model, prompts: list[str]) -> None:
     for prompt in prompts:
         model.sample(prompt)
@@ -72,7 +77,8 @@ def run(workload: Workload) -> None:
     has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
     columns = ["One thread", "Two threads", "Ratio", "Target"]
     with Table(f"Time a call, with the GIL {'on' if has_gil else 'off'}", ["Call", *columns]) as table:
-        for loop, inputs in ((score, sentences), (advance, tokens), (predict, prompts), (sample, prompts)):
+        loops = {score: sentences, advance: tokens, predict: prompts, predict_with_prefix: prompts, sample: prompts}
+        for loop, inputs in loops.items():
             loop(workload.model, inputs())  # builds the tables that are made on first use
             trials = [partial(on_threads, threads, loop, workload.model, inputs) for threads in (1, 2)]
             one, two = (each.seconds for each in interleaved(*trials, repeat=workload.repeat))

@@ -136,14 +136,10 @@ class DenseModel(ABC):
     ) -> list[tuple[Token, float]]:
         """The `k` likeliest next tokens that start with `prefix`, best first. Never <s> or <unk>."""
         vocabulary, k = self._vocabulary, whole_number("k", k, 1)
-        if not isinstance(prefix, str):
-            raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
+        first, count, may_end = words_starting_with(prefix, self._rules, vocabulary)
         probabilities = next(self._distributions_after(prompt, bos))
-        probabilities[vocabulary.unk] = 0
-        if prefix:
-            first, count, may_end = words_starting_with(prefix, self._rules, self._detokenizer)
-            probabilities[:first] = probabilities[first + count : vocabulary.eos] = 0
-            probabilities[vocabulary.eos] *= may_end
+        probabilities[:first] = probabilities[first + count : vocabulary.eos] = 0
+        probabilities[vocabulary.eos] *= may_end
         return [(vocabulary.token(word), float(probabilities[word])) for word in best(probabilities, k).tolist()]
 
     def sample(

@@ -246,6 +246,10 @@ cdef class Predictor(BasePredictor):
         check_file(scorer, 1)
         return result
 
+    def among(self, Scorer scorer not None, context, size_t k, word_t first, word_t count):
+        """`predict` after a context without <s>, among those word indices alone."""
+        return self.predict(scorer, context, False, k, first, count, False)
+
     cdef list predict(self, Scorer scorer, object prompt, bint bos, size_t k, word_t first, word_t count, bint eos):
         cdef Context context
         cdef BackoffLevels levels

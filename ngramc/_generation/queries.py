@@ -17,7 +17,6 @@ from .._stores.contents import Contents
 from ..results import Continuation
 from .joining import trimmed
 from .options import LARGEST_COUNT, MAX_TOKENS, SamplingOptions, checked_seed
-from .prefixes import words_starting_with
 from .single_calls import SingleCalls
 
 if TYPE_CHECKING:
@@ -60,13 +59,8 @@ class Generating(SingleCalls):
         It offers </s>, but never <s>, <unk> or a token of probability 0.
         """
         k = whole_number("k", k, 1)
-        if not isinstance(prefix, str):
-            raise TypeError(f"prefix is the start of a token, as a str, not {prefix!r}")
         try:
-            if not prefix:
-                return self._predict(_tokens(prompt), bos, k)
-            words = words_starting_with(prefix, self._rules, self._indexes().detokenizer)
-            return self._predict(_tokens(prompt), bos, k, *words)
+            return self._predict(_tokens(prompt), bos, k, prefix)
         except TypeError as error:
             _advise_one_prompt(error)
             raise

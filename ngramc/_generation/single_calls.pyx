@@ -10,12 +10,17 @@ from cpython.tuple cimport PyTuple_GET_ITEM
 
 from .._runtime.base cimport NO_WORD
 from .._runtime.pool cimport Pool, put_into, take_from
+from .._scoring.scorer cimport ScratchBuffers
+from .._text.block cimport TextRules
+from .._text.vocabulary cimport Vocabulary
+from .prefixes cimport Allowed, allowed_by
 
 from .joining import trimmed
 
 
 cdef class BasePredictor:
     cdef list predict(self, Scorer scorer, object prompt, bint bos, size_t k, word_t first, word_t count, bint eos):
+        """The best k (token, probability) pairs among up to `count` word indices from `first`, and </s> if `eos`."""
         raise NotImplementedError
 
 
@@ -65,12 +70,19 @@ cdef class SingleCalls(Scorer):
                 self._built_indexes = indexes
         return self._built_indexes
 
-    def _predict(self, prompt, bint bos, k, word_t first=0, word_t count=NO_WORD, bint eos=True):
-        """The best k (token, probability) pairs among up to `count` word indices from `first`, and </s> if `eos`."""
+    def _predict(self, prompt, bint bos, k, prefix):
+        cdef Allowed allowed = Allowed(0, NO_WORD, True)
+        cdef void* rules = <void*>self._rules  # both are passed without counting a reference
+        cdef void* vocabulary = <void*>self._vocabulary
+        cdef ScratchBuffers buffers
         if self._built_indexes is None:
             self._indexes()
+        if type(prefix) is not str or prefix:
+            buffers = self.take_buffers()
+            allowed = allowed_by(prefix, <TextRules>rules, <Vocabulary>vocabulary, buffers.encoder.text)
+            self.return_buffers(buffers)
         cdef size_t most = k if k < self._vocabulary.size else self._vocabulary.size
-        return self._built_indexes.predictor.predict(self, prompt, bos, most, first, count, eos)
+        return self._built_indexes.predictor.predict(self, prompt, bos, most, allowed.first, allowed.count, allowed.eos)
 
     def _sample(self, prompt, bint bos, uint64_t seed, tuple options not None):
         cdef _LastSampler last = <_LastSampler>take_from(&self.last_samplers)

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
+from .._generation.prefixes import words_spelled_from
 from .._runtime.checks import whole_number
 from .._runtime.types import FilePath
 from .._text.abbreviations import abbreviations_of
@@ -91,17 +92,18 @@ class Completer:
 
     def _predicted(self, context: list[str], prefix: str, before: str, k: int) -> dict[str, tuple[str, float]]:
         """The model's best words, folded, each with its likeliest form and the probability of its leading forms."""
-        indexes, find_word = self._model._indexes(), keyboard_word_pattern().search
-        ranges = {"": (0, self._model._vocabulary.unk)}  # of the vocabulary, for each way to write the prefix
+        predictor, vocabulary = self._model._indexes().predictor, self._model._vocabulary
+        find_word = keyboard_word_pattern().search
+        ranges = {"": (0, vocabulary.unk)}  # of the vocabulary, for each way to write the prefix
         if prefix and before.strip():  # a model may have "Go as one token
-            ranges[before] = indexes.detokenizer.starting_with(before)
+            ranges[before] = words_spelled_from(before, vocabulary)
         for letter in prefix:
             forms = "'’" if letter == "'" else dict.fromkeys((letter, letter.upper()))
             starts = [start + form for start in ranges for form in forms]
-            ranges = {start: found for start in starts if (found := indexes.detokenizer.starting_with(start))[1]}
-        wanted = min(k, self._model._vocabulary.size) + _SPARE
+            ranges = {start: found for start in starts if (found := words_spelled_from(start, vocabulary))[1]}
+        wanted = min(k, vocabulary.size) + _SPARE
         while True:
-            lists = [self._model._predict(context, False, wanted, *each, False) for each in ranges.values()]
+            lists = [predictor.among(self._model, context, wanted, *each) for each in ranges.values()]
             offers: dict[str, tuple[str, float]] = {}
             for token, probability in sorted((pair for each in lists for pair in each), key=lambda pair: -pair[1]):
                 word = str(token)
