@@ -1,10 +1,12 @@
 """ARPA files that we write say exactly what the model says, to KenLM too."""
 
 import bz2
+import gc
 import gzip
 import lzma
 import math
 import re
+import weakref
 
 import pytest
 from conftest import CORPUS_C, as_lines, random_corpus
@@ -113,3 +115,15 @@ def test_long_words_among_short_ones(tmp_path):
     model.save(tmp_path / "model.arpa")
     loaded = Model.load(tmp_path / "model.arpa")
     assert [list(loaded.entries(n)) for n in (2, 3)] == [list(model.entries(n)) for n in (2, 3)]
+
+
+def test_a_saved_model_is_freed_without_the_garbage_collector(path):
+    model = Model.train(CORPUS)
+    nodes = weakref.ref(model._contents.trie().arrays[-1])
+    gc.disable()
+    try:
+        model.save(path)
+        del model
+        assert nodes() is None
+    finally:
+        gc.enable()

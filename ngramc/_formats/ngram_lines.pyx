@@ -9,6 +9,8 @@ from .._runtime.base cimport AHEAD, NO_WORD, Scratch, address, count_t, node_t, 
 from .._runtime.digits cimport write_digits
 from .._stores.trie cimport Level, Node, Trie, node_at
 
+from functools import partial
+
 from .._text.vocabulary import join_spellings
 
 cdef enum:
@@ -26,17 +28,18 @@ def stream_lines(trie, spellings, choose, tasks, workers):
     """
     text, offsets = join_spellings([spelling.encode("utf-8", "surrogateescape") for spelling in spellings])
     idle = []
-
-    def format_task(task):
-        try:
-            writer = idle.pop()
-        except IndexError:
-            writer = LineWriter(trie, text, offsets)
-        return writer, writer.format(*choose(*task))
-
-    for writer, lines in workers.stream(format_task, tasks):
+    # Cython would put a nested function in a cycle with this generator's variables, and so keep the model's memory.
+    for writer, lines in workers.stream(partial(_format_task, trie, text, offsets, choose, idle), tasks):
         yield lines
         idle.append(writer)
+
+
+def _format_task(trie, text, offsets, choose, idle, task):
+    try:
+        writer = idle.pop()
+    except IndexError:
+        writer = LineWriter(trie, text, offsets)
+    return writer, writer.format(*choose(*task))
 
 
 @cython.final
