@@ -189,6 +189,14 @@ def test_a_terminal_is_never_sent_control_characters(shell, command):
 
 
 @posix_only
+@pytest.mark.parametrize("command", ["count odd.txt -o 1", "score model.ngc odd.txt --tokens"])
+def test_a_terminal_gets_its_own_encoding(shell, monkeypatch, command):
+    Path("odd.txt").write_bytes("Л\n".encode())
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "\\u041b" in on_a_terminal(command)
+
+
+@posix_only
 def test_count_shows_control_characters_as_escapes(shell):
     Path("odd.txt").write_bytes("\x9b2J \u202eé\n".encode())
     assert "\\x9b2J \\u202e" in on_a_terminal("count odd.txt -o 2")

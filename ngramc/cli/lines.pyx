@@ -76,7 +76,7 @@ def format_totals(totals, bint has_perplexity, bint as_json):
     return start[:out - start]
 
 
-def with_tokens(Scorer model not None, bytes totals, records, int framing, bint as_json, bint on_terminal):
+def with_tokens(Scorer model not None, bytes totals, records, int framing, bint as_json):
     """The lines of `format_totals`, each with the tokens of its record, which is a list of sentences."""
     cdef Scratch text = Scratch()
     cdef size_t size = 0
@@ -100,7 +100,7 @@ def with_tokens(Scorer model not None, bytes totals, records, int framing, bint 
                 if first + i <= given:
                     span = <const Span*>buffers.encoder.spans.data + first + i - 1
                     token, length = <const char*>buffers.encoder.text.data + span.start, span.end - span.start
-                if _may_need_escapes(<const uint8_t*>token, length, as_json, on_terminal):
+                if _may_need_escapes(<const uint8_t*>token, length, as_json):
                     spelling = _escaped(PyUnicode_DecodeUTF8(token, length, "surrogateescape"), as_json)
                     token, length = spelling, len(spelling)
                 out = <char*>reserve(text, size + length + LINE_BYTES) + size
@@ -121,8 +121,8 @@ def with_tokens(Scorer model not None, bytes totals, records, int framing, bint 
     return PyBytes_FromStringAndSize(<char*>text.data, size)
 
 
-cdef inline bint _may_need_escapes(const uint8_t* token, size_t length, bint as_json, bint on_terminal) noexcept:
-    cdef uint8_t highest = 126 if as_json or on_terminal else 255
+cdef inline bint _may_need_escapes(const uint8_t* token, size_t length, bint as_json) noexcept:
+    cdef uint8_t highest = 126 if as_json else 255
     cdef bint found = False
     cdef size_t i
     for i in range(length):

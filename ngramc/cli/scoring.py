@@ -33,7 +33,7 @@ from .inputs import add_record_flags, as_corpus, input_names, load_text_model, r
 from .lines import format_totals, line_totals, with_tokens
 from .long_lines import Totals, long_line_totals
 from .outputs import check_output, is_terminal, send, writing
-from .terminal import shows_progress, to_json
+from .terminal import show_lines, shows_progress, to_json
 from .unknowns import UnknownSample
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def score(arguments: argparse.Namespace) -> None:
         totals = format_totals(line_totals(model, text, markers), has_perplexity, arguments.json)
         if arguments.tokens:
             groups = ([line] for line in split_lines(text))
-            return with_tokens(model, totals, groups, markers, arguments.json, on_terminal)
+            return with_tokens(model, totals, groups, markers, arguments.json)
         return totals
 
     def scored_documents(records: "Records") -> bytes:
@@ -105,7 +105,7 @@ def score(arguments: argparse.Namespace) -> None:
             return lines
         texts = dict(zip(documents.indices, documents.texts, strict=True))
         groups = (sentences_in([texts[i]], model._rules)[0] if i in texts else [] for i in range(documents.records))
-        return with_tokens(model, lines, groups, markers, arguments.json, on_terminal)
+        return with_tokens(model, lines, groups, markers, arguments.json)
 
     if arguments.field is None:
         results = streamed(scored, tasks(), arguments.threads)
@@ -115,7 +115,10 @@ def score(arguments: argparse.Namespace) -> None:
         results = streamed(scored_documents, read_records(names, arguments, progress), arguments.threads)
     with closing(unknowns), writing(STANDARD_STREAM) as output:
         for text in results:
-            send(output, text)
+            if on_terminal:
+                show_lines(text)
+            else:
+                send(output, text)
 
 
 def evaluate(arguments: argparse.Namespace) -> None:

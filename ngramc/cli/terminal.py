@@ -39,7 +39,7 @@ def visible_lines(text: str) -> str:
 
 
 def show_lines(data: bytes | memoryview, encoding: str = "utf-8") -> None:
-    """Put on a terminal what a file would get unchanged."""
+    """Print encoded lines in the terminal's encoding, with escapes for control characters."""
     print(visible_lines(str(data, encoding, "replace")), end="", flush=True)
 
 
