@@ -7,12 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._generation.detokenizer import Detokenizer
-from .._generation.joining import join_tokens, separator, trimmed
+from .._generation.joining import join_tokens, trimmed
 from .._generation.options import MAX_TOKENS, SamplingOptions, checked_seed
 from .._generation.prefixes import words_starting_with
 from .._runtime.checks import whole_number
-from .._runtime.lazy import cached_property
 from .._runtime.types import Corpus, Floats, Sentence, Token
 from .._scoring.batches import check_batch, framing
 from .._stores.listing import VocabularyView
@@ -170,10 +168,6 @@ class DenseModel(ABC):
         if vocabulary.holds_ids:
             return words
         return trimmed(join_tokens(map(str, map(vocabulary.token, words)), self.tokenizer), prompt, self.tokenizer)
-
-    @cached_property
-    def _detokenizer(self) -> Detokenizer:
-        return Detokenizer(self._vocabulary, separator(self.tokenizer))
 
     def _ranks(self, sentences: Sentences) -> Iterator[float]:
         """How many tokens `predict` offers before each word."""

@@ -27,15 +27,11 @@ _GERMAN_QUOTATIONS = ("‚ [^‚‘’]* ‘", "„ [^„“”]* “", r"» \w[
 _OPENS, _CLOSES = "\n", "\t"  # stand by a quote on its inner side; no token holds either
 
 
-def separator(tokenizer: str | Subwords) -> str:
-    return "" if tokenizer == "chars" else " "
-
-
 def joining_for(tokenizer: str | Subwords) -> tuple[str, Callable[[str], str] | None]:
     """What goes between tokens, and what is then done to the text, if anything."""
     if isinstance(tokenizer, Subwords):
         return " ", lambda pieces: tokenizer._segmenter.join(pieces)
-    return separator(tokenizer), _as_prose if tokenizer == "words" else None
+    return "" if tokenizer == "chars" else " ", _as_prose if tokenizer == "words" else None
 
 
 def join_tokens(tokens: Iterable[str], tokenizer: str | Subwords) -> str:

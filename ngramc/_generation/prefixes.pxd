@@ -8,4 +8,5 @@ cdef struct Allowed:
     bint eos
 
 
+# `room` is overwritten with the normalised prefix.
 cdef Allowed allowed_by(object prefix, TextRules rules, Vocabulary vocabulary, Scratch room) except *

@@ -31,14 +31,15 @@ cdef Allowed allowed_by(object prefix, TextRules rules, Vocabulary vocabulary, S
     if not isinstance(vocabulary, TextVocabulary):
         raise TypeError("prefix is for text, and this model's tokens are ids")
     cdef Text text
-    cased = (<str>prefix).lower() if rules.has_subwords and rules.lowercase else prefix  # other rules lower it
+    # With subwords, `for_tokens` leaves case alone.
+    cased = (<str>prefix).lower() if rules.has_subwords and rules.lowercase else prefix
     view_text(<str>cased, &text)
     cdef size_t length = rules.for_tokens.write(&text, room, 0)
     cdef uint8_t* spelling = <uint8_t*>room.data
     cdef word_t first = _bisect(<TextVocabulary>vocabulary, spelling, length, False)
     # Lowered, a last sigma takes the form for the end of a word, but this word may go on. Those words come next.
     if (<str>prefix).endswith("Σ") and memcmp(spelling + length - 2, b"\xcf\x82", 2) == 0:
-        spelling[length - 1] += 1
+        spelling[length - 1] += 1  # ς becomes σ
     cdef word_t stop = max(_bisect(<TextVocabulary>vocabulary, spelling, length, True), first)
     return Allowed(first, stop - first, length <= 4 and memcmp(spelling, b"</s>", length) == 0)
 
