@@ -65,6 +65,13 @@ def test_misspelled_marker(marker, verify, forge):
         Model.load(forge(Model.train(LINES, tokenizer="chars"), change), verify=verify)
 
 
+@pytest.mark.parametrize("count", [-1, 1e308])
+def test_impossible_number_of_ngrams(count, forge):
+    path = forge(Model.train(LINES, 2), lambda description, _: description.update(ngram_counts=[3, count]))
+    with pytest.raises(ValueError, match="damaged"):
+        Model.load(path, verify=False)
+
+
 def test_count_in_a_hole(forge):
     def change(_, arrays):
         arrays["counts.2.small"][arrays["nodes.2"][: len(arrays["counts.2.small"]), 0] == NO_SLOT] = 200

@@ -13,7 +13,7 @@ from .._runtime.workers import Workers
 from .._stores.contents import Contents, VocabularyKind
 from .._stores.counts import Counts
 from .._stores.store import Fallback
-from .._stores.trie import Trie
+from .._stores.trie import NO_SLOT, Trie
 from .._text.id_vocabularies import IdVocabulary
 from .._text.vocabulary import MARKERS, TextVocabulary, Vocabulary
 from ..smoothing import Smoothing, resolve
@@ -173,6 +173,7 @@ def _contents(description: dict[str, Any], arrays: dict[str, Array]) -> Contents
     if (
         store.size(0) != vocabulary.size
         or store.order != len(ngram_counts)
+        or not all(0 <= count <= NO_SLOT for count in ngram_counts)
         or not all(_fits(level, store.size(depth)) for depth, level in enumerate(counts or ()))
         or (vocabulary.unk, vocabulary.bos, vocabulary.eos) != tuple(range(vocabulary.size - 3, vocabulary.size))
         or description["vocabulary_kind"] not in get_args(VocabularyKind)
